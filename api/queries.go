@@ -1,0 +1,101 @@
+package api
+
+import (
+	"time"
+
+	"github.com/settle/settle/query"
+)
+
+// Queries answers GET /v1/queries.
+type Queries struct {
+	Index   uint64  `json:"index"`
+	Queries []Query `json:"queries"`
+}
+
+// Query answers PUT, GET and DELETE /v1/queries/{name}.
+type Query struct {
+	Name  string     `json:"name"`
+	State QueryState `json:"state"`
+	// Epoch rises with each new placement and never restarts.
+	Epoch uint64 `json:"epoch"`
+	// Plan holds this query alone; nil while nothing runs.
+	Plan *query.Plan `json:"plan,omitempty"`
+	// Reasons say why it is pending or degraded, or why an overload stays.
+	Reasons []string `json:"reasons,omitempty"`
+	// Phase is that of the move under way, or [Run] at rest.
+	Phase  Phase        `json:"phase,omitempty"`
+	Owner  string       `json:"owner,omitempty"`
+	Paused bool         `json:"paused,omitempty"`
+	Spec   *query.Query `json:"spec,omitempty"`
+	// Copies is the number of nodes that have a PUT or DELETE on disk.
+	Copies int `json:"copies,omitempty"`
+}
+
+// QueryState says how much of a query runs.
+type QueryState string
+
+// The query states.
+const (
+	Placed   QueryState = "placed"
+	Pending  QueryState = "pending"  // the latest spec is not placed yet; an earlier one may run
+	Degraded QueryState = "degraded" // runs only in part
+	Removed  QueryState = "removed"
+)
+
+// DryRun answers POST /v1/plan: a plan, and how it differs from what runs.
+type DryRun struct {
+	query.Plan
+	Changes []Change `json:"changes"`
+}
+
+// Change is an operator whose shares differ between two placements.
+type Change struct {
+	Query    string             `json:"query"`
+	Operator string             `json:"operator"`
+	Before   map[string]float64 `json:"before,omitempty"`
+	After    map[string]float64 `json:"after,omitempty"`
+}
+
+// History answers GET /v1/history, which takes ?query=NAME.
+type History struct {
+	Index uint64 `json:"index"`
+	// Decisions holds the newest first.
+	Decisions []Decision `json:"decisions"`
+	// Costs holds this agent's samples of the whole cluster's cost, oldest first.
+	Costs []CostSample `json:"costs"`
+}
+
+// Decision is one entry of the history.
+type Decision struct {
+	// At is by the deciding node's clock, and orders nothing but the display.
+	At         time.Time `json:"at"`
+	Query      string    `json:"query"`
+	Epoch      uint64    `json:"epoch"`
+	By         string    `json:"by"`
+	Action     Action    `json:"action"`
+	Reason     string    `json:"reason"`
+	CostBefore float64   `json:"cost_before"`
+	CostAfter  float64   `json:"cost_after"`
+	// Moved lists the operators whose shares changed.
+	Moved []string `json:"moved,omitempty"`
+}
+
+// Action is what a decision did.
+type Action string
+
+// The actions.
+const (
+	ActionPlace     Action = "place"
+	ActionMove      Action = "move"
+	ActionCorrect   Action = "correct"  // took over the engine's profile
+	ActionRollBack  Action = "rollback" // undid a move that was not prepared in time
+	ActionWait      Action = "wait"     // found no placement, or no cure for an overload
+	ActionRemove    Action = "remove"
+	ActionSupersede Action = "supersede" // a write lost to one that had not seen it
+)
+
+// CostSample is the cluster's cost at one moment.
+type CostSample struct {
+	At   time.Time `json:"at"`
+	Cost float64   `json:"cost"`
+}

@@ -1,0 +1,31 @@
+package query
+
+// Latency holds RTTs between sites: a table, or one value for all pairs.
+type Latency struct {
+	// UniformMs applies where there is no table.
+	UniformMs float64
+	// Sites gives each site's row and column in Ms; nil means no table.
+	Sites map[string]int
+	// Ms is symmetric, with 0 where neither direction was measured.
+	Ms [][]float64
+}
+
+// withinSiteMs separates two nodes of a site whose table has no diagonal.
+const withinSiteMs = 1
+
+// Between returns the RTT between two different nodes at sites a and b, and
+// whether it is known.
+func (l Latency) Between(a, b string) (ms float64, known bool) {
+	if l.Sites == nil {
+		return l.UniformMs, true
+	}
+	i, hasA := l.Sites[a]
+	j, hasB := l.Sites[b]
+	switch {
+	case hasA && hasB && l.Ms[i][j] > 0:
+		return l.Ms[i][j], true
+	case a == b:
+		return withinSiteMs, true
+	}
+	return 0, false
+}

@@ -1,0 +1,110 @@
+package query
+
+// Slots is the number of key slots of a keyed operator.
+const Slots = 16384
+
+// Plan places a set of queries.
+type Plan struct {
+	Status Status  `json:"status"`
+	Scope  Scope   `json:"scope"`
+	Cost   float64 `json:"cost"`
+	// Bound is a proven lower bound on the cost within Scope, or nil.
+	Bound     *float64    `json:"bound,omitempty"`
+	Solver    string      `json:"solver"`
+	Breakdown Breakdown   `json:"breakdown"`
+	Queries   []Placement `json:"queries"`
+	// Nodes lists the nodes that hold a share, by name.
+	Nodes []NodeUse `json:"nodes,omitempty"`
+	// Region lists the nodes that the solver could choose from.
+	Region []string `json:"region,omitempty"`
+	// Notes say where the plan rests on an estimate or a bounded search.
+	Notes   []string `json:"notes,omitempty"`
+	Seconds float64  `json:"seconds"`
+}
+
+// Status says whether a plan is proven best within its scope.
+type Status string
+
+// The statuses.
+const (
+	Optimal  Status = "optimal"
+	Feasible Status = "feasible"
+)
+
+// Scope says over what a plan's status and bound hold.
+type Scope string
+
+// The scopes.
+const (
+	ScopeCluster Scope = "cluster" // all nodes, all rewrites and all the queries together
+	ScopeRegion  Scope = "region"
+)
+
+// Breakdown splits a cost into its three terms.
+type Breakdown struct {
+	Price   float64 `json:"price"`
+	Traffic float64 `json:"traffic"`
+	Load    float64 `json:"load"`
+}
+
+// Total returns the cost.
+func (b Breakdown) Total() float64 { return b.Price + b.Traffic + b.Load }
+
+// NodeUse is what a plan puts on one node, at the peak period.
+type NodeUse struct {
+	Name   string    `json:"name"`
+	Demand Resources `json:"demand,omitempty"`
+	// Utilisation is Demand over capacity.
+	Utilisation Resources `json:"utilisation,omitempty"`
+}
+
+// Placement is one query's part of a plan. Producers come before their readers.
+type Placement struct {
+	Name string `json:"name"`
+	// Cost leaves out node prices, which queries share.
+	Cost float64 `json:"cost"`
+	// DelayMs is the worst source-to-sink delay, at half the RTT for each hop.
+	DelayMs   float64          `json:"delay_ms"`
+	Operators []PlacedOperator `json:"operators"`
+	Streams   []Stream         `json:"streams"`
+}
+
+// PlacedOperator is an operator, a step of one or a per-input copy of one, with
+// the nodes that run it.
+type PlacedOperator struct {
+	Name string `json:"name"`
+	// Shares holds each node's positive fraction; they add up to 1.
+	Shares map[string]float64 `json:"shares"`
+	// Slots holds each node's key slots, for a keyed operator.
+	Slots map[string][]SlotRange `json:"slots,omitempty"`
+	// StepOf and CopyOf name the operator that this is a step or a copy of.
+	StepOf string `json:"step_of,omitempty"`
+	CopyOf string `json:"copy_of,omitempty"`
+	// Covers lists the operator's inputs that a step or a copy handles.
+	Covers []string `json:"covers,omitempty"`
+	// Reuses names the shared operator that stands in, as "query/operator".
+	Reuses string `json:"reuses,omitempty"`
+	// Demand is that of all shares together. It is given for a reused operator
+	// too, although only the original counts against capacity.
+	Demand Usage `json:"demand,omitempty"`
+}
+
+// SlotRange holds the first and the last slot of a range.
+type SlotRange [2]int
+
+// Stream is an edge of a placed query.
+type Stream struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+	// Rate is in bytes per second.
+	Rate  float64 `json:"rate"`
+	Flows []Flow  `json:"flows"`
+}
+
+// Flow is the fraction of a stream that goes from one node to another, or
+// stays within one.
+type Flow struct {
+	From  string  `json:"from"`
+	To    string  `json:"to"`
+	Share float64 `json:"share"`
+}

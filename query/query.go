@@ -1,0 +1,97 @@
+// Package query holds queries, clusters and plans as values. It reads them from
+// files, prices a plan and checks it against every rule.
+package query
+
+import "encoding/json"
+
+// Query is a graph of operators joined by streams. Its JSON form is a query file.
+type Query struct {
+	Name string `json:"name"`
+	// Space names the cost space to place in; empty means [DefaultSpace].
+	Space string `json:"space,omitempty"`
+	// Periods name the entries of each [Amount] that has more than one.
+	Periods     []string        `json:"periods,omitempty"`
+	OnPartition PartitionPolicy `json:"on_partition,omitempty"`
+	Operators   []Operator      `json:"operators"`
+}
+
+// PartitionPolicy says what the smaller side of a partition does about shares
+// that it cannot reach. Empty means [Hold].
+type PartitionPolicy string
+
+// The partition policies.
+const (
+	Hold    PartitionPolicy = "hold"
+	Replace PartitionPolicy = "replace"
+)
+
+// Operator is one vertex of a query.
+type Operator struct {
+	Name string `json:"name"`
+	// Node pins the operator.
+	Node   string  `json:"node,omitempty"`
+	Inputs []Input `json:"inputs,omitempty"`
+	// Rate is the output in bytes per second. Selectivity gives it as a multiple
+	// of all input instead. At most one is set.
+	Rate         *float64     `json:"rate,omitempty"`
+	Selectivity  *float64     `json:"selectivity,omitempty"`
+	Distribution Distribution `json:"distribution,omitempty"`
+	Key          string       `json:"key,omitempty"`
+	// Demand is what the whole operator needs, by resource.
+	Demand map[string]Amount `json:"demand,omitempty"`
+	// Adapt lets the engine's profile lower Demand.
+	Adapt bool `json:"adapt,omitempty"`
+	// State is the bytes that moving the whole operator has to carry.
+	State    float64           `json:"state,omitempty"`
+	Requires map[string]string `json:"requires,omitempty"`
+	// Apart names operators that may share no node with this one or, with
+	// ApartBy, no value of that label.
+	Apart   []string `json:"apart,omitempty"`
+	ApartBy string   `json:"apart_by,omitempty"`
+	// MaxNodes limits the split; 0 means no limit.
+	MaxNodes   int         `json:"max_nodes,omitempty"`
+	Kind       Kind        `json:"kind,omitempty"`
+	Predicates []Predicate `json:"predicates,omitempty"`
+	// Signature lets queries share the operator.
+	Signature string `json:"signature,omitempty"`
+	// Config is opaque and reaches the engine untouched.
+	Config json.RawMessage `json:"config,omitempty"`
+}
+
+// Input is a stream that an operator reads.
+type Input struct {
+	From string `json:"from"`
+	// Rate, in bytes per second, selects a substream; nil reads the whole output.
+	Rate *float64 `json:"rate,omitempty"`
+}
+
+// Amount is a demand for one resource: one value, or one for each of the
+// query's periods.
+type Amount []float64
+
+// Distribution says how an operator may be split. Empty means [Single].
+type Distribution string
+
+// The distributions.
+const (
+	Single   Distribution = "single"    // whole on one node
+	Free     Distribution = "free"      // in any fractions
+	Keyed    Distribution = "keyed"     // by key slot
+	PerInput Distribution = "per_input" // one free copy for each input
+)
+
+// Kind says how the optimiser may rewrite an operator. Empty allows no rewrite.
+type Kind string
+
+// The kinds.
+const (
+	Aggregate Kind = "aggregate"
+	Join      Kind = "join"
+	Filter    Kind = "filter"
+)
+
+// Predicate connects two inputs of a join.
+type Predicate struct {
+	Between     [2]string `json:"between"`
+	Selectivity float64   `json:"selectivity"`
+}
