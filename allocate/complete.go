@@ -1,0 +1,177 @@
+package allocate
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+const (
+	// noise is the relative error forgiven in shares that are handed in. Solvers
+	// hold their constraints only to about 1e-6.
+	noise = 1e-5
+	// dust is the share below which a node is not worth starting an operator on.
+	dust = 1e-6
+	// residue is the share that is rounding error even where dust is needed to fit.
+	residue = 1e-11
+	// easeRounds stops easing shares that cannot be made to fit.
+	easeRounds = 2000
+)
+
+// Complete turns shares, by operator, into a solution: it checks every rule,
+// derives the cheapest flows and key slots that line up, moving as few as it can
+// from Running, and prices the result. It forgives and removes a solver's noise:
+// dust, and sums or loads that are off by up to 1e-5. The shares of a Fixed
+// operator may be left out. Bound and Solver stay unset, and shares is not changed.
+func (p *Problem) Complete(shares [][]Share) (Solution, error) {
+	clean, err := p.clean(shares)
+	if err != nil {
+		return Solution{}, err
+	}
+	flows := make([][]Flow, len(p.Streams))
+	for _, group := range p.keyGroups(clean) {
+		if err := group.weave(); err != nil {
+			return Solution{}, err
+		}
+		group.writeFlows(flows)
+		group.writeSlots()
+	}
+	cost := p.hostingCost(clean)
+	for i, stream := range p.Streams {
+		if flows[i] == nil {
+			if flows[i] = p.route(stream, clean[stream.From], clean[stream.To]); flows[i] == nil {
+				return Solution{}, p.unreachable(stream.From, stream.To)
+			}
+		}
+		cost += stream.Weight * p.meanRTT(flows[i])
+	}
+	return Solution{Shares: clean, Flows: flows, Cost: cost}, nil
+}
+
+// clean returns a copy of shares without noise, or the rule that they break.
+func (p *Problem) clean(shares [][]Share) ([][]Share, error) {
+	if len(shares) != len(p.Operators) {
+		return nil, fmt.Errorf("there are shares for %d operators, but the problem has %d", len(shares), len(p.Operators))
+	}
+	raw := make([][]Share, len(shares))
+	for i := range shares {
+		var err error
+		if raw[i], err = p.merged(&p.Operators[i], shares[i]); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.checkCapacity(raw, noise); err != nil {
+		return nil, err
+	}
+	clean, err := p.without(raw, dust)
+	if err != nil {
+		// An operator may be a hair too large to do without its smallest share.
+		if dusty, err := p.without(raw, residue); err == nil {
+			return dusty, nil
+		}
+	}
+	return clean, err
+}
+
+// merged returns a copy of one operator's shares, one to a node and ascending.
+func (p *Problem) merged(op *Operator, shares []Share) ([]Share, error) {
+	if op.fixed() {
+		for _, s := range shares {
+			if math.Abs(s.Fraction-fractionOn(op.Fixed, s.Node)) > noise {
+				return nil, fmt.Errorf("%s is fixed, and may not move", op.Name)
+			}
+		}
+		shares = op.Fixed
+	}
+	sorted := slices.Clone(shares)
+	slices.SortFunc(sorted, byNode)
+	merged, sum := sorted[:0], 0.0
+	for _, s := range sorted {
+		if s.Node < 0 || s.Node >= len(p.Nodes) {
+			return nil, fmt.Errorf("%s has a share on node %d, but there are %d nodes", op.Name, s.Node, len(p.Nodes))
+		}
+		// Dust where the operator cannot run would look like an overload.
+		if s.Fraction <= 0 || (s.Fraction < noise && !op.fixed() && !(op.Split && p.hasEachResource(op, s.Node))) {
+			continue
+		}
+		sum += s.Fraction
+		if last := len(merged) - 1; last >= 0 && merged[last].Node == s.Node {
+			merged[last].Fraction += s.Fraction
+		} else {
+			merged = append(merged, Share{Node: s.Node, Fraction: s.Fraction})
+		}
+	}
+	if math.IsNaN(sum) || math.Abs(sum-1) > 10*noise {
+		return nil, fmt.Errorf("the shares of %s add up to %g, not 1", op.Name, sum)
+	}
+	return merged, nil
+}
+
+func (p *Problem) hasEachResource(op *Operator, node int) bool {
+	for d, demand := range op.Demand {
+		if demand > 0 && p.Nodes[node].Free[d] <= 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// without returns a copy of shares with none below a threshold, made to fit.
+func (p *Problem) without(shares [][]Share, threshold float64) ([][]Share, error) {
+	kept := make([][]Share, len(shares))
+	for i, held := range shares {
+		kept[i] = slices.Clone(held)
+		if !p.Operators[i].fixed() {
+			kept[i] = slices.DeleteFunc(kept[i], func(s Share) bool { return s.Fraction < threshold })
+		}
+		normalise(kept[i])
+	}
+	for range easeRounds {
+		if !p.ease(kept) {
+			break
+		}
+	}
+	return kept, p.checkRules(kept)
+}
+
+// normalise makes shares add up to 1, and leaves alone those that do but for
+// rounding, so that completing a solution again does not change it.
+func normalise(shares []Share) {
+	sum := 0.0
+	for _, s := range shares {
+		sum += s.Fraction
+	}
+	if len(shares) > 1 && math.Abs(sum-1) < 1e-13 {
+		return
+	}
+	for i := range shares {
+		shares[i].Fraction /= sum
+	}
+}
+
+// ease shrinks the split shares on overfull nodes in favour of their siblings,
+// and reports whether there were any.
+func (p *Problem) ease(shares [][]Share) bool {
+	loads := p.loads(shares)
+	eased := false
+	for i, held := range shares {
+		op := &p.Operators[i]
+		if len(held) < 2 || op.fixed() {
+			continue
+		}
+		for k, s := range held {
+			load, free := loads[s.Node], p.Nodes[s.Node].Free
+			for d, demand := range op.Demand {
+				if demand > 0 && !fits(load[d], free[d], capacityTolerance) {
+					// Normalising gives part of the cut back, so cut more.
+					cut := min((load[d]-free[d])/demand/max(1-s.Fraction, dust), held[k].Fraction/2)
+					held[k].Fraction -= cut
+					addScaled(load, op.Demand, -cut*(1-s.Fraction))
+					eased = true
+				}
+			}
+		}
+		normalise(held)
+	}
+	return eased
+}

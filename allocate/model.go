@@ -1,0 +1,156 @@
+package allocate
+
+import (
+	"math"
+	"slices"
+)
+
+// model is a problem with what every stage needs to look up.
+type model struct {
+	*Problem
+	// fixed holds the shares of the Fixed operators, and nil for the others.
+	fixed [][]Share
+	// room is what they leave free, by node and then dimension.
+	room [][]float64
+	// paid marks the nodes that they put in use.
+	paid []bool
+	// eligible holds each operator's candidates, and domain those of them that
+	// could hold a share. Both ascend, and are shared, so they must not be changed.
+	eligible, domain [][]int
+	links            [][]link
+	rivals           [][]rival
+}
+
+// link is a stream as one of its ends sees it.
+type link struct {
+	other   int
+	weight  float64
+	shuffle bool
+}
+
+// rival is an apart rule as one of its operators sees it.
+type rival struct {
+	other int
+	rule  *Apart
+}
+
+func newModel(p *Problem) *model {
+	count := len(p.Operators)
+	m := &model{
+		Problem: p, fixed: make([][]Share, count), paid: make([]bool, len(p.Nodes)),
+		eligible: make([][]int, count), domain: make([][]int, count),
+		links: make([][]link, count), rivals: make([][]rival, count),
+	}
+	all := upTo(len(p.Nodes))
+	for i := range p.Operators {
+		switch op := &p.Operators[i]; {
+		case op.fixed():
+			m.fixed[i] = slices.Clone(op.Fixed)
+			slices.SortFunc(m.fixed[i], byNode)
+			m.eligible[i] = nodesOf(m.fixed[i])
+			for _, n := range m.eligible[i] {
+				m.paid[n] = true
+			}
+		case op.Candidates != nil:
+			m.eligible[i] = op.Candidates
+		default:
+			m.eligible[i] = all
+		}
+	}
+	for _, s := range p.Streams {
+		m.links[s.From] = append(m.links[s.From], link{s.To, s.Weight, s.Routing == Shuffle})
+		m.links[s.To] = append(m.links[s.To], link{s.From, s.Weight, s.Routing == Shuffle})
+	}
+	for k := range p.Apart {
+		rule := &p.Apart[k]
+		m.rivals[rule.A] = append(m.rivals[rule.A], rival{rule.B, rule})
+		m.rivals[rule.B] = append(m.rivals[rule.B], rival{rule.A, rule})
+	}
+	m.room = m.roomAfter(m.fixed)
+	for i := range p.Operators {
+		m.domain[i] = m.eligible[i]
+		if !p.Operators[i].fixed() {
+			m.domain[i] = filter(m.eligible[i], func(n int) bool {
+				return m.admits(i, m.room[n], n) && !m.barred(i, n, m.fixed)
+			})
+		}
+	}
+	return m
+}
+
+// filter returns the items to keep, and items itself if that is all of them.
+func filter(items []int, keep func(int) bool) []int {
+	drop := func(item int) bool { return !keep(item) }
+	if !slices.ContainsFunc(items, drop) {
+		return items
+	}
+	return slices.DeleteFunc(slices.Clone(items), drop)
+}
+
+// roomAfter returns what shares leave free, by node and then dimension.
+func (m *model) roomAfter(shares [][]Share) [][]float64 {
+	room := m.loads(shares)
+	for n := range room {
+		for d, load := range room[n] {
+			room[n][d] = max(m.Nodes[n].Free[d], 0) - load
+		}
+	}
+	return room
+}
+
+// portion returns how much of an operator, up to all of it, fits in a node's room.
+func (m *model) portion(i int, room []float64, node int) float64 {
+	portion := 1.0
+	for d, demand := range m.Operators[i].Demand {
+		if demand > 0 && demand > room[d]+m.Nodes[node].Free[d]*capacityTolerance {
+			portion = min(portion, max(room[d], 0)/demand)
+		}
+	}
+	return portion
+}
+
+// admits reports whether a node's room holds a share that the operator may have.
+func (m *model) admits(i int, room []float64, node int) bool {
+	portion := m.portion(i, room, node)
+	return portion == 1 || (portion > residue && m.splits(i))
+}
+
+// splits reports whether the operator may be on several nodes.
+func (m *model) splits(i int) bool { return m.Operators[i].mostNodes() > 1 }
+
+// barred reports whether an apart rule keeps the operator off a node, given shares.
+func (m *model) barred(i, node int, shares [][]Share) bool {
+	for _, r := range m.rivals[i] {
+		for _, s := range shares[r.other] {
+			if r.rule.domain(s.Node) == r.rule.domain(node) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// price returns what using a node adds to the cost of the Fixed operators.
+func (m *model) price(node int) float64 {
+	if m.paid[node] {
+		return 0
+	}
+	return m.Nodes[node].Price
+}
+
+// movable lists the operators that are not Fixed.
+func (m *model) movable() []int {
+	return filter(upTo(len(m.Operators)), func(i int) bool { return m.fixed[i] == nil })
+}
+
+// reachable reports whether any node of one set reaches any of another.
+func (m *model) reachable(from, to []int) bool {
+	for _, a := range from {
+		for _, b := range to {
+			if !math.IsInf(m.rtt(a, b), 1) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,166 @@
+package allocate
+
+import (
+	"math"
+	"slices"
+
+	"github.com/settle/settle/query"
+)
+
+// slotSlack is how many slots an earlier rounding may be off by. Within it an
+// operator whose shares are unchanged keeps its slots, rather than move a few.
+const slotSlack = 8
+
+// block holds the key slots that have the same owner now, for each member of a group.
+type block struct {
+	owners []int // by member; -1 for none
+	ranges []query.SlotRange
+}
+
+func (b block) fraction() float64 { return float64(countSlots(b.ranges)) / query.Slots }
+
+func countSlots(ranges []query.SlotRange) int {
+	count := 0
+	for _, r := range ranges {
+		count += r[1] - r[0] + 1
+	}
+	return count
+}
+
+// presentSlots returns the shares whose slots the operator must or should keep.
+func (o *Operator) presentSlots() []Share {
+	if o.fixedSlots() {
+		return o.Fixed
+	}
+	return o.Running
+}
+
+func ownerOf(shares []Share, slot int) int {
+	for _, s := range shares {
+		for _, r := range s.Slots {
+			if r[0] <= slot && slot <= r[1] {
+				return s.Node
+			}
+		}
+	}
+	return -1
+}
+
+// slotBlocks partitions the slots by their present owners.
+func (g *keyGroup) slotBlocks() []block {
+	cuts := []int{0, query.Slots}
+	for _, i := range g.members {
+		for _, s := range g.p.Operators[i].presentSlots() {
+			for _, r := range s.Slots {
+				cuts = append(cuts, min(max(r[0], 0), query.Slots), min(max(r[1]+1, 0), query.Slots))
+			}
+		}
+	}
+	slices.Sort(cuts)
+	cuts = slices.Compact(cuts)
+	var blocks []block
+	for c, first := range cuts[:len(cuts)-1] {
+		owners := make([]int, len(g.members))
+		for k, i := range g.members {
+			owners[k] = ownerOf(g.p.Operators[i].presentSlots(), first)
+		}
+		b := slices.IndexFunc(blocks, func(b block) bool { return slices.Equal(b.owners, owners) })
+		if b < 0 {
+			b, blocks = len(blocks), append(blocks, block{owners: owners})
+		}
+		blocks[b].ranges = append(blocks[b].ranges, query.SlotRange{first, cuts[c+1] - 1})
+	}
+	return blocks
+}
+
+// writeSlots deals each block's slots to its strands, and so to the members' shares.
+func (g *keyGroup) writeSlots() {
+	steady := g.steady()
+	slices.SortFunc(g.strands, byBlockAndNodes)
+	rest := g.strands
+	for b, block := range g.blocks {
+		end := 0
+		for end < len(rest) && rest[end].block == b {
+			end++
+		}
+		ranges := slices.Clone(block.ranges)
+		for a, count := range apportion(rest[:end], countSlots(ranges)) {
+			var dealt []query.SlotRange
+			dealt, ranges = takeSlots(ranges, count)
+			for k, i := range g.members {
+				node := rest[a].nodes[k]
+				if owner := block.owners[k]; owner >= 0 && (steady || g.p.Operators[i].fixedSlots()) {
+					node = owner
+				}
+				at, _ := slices.BinarySearchFunc(g.shares[i], Share{Node: node}, byNode)
+				g.shares[i][at].Slots = append(g.shares[i][at].Slots, dealt...)
+			}
+		}
+		rest = rest[end:]
+	}
+	for _, i := range g.members {
+		for k := range g.shares[i] {
+			g.shares[i][k].Slots = joinSlots(g.shares[i][k].Slots)
+		}
+	}
+}
+
+// steady reports whether the strands differ from the present slots only by rounding.
+func (g *keyGroup) steady() bool {
+	for k, i := range g.members {
+		if !slices.Equal(nodesOf(g.shares[i]), slices.Sorted(slices.Values(nodesOf(g.p.Operators[i].presentSlots())))) {
+			return false
+		}
+		moved := 0.0
+		for _, s := range g.strands {
+			if s.nodes[k] != g.blocks[s.block].owners[k] {
+				moved += s.fraction
+			}
+		}
+		if moved*query.Slots > slotSlack {
+			return false
+		}
+	}
+	return true
+}
+
+// apportion divides a number of slots among strands. It rounds running totals,
+// so that errors do not add up over neighbouring strands.
+func apportion(strands []strand, slots int) []int {
+	counts := make([]int, len(strands))
+	sum, dealt := 0.0, 0
+	for a, s := range strands {
+		sum += s.fraction
+		counts[a] = min(int(math.Round(sum*query.Slots)), slots) - dealt
+		dealt += counts[a]
+	}
+	counts[len(counts)-1] += slots - dealt
+	return counts
+}
+
+// takeSlots splits the first count slots off ranges, which it may change.
+func takeSlots(ranges []query.SlotRange, count int) (taken, rest []query.SlotRange) {
+	for count > 0 {
+		first, last := ranges[0][0], min(ranges[0][1], ranges[0][0]+count-1)
+		taken = append(taken, query.SlotRange{first, last})
+		count -= last - first + 1
+		if ranges[0][0] = last + 1; last == ranges[0][1] {
+			ranges = ranges[1:]
+		}
+	}
+	return taken, ranges
+}
+
+// joinSlots sorts ranges and joins those that touch.
+func joinSlots(ranges []query.SlotRange) []query.SlotRange {
+	slices.SortFunc(ranges, func(a, b query.SlotRange) int { return a[0] - b[0] })
+	joined := ranges[:0]
+	for _, r := range ranges {
+		if last := len(joined) - 1; last >= 0 && joined[last][1]+1 == r[0] {
+			joined[last][1] = r[1]
+		} else {
+			joined = append(joined, r)
+		}
+	}
+	return joined
+}

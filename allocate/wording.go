@@ -1,0 +1,84 @@
+package allocate
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// namesShown keeps a message about a thousand operators readable.
+const namesShown = 4
+
+// amount writes a quantity of the dimension's resource in readable units.
+func (d Dimension) amount(x float64) string {
+	switch d.Resource {
+	case "cpu":
+		if number(x) == "1" {
+			return "1 core"
+		}
+		return number(x) + " cores"
+	case "memory":
+		units := []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB"}
+		for x >= 1024 && len(units) > 1 {
+			x, units = x/1024, units[1:]
+		}
+		return number(x) + " " + units[0]
+	}
+	return number(x)
+}
+
+// number writes x to four significant digits, without an exponent.
+func number(x float64) string {
+	if x > 0 && x < 1000 {
+		scale := math.Pow(10, 3-math.Floor(math.Log10(x)))
+		return strconv.FormatFloat(math.Round(x*scale)/scale, 'f', -1, 64)
+	}
+	return strconv.FormatFloat(x, 'f', 0, 64)
+}
+
+// need words a quantity with its resource and period.
+func (d Dimension) need(x float64) string {
+	if d.Period == "" {
+		return d.amount(x) + " of " + d.Resource
+	}
+	return d.amount(x) + " of " + d.Resource + " in period " + d.Period
+}
+
+// shortfall words a need that exceeds what a holder, such as "it has", has free.
+func (d Dimension) shortfall(need float64, holder string, free float64) string {
+	free = max(free, 0)
+	return fmt.Sprintf("%s, but %s %s free: short by %s", d.need(need), holder, d.amount(free), d.amount(need-free))
+}
+
+func (p *Problem) operatorNames(operators []int) string {
+	return list(operators, func(i int) string { return p.Operators[i].Name })
+}
+
+func (p *Problem) nodeNames(nodes []int) string {
+	return list(nodes, func(n int) string { return p.Nodes[n].Name })
+}
+
+// list writes "a", "a and b" or "a, b, c, d and 5 more".
+func list(items []int, name func(int) string) string {
+	var names []string
+	for k, item := range items {
+		if k == namesShown && len(items) > namesShown+1 {
+			names = append(names, fmt.Sprintf("%d more", len(items)-k))
+			break
+		}
+		names = append(names, name(item))
+	}
+	if last := len(names) - 1; last > 0 {
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+	return strings.Join(names, "")
+}
+
+// agree picks the wording for one thing or for several.
+func agree(count int, one, several string) string {
+	if count == 1 {
+		return one
+	}
+	return several
+}
