@@ -23,8 +23,9 @@ const (
 	// for slots whose state has yet to arrive. What already runs here carries on.
 	// A move that stops here is rolled back, by a Run at a later epoch.
 	Prepare Phase = "prepare"
-	// Switch: take the new routes and mark the end of each old one, wait for the
-	// marks of all Inputs, hand over what Release lists and take in what Fetch lists.
+	// Switch: keep to the old routes until the marks of all Inputs are in. Then take
+	// the new routes, mark the end of each old one and hand over what Release lists.
+	// Confirm once what Fetch lists has arrived as well.
 	Switch Phase = "switch"
 	Run    Phase = "run"
 	// Stop: everything has been handed over, so shut the operator down.

@@ -55,6 +55,9 @@ func NewClient(addr string, opts ...Option) (*Client, error) {
 func stayPut(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 func baseURL(addr string) (string, error) {
+	if strings.Contains(addr, "@") { // checked first, so that no message repeats a password
+		return "", errors.New("agent address: leave out the user and password, and give a token instead")
+	}
 	full := addr
 	if addr == "" {
 		full = DefaultAddr
@@ -65,9 +68,6 @@ func baseURL(addr string) (string, error) {
 	u, err := url.Parse(full)
 	if err != nil || u.Host == "" || u.RawQuery != "" || u.Fragment != "" || (u.Scheme != "http" && u.Scheme != "https") {
 		return "", fmt.Errorf("agent address %q: write HOST:PORT or an http(s) URL, such as %s", addr, DefaultAddr)
-	}
-	if u.User != nil {
-		return "", errors.New("agent address: leave out the user and password, and give a token instead")
 	}
 	if u.Hostname() == "" {
 		u.Host = net.JoinHostPort("127.0.0.1", u.Port())

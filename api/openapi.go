@@ -2,7 +2,7 @@ package api
 
 import _ "embed" // for OpenAPI
 
-// OpenAPI describes every route and field, in OpenAPI 3.1 and YAML. An agent
+// OpenAPI describes every route and field, in OpenAPI 3.0 and YAML. An agent
 // serves it at GET /v1/openapi.yaml.
 //
 //go:embed openapi.yaml

@@ -1,8 +1,850 @@
-openapi: 3.1.0
-info: {title: settle, version: "1"}
+openapi: 3.0.3
+info:
+  title: settle
+  version: "1"
+  license: {name: Apache-2.0}
+  description: >-
+    The HTTP interface of a settle agent. Any agent answers for the whole cluster,
+    except on the status, assignment, load and profile routes, which concern its own
+    node. Later versions add fields and states, and clients must tolerate them.
+servers:
+  - url: http://127.0.0.1:7950
+security:
+  - token: []
+  - {}
+tags:
+  - {name: queries, description: What should run and where it does.}
+  - {name: engine, description: For the engine beside this agent.}
+  - {name: cluster, description: The nodes.}
+  - {name: agent, description: This agent.}
+
 paths:
+  /v1/queries:
+    get:
+      operationId: queries
+      tags: [queries]
+      summary: List the queries
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: Every query that has not been removed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Queries"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queries/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    get:
+      operationId: query
+      tags: [queries]
+      summary: Read a query and its placement
+      responses:
+        "200": {$ref: "#/components/responses/Query"}
+        "404": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: submit
+      tags: [queries]
+      summary: Store a query, in place of any of that name
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Spec"}}
+          application/yaml: {schema: {$ref: "#/components/schemas/Spec"}}
+      responses:
+        "200": {$ref: "#/components/responses/Query"}
+        "202":
+          description: Stored but pending, with reasons. It is placed when it can be.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Query"}}}
+        "400": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: remove
+      tags: [queries]
+      summary: Remove a query and stop its operators
+      responses:
+        "200": {$ref: "#/components/responses/Query"}
+        "404": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queries/{name}/explain:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    get:
+      operationId: explain
+      tags: [queries]
+      summary: Say why a query is placed as it is
+      parameters:
+        - {name: operator, in: query, schema: {type: string}, description: Explain this operator alone.}
+        - {name: node, in: query, schema: {type: string}, description: Say why not on this node.}
+      responses:
+        "200":
+          description: The explanation.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}
+        "404": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queries/{name}/pause:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: pauseQuery
+      tags: [queries]
+      summary: Pause one query's optional moves
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        "404": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: resumeQuery
+      tags: [queries]
+      summary: Resume one query's optional moves
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        "404": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/pause:
+    post:
+      operationId: pause
+      tags: [cluster]
+      summary: Pause all optional moves; overload, failure and drains still move work
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: resume
+      tags: [cluster]
+      summary: Resume optional moves
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/plan:
+    post:
+      operationId: plan
+      tags: [queries]
+      summary: Plan on the live cluster and change nothing
+      parameters:
+        - {name: time_limit, in: query, schema: {$ref: "#/components/schemas/Duration"}, description: The longest that planning may take.}
+        - {name: region, in: query, schema: {type: string, pattern: "^([0-9]+|all)$"}, description: "Candidates for each operator, or `all`."}
+        - {name: solver, in: query, schema: {type: string, enum: [auto, highs, builtin]}, description: The solver to use.}
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/QueryFile"}}
+          application/yaml: {schema: {$ref: "#/components/schemas/QueryFile"}}
+      responses:
+        "200":
+          description: The plan, and how it differs from what runs.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DryRun"}}}
+        "400": {$ref: "#/components/responses/Error"}
+        "409":
+          description: No placement exists, or none was found in time; the message says which.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/history:
+    get:
+      operationId: history
+      tags: [queries]
+      summary: List recent decisions and the cluster's cost over time
+      parameters:
+        - {name: query, in: query, schema: {type: string}, description: Only this query's decisions.}
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: The history.
+          content: {application/json: {schema: {$ref: "#/components/schemas/History"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/assignments:
+    get:
+      operationId: assignments
+      tags: [engine]
+      summary: List all that the local engine should run
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - name: confirm
+          in: query
+          schema: {type: boolean}
+          description: Make moves wait for this engine's confirmations, until about 30 s after the last such read.
+      responses:
+        "200":
+          description: The whole list. An empty one means "run nothing".
+          content: {application/json: {schema: {$ref: "#/components/schemas/Assignments"}}}
+        "503":
+          description: The agent cannot say yet. Keep running, and ask again.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/assignments/{id}/confirm:
+    post:
+      operationId: confirm
+      tags: [engine]
+      summary: Say that a phase of a move is finished
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}, description: The assignment.}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Confirmation"}}}
+      responses:
+        "204": {description: Noted. It is safe to repeat.}
+        "409":
+          description: The assignment is at another epoch or phase. Read the list again.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/profile:
+    put:
+      operationId: reportProfile
+      tags: [engine]
+      summary: Report measured rates and resource use
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Profile"}}}
+      responses:
+        "204": {description: Noted.}
+        "400": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/load:
+    put:
+      operationId: reportLoad
+      tags: [engine]
+      summary: Report this node's load from other work
+      parameters:
+        - {name: ttl, in: query, schema: {$ref: "#/components/schemas/Duration"}, description: How long the report holds; 5 minutes by default.}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Fractions"}}}
+      responses:
+        "200":
+          description: The load now in force.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Load"}}}
+        "400": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/nodes:
+    get:
+      operationId: nodes
+      tags: [cluster]
+      summary: List the members
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: Every known node, as last heard.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Nodes"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/nodes/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    delete:
+      operationId: forget
+      tags: [cluster]
+      summary: Drop a dead node for good
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        "404": {$ref: "#/components/responses/Error"}
+        "409":
+          description: The node is not dead.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/nodes/{name}/drain:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: drain
+      tags: [cluster]
+      summary: Empty a node of all but its pins
+      responses:
+        "200": {$ref: "#/components/responses/Drain"}
+        "404": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: undrain
+      tags: [cluster]
+      summary: Put a drained node back in use
+      responses:
+        "200": {$ref: "#/components/responses/Drain"}
+        "404": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/snapshot:
+    get:
+      operationId: snapshot
+      tags: [cluster]
+      summary: Write the live cluster as a cluster file
+      responses:
+        "200":
+          description: A cluster file with its latency table inline, for `settle plan --cluster`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ClusterFile"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/status:
+    get:
+      operationId: status
+      tags: [agent]
+      summary: Describe this agent
+      responses:
+        "200":
+          description: The status.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/openapi.yaml:
+    get:
+      operationId: openapi
+      tags: [agent]
+      summary: Get this description
+      responses:
+        "200":
+          description: An OpenAPI document.
+          content: {application/yaml: {}}
+        default: {$ref: "#/components/responses/Error"}
+
   /healthz:
     get:
       operationId: health
+      tags: [agent]
+      summary: Check that the agent is up
+      security: []
       responses:
-        "200": {description: The agent is up.}
+        "200": {description: It is up.}
+        default: {$ref: "#/components/responses/Error"}
+
+  /metrics:
+    get:
+      operationId: metrics
+      tags: [agent]
+      summary: Get metrics for Prometheus
+      responses:
+        "200":
+          description: Prometheus's text format.
+          content: {text/plain: {}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /:
+    get:
+      operationId: dashboard
+      tags: [agent]
+      summary: Get the dashboard, whose files lie under /ui/
+      security: []
+      responses:
+        "200":
+          description: A web page.
+          content: {text/html: {}}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: Required if the agent has a token, as it must beyond loopback.
+
+  parameters:
+    name: {name: name, in: path, required: true, schema: {type: string}, description: The name of the query or node.}
+    index:
+      name: index
+      in: query
+      schema: {$ref: "#/components/schemas/Index"}
+      description: Block while the agent's index equals this one, which is from its last answer.
+    wait:
+      name: wait
+      in: query
+      schema: {$ref: "#/components/schemas/Duration"}
+      description: The longest to block; the agent then answers with the unchanged list.
+
+  responses:
+    Error:
+      description: A refusal or a failure.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Query:
+      description: The query as it now stands.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Query"}}}
+    Drain:
+      description: What stays on the node, and what has yet to leave.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Drain"}}}
+    Written:
+      description: The write is on disk.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Written"}}}
+
+  schemas:
+    # Small values.
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error: {type: string, description: "The cause and, where known, the fix."}
+    Index:
+      type: integer
+      format: int64
+      minimum: 0
+      description: Changes when the list may have. It belongs to one agent; compare it only for equality.
+    Epoch:
+      type: integer
+      format: int64
+      minimum: 0
+      description: Rises with each new placement of a query, and never restarts.
+    Copies: {type: integer, description: The number of nodes that have the write on disk.}
+    Duration: {type: string, example: 30s, description: "A number and a unit: ms, s, m or h."}
+    Labels: {type: object, additionalProperties: {type: string}}
+    Resources:
+      type: object
+      additionalProperties: {type: number}
+      description: An amount by resource name; `cpu` is in cores and `memory` in bytes.
+    Fractions:
+      type: object
+      additionalProperties: {type: number, minimum: 0}
+      description: A part of capacity by resource name, where 1 is all of it.
+    Shares:
+      type: object
+      additionalProperties: {type: number}
+      description: Each node's fraction of an operator; they add up to 1.
+    SlotRange:
+      type: array
+      items: {type: integer, minimum: 0, maximum: 16383}
+      minItems: 2
+      maxItems: 2
+      description: The first and last slot of a range. A key's slot is XXH64 of its bytes, seed 0, mod 16384.
+    Slots: {type: array, items: {$ref: "#/components/schemas/SlotRange"}}
+    Config: {nullable: true, description: Opaque; handed to the engine untouched.}
+    Phase: {type: string, x-extensible-enum: [prepare, switch, run, stop], description: "A step of a move, or `run` at rest."}
+    Written:
+      type: object
+      required: [copies]
+      properties:
+        copies: {$ref: "#/components/schemas/Copies"}
+
+    # What an engine reads and reports.
+    Assignments:
+      type: object
+      required: [index, node, assignments]
+      properties:
+        index: {$ref: "#/components/schemas/Index"}
+        node: {type: string, description: This node.}
+        assignments: {type: array, items: {$ref: "#/components/schemas/Assignment"}}
+    Assignment:
+      type: object
+      description: This node's share of one operator.
+      required: [id, query, operator, share, epoch, phase, config, outputs]
+      properties:
+        id: {type: string, description: "The same on every node that runs the operator, and through moves."}
+        query: {type: string}
+        operator: {type: string}
+        step_of: {type: string, description: The join or aggregate that this is an early step of.}
+        copy_of: {type: string, description: The per-input operator that this is a copy of.}
+        covers: {type: array, items: {type: string}, description: The inputs of that operator which a step or copy handles.}
+        share: {type: number, description: What the node holds once the move under way is over.}
+        key: {type: string, description: The key of a keyed operator.}
+        slots: {$ref: "#/components/schemas/Slots"}
+        slot_epochs: {type: array, items: {$ref: "#/components/schemas/SlotEpoch"}}
+        epoch: {$ref: "#/components/schemas/Epoch"}
+        phase: {$ref: "#/components/schemas/Phase"}
+        config: {$ref: "#/components/schemas/Config"}
+        inputs: {type: array, items: {$ref: "#/components/schemas/Input"}}
+        outputs: {type: array, items: {$ref: "#/components/schemas/Output"}}
+        fetch: {type: array, items: {$ref: "#/components/schemas/Handover"}, description: State that comes here in this move.}
+        release: {type: array, items: {$ref: "#/components/schemas/Handover"}, description: State that leaves in this move.}
+    SlotEpoch:
+      type: object
+      description: Slots and the epoch at which they last changed hands. State from an earlier epoch is stale.
+      required: [slots, epoch]
+      properties:
+        slots: {$ref: "#/components/schemas/SlotRange"}
+        epoch: {$ref: "#/components/schemas/Epoch"}
+    Input:
+      type: object
+      required: [id, from, nodes]
+      properties:
+        id: {type: string, description: The sender's assignment.}
+        from: {type: string, description: The sending operator.}
+        nodes:
+          type: array
+          items: {type: string}
+          description: The senders with a route here. In `switch`, the live ones that had one before; each owes a mark.
+    Output:
+      type: object
+      required: [id, query, to, epoch, routes]
+      properties:
+        id: {type: string, description: The reader's assignment.}
+        query: {type: string, description: The reader's query.}
+        to: {type: string, description: The reading operator.}
+        key: {type: string, description: The reader's key.}
+        epoch: {$ref: "#/components/schemas/Epoch"}
+        routes: {type: array, items: {$ref: "#/components/schemas/Route"}, description: Empty for a stream that this move ends.}
+        ended: {type: array, items: {$ref: "#/components/schemas/Peer"}, description: The routes from before the move; each is owed one mark.}
+    Peer:
+      type: object
+      required: [node, engine_addr]
+      properties:
+        node: {type: string}
+        engine_addr: {type: string, description: What that node's agent was given as `--engine-addr`.}
+    Route:
+      type: object
+      required: [node, engine_addr, share]
+      properties:
+        node: {type: string}
+        engine_addr: {type: string}
+        share: {type: number, description: The part of this node's output that goes there; 0 where the plan expects no events.}
+        slots: {$ref: "#/components/schemas/Slots"}
+    Handover:
+      type: object
+      description: State that moves between this node and a peer; without slots, all of it.
+      required: [node, engine_addr]
+      properties:
+        node: {type: string}
+        engine_addr: {type: string}
+        slots: {$ref: "#/components/schemas/Slots"}
+        lost: {type: boolean, description: "The peer is dead, so there is nothing to wait for."}
+    Confirmation:
+      type: object
+      required: [epoch, phase]
+      properties:
+        epoch: {$ref: "#/components/schemas/Epoch"}
+        phase: {$ref: "#/components/schemas/Phase"}
+    Profile:
+      type: object
+      required: [assignments]
+      properties:
+        assignments: {type: array, items: {$ref: "#/components/schemas/Measurement"}}
+    Measurement:
+      type: object
+      description: What the engine saw of this node's share of one operator.
+      required: [id]
+      properties:
+        id: {type: string, description: The assignment.}
+        rate: {type: number, minimum: 0, description: "Output in bytes per second, counted once however many read it."}
+        use: {$ref: "#/components/schemas/Resources"}
+    Load:
+      type: object
+      required: [load, expires]
+      properties:
+        load: {$ref: "#/components/schemas/Fractions"}
+        expires: {type: string, format: date-time}
+
+    # Nodes.
+    Status:
+      type: object
+      required: [node, cluster, version, members, coordinate, load, solver, spaces, queries, hosts, decisions]
+      properties:
+        node: {type: string}
+        cluster: {type: string}
+        version: {type: string}
+        members: {type: object, additionalProperties: {type: integer}, description: Known nodes by state.}
+        coordinate: {$ref: "#/components/schemas/Coordinate"}
+        load: {$ref: "#/components/schemas/Fractions"}
+        solver: {type: string}
+        paused: {type: boolean, description: Optional moves are paused for the whole cluster.}
+        spaces: {type: object, additionalProperties: {$ref: "#/components/schemas/Objective"}}
+        queries: {type: object, additionalProperties: {type: integer}, description: The cluster's queries by state.}
+        hosts: {type: array, items: {$ref: "#/components/schemas/Hosted"}, description: What runs on this node.}
+        decisions: {type: array, items: {$ref: "#/components/schemas/Decision"}, description: "The latest few, newest first."}
+        warnings: {type: array, items: {type: string}, description: What needs a person.}
+    Hosted:
+      type: object
+      required: [query, operator, share, phase]
+      properties:
+        query: {type: string}
+        operator: {type: string}
+        share: {type: number}
+        phase: {$ref: "#/components/schemas/Phase"}
+    Coordinate:
+      type: object
+      required: [vec_ms, height_ms, error]
+      properties:
+        vec_ms: {type: array, items: {type: number}}
+        height_ms: {type: number, description: The delay that every path to the node pays.}
+        error: {type: number, description: The node's estimate of its relative error.}
+    Objective:
+      type: object
+      description: A cost space.
+      required: [traffic, load]
+      properties:
+        version: {type: integer, format: int64, description: The highest wins across the cluster.}
+        traffic: {type: number, description: The cost of 1 MB/s carried over 1 ms of RTT.}
+        load: {type: object, additionalProperties: {type: number}, description: "The ms added to each stream into a fully loaded node, by resource."}
+        weighting: {type: object, additionalProperties: {type: string, x-extensible-enum: [squared, linear, exponential]}}
+    Nodes:
+      type: object
+      required: [index, nodes]
+      properties:
+        index: {$ref: "#/components/schemas/Index"}
+        nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
+    Node:
+      type: object
+      required: [name, state, addr, capacity, load, committed, headroom, price, coordinate]
+      properties:
+        name: {type: string}
+        state: {type: string, x-extensible-enum: [alive, restarting, dead]}
+        addr: {type: string, description: The gossip address.}
+        engine_addr: {type: string}
+        capacity: {$ref: "#/components/schemas/Resources"}
+        load: {$ref: "#/components/schemas/Fractions"}
+        committed: {$ref: "#/components/schemas/Resources"}
+        headroom: {type: number, description: The part of capacity kept spare.}
+        price: {type: number, description: The cost of having the node in use.}
+        labels: {$ref: "#/components/schemas/Labels"}
+        coordinate: {$ref: "#/components/schemas/Coordinate"}
+        rtt_ms: {type: number, description: As measured by the agent that answers.}
+        draining: {type: boolean}
+        overloaded: {type: boolean}
+        load_stale: {type: boolean, description: "Its reported load has expired, so it takes no new work."}
+    Drain:
+      type: object
+      required: [node, draining, pins, moving, copies]
+      properties:
+        node: {type: string}
+        draining: {type: boolean}
+        pins: {type: array, items: {type: string}, description: "What stays, as `query/operator`."}
+        moving: {type: array, items: {type: string}, description: "What has yet to leave, as `query/operator`."}
+        copies: {$ref: "#/components/schemas/Copies"}
+    ClusterFile:
+      type: object
+      description: A cluster file, whose own JSON Schema describes it in full.
+      required: [nodes]
+      additionalProperties: true
+      properties:
+        nodes: {type: array, items: {type: object}}
+
+    # Queries as they are written.
+    QueryFile:
+      oneOf:
+        - $ref: "#/components/schemas/Spec"
+        - {type: array, items: {$ref: "#/components/schemas/Spec"}}
+    Quantity:
+      description: A number in base units, or text with a unit such as `5MB/s`, `4GiB` or `500m`. Answers use numbers.
+      oneOf: [{type: number, minimum: 0}, {type: string}]
+    Spec:
+      type: object
+      required: [name, operators]
+      properties:
+        name: {type: string}
+        space: {type: string, default: default, description: The cost space to place in.}
+        periods: {type: array, items: {type: string}, description: Names the entries of each demand that is a list.}
+        on_partition: {type: string, enum: [hold, replace], default: hold, description: Whether the smaller side of a partition replaces what it cannot reach.}
+        operators: {type: array, items: {$ref: "#/components/schemas/Operator"}}
+    Operator:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+        node: {type: string, description: Pins the operator.}
+        inputs:
+          type: array
+          items: {oneOf: [{type: string}, {$ref: "#/components/schemas/Substream"}]}
+        rate: {$ref: "#/components/schemas/Quantity"}
+        selectivity: {type: number, minimum: 0, description: "The output as a multiple of all input, in place of `rate`."}
+        distribution: {type: string, enum: [single, free, keyed, per_input], default: single}
+        key: {type: string}
+        demand:
+          type: object
+          description: By resource; a list has one value for each period.
+          additionalProperties:
+            oneOf:
+              - $ref: "#/components/schemas/Quantity"
+              - {type: array, items: {$ref: "#/components/schemas/Quantity"}}
+        adapt: {type: boolean, description: Lets the engine's profile lower the demand.}
+        state: {$ref: "#/components/schemas/Quantity"}
+        requires: {$ref: "#/components/schemas/Labels"}
+        apart: {type: array, items: {type: string}, description: Operators that may share no node with this one.}
+        apart_by: {type: string, description: A label whose value they may not share either.}
+        max_nodes: {type: integer, minimum: 1, description: The most nodes that it may be split over.}
+        kind: {type: string, enum: [aggregate, join, filter], description: Lets the optimiser rewrite it.}
+        predicates: {type: array, items: {$ref: "#/components/schemas/Predicate"}}
+        signature: {type: string, description: Lets queries share the operator.}
+        config: {$ref: "#/components/schemas/Config"}
+    Substream:
+      type: object
+      description: An operator's whole output or, with a rate, a part of it.
+      required: [from]
+      properties:
+        from: {type: string}
+        rate: {$ref: "#/components/schemas/Quantity"}
+    Predicate:
+      type: object
+      required: [between, selectivity]
+      properties:
+        between: {type: array, items: {type: string}, minItems: 2, maxItems: 2}
+        selectivity: {type: number, minimum: 0}
+
+    # Queries as they run.
+    Queries:
+      type: object
+      required: [index, queries]
+      properties:
+        index: {$ref: "#/components/schemas/Index"}
+        queries: {type: array, items: {$ref: "#/components/schemas/Query"}}
+    Query:
+      type: object
+      required: [name, state, epoch]
+      properties:
+        name: {type: string}
+        state:
+          type: string
+          x-extensible-enum: [placed, pending, degraded, removed]
+          description: While the latest spec is `pending`, an earlier one may run. `degraded` runs only in part.
+        epoch: {$ref: "#/components/schemas/Epoch"}
+        plan: {$ref: "#/components/schemas/Plan"}
+        reasons: {type: array, items: {type: string}, description: "Why it is pending or degraded, or why an overload stays."}
+        phase: {$ref: "#/components/schemas/Phase"}
+        owner: {type: string, description: The node that re-optimises it.}
+        paused: {type: boolean}
+        spec: {$ref: "#/components/schemas/Spec"}
+        copies: {$ref: "#/components/schemas/Copies"}
+    Plan:
+      type: object
+      required: [status, scope, cost, solver, breakdown, queries, seconds]
+      properties:
+        status: {type: string, x-extensible-enum: [optimal, feasible]}
+        scope: {type: string, x-extensible-enum: [cluster, region], description: Over what the status and the bound hold.}
+        cost: {type: number}
+        bound: {type: number, description: A proven lower bound on the cost.}
+        solver: {type: string}
+        breakdown: {$ref: "#/components/schemas/Breakdown"}
+        queries: {type: array, items: {$ref: "#/components/schemas/Placement"}}
+        nodes: {type: array, items: {$ref: "#/components/schemas/NodeUse"}}
+        region: {type: array, items: {type: string}, description: The nodes that the solver could choose from.}
+        notes: {type: array, items: {type: string}, description: Where the plan rests on an estimate or a bounded search.}
+        seconds: {type: number, description: The time that planning took.}
+    DryRun:
+      allOf:
+        - $ref: "#/components/schemas/Plan"
+        - type: object
+          required: [changes]
+          properties:
+            changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+    Change:
+      type: object
+      required: [query, operator]
+      properties:
+        query: {type: string}
+        operator: {type: string}
+        before: {$ref: "#/components/schemas/Shares"}
+        after: {$ref: "#/components/schemas/Shares"}
+    Breakdown:
+      type: object
+      description: The three terms of a cost.
+      required: [price, traffic, load]
+      properties:
+        price: {type: number}
+        traffic: {type: number}
+        load: {type: number}
+    NodeUse:
+      type: object
+      description: What a plan puts on one node, at the peak period.
+      required: [name]
+      properties:
+        name: {type: string}
+        demand: {$ref: "#/components/schemas/Resources"}
+        utilisation: {$ref: "#/components/schemas/Fractions"}
+    Placement:
+      type: object
+      required: [name, cost, delay_ms, operators, streams]
+      properties:
+        name: {type: string}
+        cost: {type: number, description: "Leaves out node prices, which queries share."}
+        delay_ms: {type: number, description: "The worst source-to-sink delay, at half the RTT for each hop."}
+        operators: {type: array, items: {$ref: "#/components/schemas/PlacedOperator"}}
+        streams: {type: array, items: {$ref: "#/components/schemas/Stream"}}
+    PlacedOperator:
+      type: object
+      required: [name, shares]
+      properties:
+        name: {type: string}
+        shares: {$ref: "#/components/schemas/Shares"}
+        slots: {type: object, additionalProperties: {$ref: "#/components/schemas/Slots"}, description: "By node, for a keyed operator."}
+        step_of: {type: string}
+        copy_of: {type: string}
+        covers: {type: array, items: {type: string}}
+        reuses: {type: string, description: "The shared operator that stands in, as `query/operator`."}
+        demand:
+          type: object
+          additionalProperties: {$ref: "#/components/schemas/Resources"}
+          description: That of all shares together, by period. The empty name stands for every other period, and is the peak.
+    Stream:
+      type: object
+      required: [from, to, rate, flows]
+      properties:
+        from: {type: string}
+        to: {type: string}
+        rate: {type: number, description: Bytes per second.}
+        flows: {type: array, items: {$ref: "#/components/schemas/Flow"}}
+    Flow:
+      type: object
+      description: The fraction of a stream that goes from one node to another, or stays within one.
+      required: [from, to, share]
+      properties:
+        from: {type: string}
+        to: {type: string}
+        share: {type: number}
+
+    # Why.
+    History:
+      type: object
+      required: [index, decisions, costs]
+      properties:
+        index: {$ref: "#/components/schemas/Index"}
+        decisions: {type: array, items: {$ref: "#/components/schemas/Decision"}, description: Newest first.}
+        costs: {type: array, items: {$ref: "#/components/schemas/CostSample"}, description: "This agent's samples of the cluster's cost, oldest first."}
+    Decision:
+      type: object
+      required: [at, query, epoch, by, action, reason, cost_before, cost_after]
+      properties:
+        at: {type: string, format: date-time, description: By the deciding node's clock.}
+        query: {type: string}
+        epoch: {$ref: "#/components/schemas/Epoch"}
+        by: {type: string, description: The deciding node.}
+        action: {type: string, x-extensible-enum: [place, move, correct, rollback, wait, remove, supersede]}
+        reason: {type: string}
+        cost_before: {type: number}
+        cost_after: {type: number}
+        moved: {type: array, items: {type: string}, description: The operators whose shares changed.}
+    CostSample:
+      type: object
+      required: [at, cost]
+      properties:
+        at: {type: string, format: date-time}
+        cost: {type: number}
+    Explanation:
+      type: object
+      required: [query, space, cost, operators]
+      properties:
+        query: {type: string}
+        space: {type: string}
+        cost: {type: number}
+        operators: {type: array, items: {$ref: "#/components/schemas/OperatorExplanation"}}
+        runners_up: {type: array, items: {$ref: "#/components/schemas/RunnerUp"}, description: "Other shapes of the query, cheapest first."}
+    OperatorExplanation:
+      type: object
+      required: [name, shares, mapping_error_ms]
+      properties:
+        name: {type: string}
+        pinned: {type: boolean}
+        shares: {$ref: "#/components/schemas/Shares"}
+        ideal: {type: array, items: {type: number}, description: "The coordinate that relaxation chose, in ms."}
+        region: {type: array, items: {type: string}, description: "The candidates, nearest first."}
+        mapping_error_ms: {type: number, description: "The distance from the ideal point to the chosen nodes, weighted by share."}
+        alternatives: {type: array, items: {$ref: "#/components/schemas/Alternative"}}
+    Alternative:
+      type: object
+      required: [node, reason]
+      properties:
+        node: {type: string}
+        extra_cost: {type: number, description: What a move there would add; absent where a rule excludes the node.}
+        reason: {type: string}
+    RunnerUp:
+      type: object
+      required: [shape, cost]
+      properties:
+        shape: {type: string}
+        cost: {type: number}

@@ -13,12 +13,10 @@ import (
 )
 
 // Slot returns a key's slot: XXH64 of its bytes, with seed 0, mod [query.Slots].
-func Slot[K string | []byte](key K) int {
-	if text, ok := any(key).(string); ok {
-		return int(xxhash.Sum64String(text) % query.Slots)
-	}
-	return int(xxhash.Sum64([]byte(key)) % query.Slots)
-}
+func Slot(key []byte) int { return int(xxhash.Sum64(key) % query.Slots) }
+
+// SlotString is [Slot] for a key held as a string.
+func SlotString(key string) int { return int(xxhash.Sum64String(key) % query.Slots) }
 
 // goldenStep is 2^64 over the golden ratio. Its multiples cover the integers
 // evenly over any stretch, so no route gets its share in bursts.
@@ -102,21 +100,22 @@ func (r *Router) divideShares(routes []Route) error {
 
 // Pick returns the index in the output's Routes of an event's destination. The
 // key counts only if the reader is keyed.
-func (r *Router) Pick(key []byte) int { return pick(r, key) }
+func (r *Router) Pick(key []byte) int {
+	if r.keyed {
+		return r.at(uint64(Slot(key)))
+	}
+	return r.at(r.turn.Add(goldenStep))
+}
 
 // PickString is [Router.Pick] for a key held as a string.
-func (r *Router) PickString(key string) int { return pick(r, key) }
-
-func pick[K string | []byte](r *Router, key K) int {
-	if len(r.routes) == 1 {
-		return r.routes[0]
-	}
-	var point uint64
+func (r *Router) PickString(key string) int {
 	if r.keyed {
-		point = uint64(Slot(key))
-	} else {
-		point = r.turn.Add(goldenStep)
+		return r.at(uint64(SlotString(key)))
 	}
+	return r.at(r.turn.Add(goldenStep))
+}
+
+func (r *Router) at(point uint64) int {
 	i, _ := slices.BinarySearch(r.ends, point)
 	return r.routes[i]
 }
