@@ -1,0 +1,129 @@
+package highs
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/settle/settle/internal/highs/capi"
+)
+
+// variable names the setting that points at the library.
+const variable = "SETTLE_HIGHS"
+
+// ErrNotInstalled is wrapped by [Find]'s error where there is no HiGHS to use, as
+// opposed to a setting that is wrong.
+var ErrNotInstalled = errors.New("HiGHS was not found")
+
+// Library is a HiGHS that loads.
+type Library struct {
+	Path, Version string
+}
+
+// Find returns the library that SETTLE_HIGHS names, as a file or as a folder that
+// holds it, or else the first one in the usual places.
+func Find() (Library, error) {
+	if !capi.Supported {
+		return Library{}, fmt.Errorf("%w: this build of settle is static; use one built without the nohighs tag", ErrNotInstalled)
+	}
+	if setting := os.Getenv(variable); setting != "" {
+		lib, err := fromSetting(setting)
+		if err != nil {
+			return Library{}, fmt.Errorf("%s=%s: %w; set it to HiGHS's shared library or its prefix, or unset it", variable, setting, err)
+		}
+		return lib, nil
+	}
+	lib, err := firstIn(usualFolders())
+	if err == nil {
+		return lib, nil
+	}
+	detail := ""
+	if !errors.Is(err, errNoLibrary) {
+		detail = fmt.Sprintf(" (%v)", err)
+	}
+	return Library{}, fmt.Errorf("%w%s: install it with `conda install -c conda-forge highs` or `brew install highs`, or set %s to its library",
+		ErrNotInstalled, detail, variable)
+}
+
+func fromSetting(path string) (Library, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, os.ErrNotExist):
+		return Library{}, errors.New("no such file or folder")
+	case err != nil:
+		return Library{}, err
+	case info.IsDir():
+		return firstIn(below(path))
+	default:
+		return open(path)
+	}
+}
+
+var errNoLibrary = errors.New("the folder holds no libhighs")
+
+// firstIn returns the first library that loads, or why the first one did not.
+func firstIn(folders []string) (Library, error) {
+	names := []string{"libhighs.so", "libhighs.so.1"}
+	if runtime.GOOS == "darwin" {
+		names = []string{"libhighs.dylib", "libhighs.1.dylib"}
+	}
+	failure := errNoLibrary
+	for _, folder := range folders {
+		for _, name := range names {
+			path := filepath.Join(folder, name)
+			if _, err := os.Stat(path); err != nil {
+				continue
+			}
+			lib, err := open(path)
+			if err == nil {
+				return lib, nil
+			}
+			if errors.Is(failure, errNoLibrary) {
+				failure = err
+			}
+		}
+	}
+	return Library{}, failure
+}
+
+func open(path string) (Library, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return Library{}, err
+	}
+	api, err := capi.Load(path)
+	if err != nil {
+		return Library{}, fmt.Errorf("cannot use %s: %w", path, err)
+	}
+	return Library{Path: path, Version: api.Version()}, nil
+}
+
+// below returns where a prefix keeps its libraries.
+func below(prefix string) []string {
+	return []string{prefix, filepath.Join(prefix, "lib"), filepath.Join(prefix, "lib64")}
+}
+
+func usualFolders() []string {
+	folders := []string{
+		"/usr/local/lib", "/usr/local/lib64", "/usr/lib", "/usr/lib64",
+		"/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu",
+		"/opt/homebrew/lib", "/home/linuxbrew/.linuxbrew/lib",
+	}
+	prefixes := []string{os.Getenv("HOMEBREW_PREFIX"), os.Getenv("CONDA_PREFIX")}
+	if binary, err := os.Executable(); err == nil {
+		prefixes = append(prefixes, filepath.Dir(binary))
+	}
+	data := os.Getenv("XDG_DATA_HOME")
+	if data == "" {
+		data = filepath.Join(os.Getenv("HOME"), ".local", "share")
+	}
+	for _, prefix := range append(prefixes, filepath.Join(data, "settle", "highs")) {
+		// A relative prefix would load code from wherever settle happens to be run.
+		if filepath.IsAbs(prefix) {
+			folders = append(folders, below(prefix)...)
+		}
+	}
+	return folders
+}

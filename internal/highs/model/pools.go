@@ -1,0 +1,120 @@
+package model
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/settle/settle/allocate"
+)
+
+// pools groups the nodes that can swap their contents without changing a
+// placement's validity or cost. A node like no other is a pool of one.
+func pools(p *allocate.Problem) [][]int {
+	special := make([]bool, len(p.Nodes))
+	for _, op := range p.Operators {
+		for _, s := range slices.Concat(op.Fixed, op.Running) {
+			if s.Node >= 0 && s.Node < len(special) {
+				special[s.Node] = true
+			}
+		}
+	}
+	var key []byte
+	add := func(v float64) { key = binary.LittleEndian.AppendUint64(key, math.Float64bits(v)) }
+	return groupBy(len(p.Nodes), func(n int) string {
+		key = key[:0]
+		if special[n] {
+			add(float64(n))
+			return string(key)
+		}
+		add(float64(p.Nodes[n].Site))
+		add(p.Nodes[n].Price)
+		for _, free := range p.Nodes[n].Free {
+			add(free)
+		}
+		for i := range p.Operators {
+			switch op := &p.Operators[i]; {
+			case op.Fixed != nil:
+			case !allowed(op, n):
+				add(math.Inf(1))
+			case op.Cost != nil:
+				add(op.Cost[n])
+			case op.Candidates != nil:
+				add(0)
+			}
+		}
+		for _, pair := range p.Apart {
+			if pair.Domain != nil {
+				add(float64(pair.Domain[n]))
+			}
+		}
+		return string(key)
+	})
+}
+
+// mergeable reports whether nodes like n that hold no whole operator act as one
+// large node: no rule or cost then depends on how many of them a split spans.
+func mergeable(p *allocate.Problem, n int) bool {
+	spreads := func(i int) bool { return splits(&p.Operators[i]) && allowed(&p.Operators[i], n) }
+	for i := range p.Operators {
+		if op := &p.Operators[i]; spreads(i) && (limited(p, op) || op.StartCost > 0 && len(op.Running) > 0) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(p.Apart, func(a allocate.Apart) bool { return a.Domain == nil && spreads(a.A) && spreads(a.B) })
+}
+
+// wholeByTraffic returns the whole operators, the heaviest communicators first and
+// then the largest.
+func wholeByTraffic(p *allocate.Problem) []int {
+	traffic := make([]float64, len(p.Operators))
+	for _, s := range p.Streams {
+		traffic[s.From] += s.Weight
+		traffic[s.To] += s.Weight
+	}
+	total := make([]float64, len(p.Dimensions))
+	for _, op := range p.Operators {
+		for d, demand := range op.Demand {
+			total[d] += demand
+		}
+	}
+	size := make([]float64, len(p.Operators))
+	var whole []int
+	for i := range p.Operators {
+		if !Whole(&p.Operators[i]) {
+			continue
+		}
+		whole = append(whole, i)
+		for d, demand := range p.Operators[i].Demand {
+			if demand > 0 {
+				size[i] += demand / total[d]
+			}
+		}
+	}
+	slices.SortStableFunc(whole, func(a, b int) int {
+		return slices.Compare([]float64{traffic[b], size[b]}, []float64{traffic[a], size[a]})
+	})
+	return whole
+}
+
+// fewestNodes returns a number of nodes that every placement needs, for volume alone.
+func fewestNodes(p *allocate.Problem) int {
+	fewest := 0
+	free := make([]float64, len(p.Nodes))
+	for d := range p.Dimensions {
+		demand := 0.0
+		for _, op := range p.Operators {
+			demand += op.Demand[d]
+		}
+		for n, node := range p.Nodes {
+			free[n] = node.Free[d] * (1 + Slack)
+		}
+		slices.Sort(free)
+		count := 0
+		for held := 0.0; held < demand && count < len(free); count++ {
+			held += free[len(free)-1-count]
+		}
+		fewest = max(fewest, count)
+	}
+	return fewest
+}
