@@ -1,0 +1,118 @@
+package table
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/query/internal/quantity"
+)
+
+// missingMarks are the ways in which people and tools write "not measured".
+var missingMarks = map[string]bool{
+	"": true, "-": true, "--": true, "–": true, "—": true, "?": true, ".": true, "*": true,
+	"n/a": true, "#n/a": true, "na": true, "n.a.": true, "nan": true, "null": true, "none": true, "nil": true, `\n`: true,
+}
+
+var (
+	number       = regexp.MustCompile(`(?i)^[-+]?[.,]?\d[\d.,'\pZ]*(?:e[-+]?\d+)?\pZ*(?:[mµμun]?s(?:ec)?)?$`)
+	decimalComma = regexp.MustCompile(`^(?:0?,\d|\d+,(?:\d{1,2}|\d{4,})(?:\D|$)|\d{3,},\d+(?:[^\d.,]|$))`)
+	pointGroup   = regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}(?:[^\d.,]|$)`)
+	unitInTitle  = regexp.MustCompile(`(?i)(?:^|[^\pL])((?:milli|micro|nano)?seconds|ms)(?:$|[^\pL])|[(\[_]([µμun]?s|[mu]?sec)(?:[)\]]|$)`)
+)
+
+func isMissing(cell string) bool { return len(cell) <= 4 && missingMarks[strings.ToLower(cell)] }
+func isNumber(cell string) bool  { return cell != "" && cell[0] <= '9' && number.MatchString(cell) }
+func isWord(cell string) bool    { return !isMissing(cell) && !isNumber(cell) }
+
+// isZero reports whether a cell says that there is no RTT.
+func isZero(cell string) bool {
+	ms, err := quantity.Milliseconds(cell, 1)
+	return isMissing(cell) || err == nil && ms == 0
+}
+
+// commaMeaning is what the other cells say about the comma in 1,234.
+type commaMeaning int
+
+const (
+	commaUnknown commaMeaning = iota
+	commaDecimal
+	commaThousands
+)
+
+// learnComma looks at the cells from column first to column last.
+func (r *reader) learnComma(rows []row, first, last int) {
+	var commas, points, decimals bool
+	for _, row := range rows {
+		for _, cell := range row.cells[min(first, len(row.cells)):min(last+1, len(row.cells))] {
+			switch {
+			case strings.IndexByte(cell, ',') >= 0:
+				commas = true
+				decimals = decimals || decimalComma.MatchString(cell)
+			case !points:
+				points = strings.IndexByte(cell, '.') >= 0 && isNumber(cell)
+			}
+		}
+	}
+	switch {
+	case decimals, commas && !points && r.delimiter == ';':
+		r.comma = commaDecimal
+	case points:
+		r.comma = commaThousands
+	}
+}
+
+// rtt reads the cell for the way from one site to another.
+func (r *reader) rtt(cell string, line, from, to int) float64 {
+	ms, err := r.milliseconds(cell)
+	if err != nil && !isMissing(cell) {
+		field := fault.Clip(r.sites[from]) + " to " + fault.Clip(r.sites[to])
+		r.faults.Addf(line, field, "%v (a cell that was not measured stays empty)", err)
+	}
+	return ms
+}
+
+func (r *reader) milliseconds(cell string) (float64, error) {
+	if cell == "" {
+		return 0, nil
+	}
+	unitMs := cmp.Or(r.unitMs, 1)
+	if r.comma == commaDecimal {
+		if !strings.Contains(cell, ".") && strings.Count(cell, ",") == 1 {
+			cell = strings.Replace(cell, ",", ".", 1)
+		} else if pointGroup.MatchString(cell) {
+			return 0, errors.New(fault.Quote(cell) + ": among decimal commas its point may mark thousands; write it like the other cells")
+		}
+	}
+	ms, err := quantity.Milliseconds(cell, unitMs)
+	if r.comma == commaThousands && errors.Is(err, quantity.ErrComma) {
+		return quantity.Milliseconds(strings.Replace(cell, ",", "", 1), unitMs)
+	}
+	return ms, err
+}
+
+// noteUnit takes the unit from a cell of the header, such as "rtt (s)". A title
+// is too loose to be trusted, but too telling to be ignored.
+func (r *reader) noteUnit(titles []row, header row, column int) {
+	if unit, ms := findUnit(header.cell(column)); unit != "" {
+		if r.unitMs != 0 && r.unitMs != ms {
+			r.faults.Addf(header.line, "", "the header gives the unit %s, and the cluster file another; make them agree", unit)
+		}
+		r.unitMs = ms
+	}
+	for _, title := range titles {
+		if unit, ms := findUnit(strings.Join(title.cells, " ")); unit != "" && ms != 1 && r.unitMs == 0 {
+			r.faults.Addf(title.line, "", "the title speaks of %s; state the unit in the cluster file, as latency: {file: ..., unit: %s}", unit, unit)
+		}
+	}
+}
+
+func findUnit(title string) (unit string, ms float64) {
+	if parts := unitInTitle.FindStringSubmatch(title); parts != nil {
+		unit = parts[1] + parts[2]
+		ms, _ = quantity.TimeUnit(unit)
+	}
+	return unit, ms
+}

@@ -1,0 +1,142 @@
+package table
+
+import (
+	"slices"
+
+	"github.com/settle/settle/query/internal/fault"
+)
+
+// readLabelled reads a matrix whose rows start with the name of a site.
+func (r *reader) readLabelled(rows []row) [][]float64 {
+	header, found := findHeader(rows)
+	if !found {
+		r.faults.Addf(rows[0].line, "", "no row names the columns as the first column names the rows; add a header with the same sites")
+		return nil
+	}
+	r.noteUnit(rows[:header], rows[header], 0)
+	return r.readMatrix(rows[header], without(rows[header], rows[header+1:]))
+}
+
+// findHeader returns the row that repeats most names of the first column.
+func findHeader(rows []row) (header int, found bool) {
+	lastRow := make(map[string]int, len(rows))
+	for i, row := range rows {
+		if row.cell(0) != "" {
+			lastRow[Fold(row.cell(0))] = i
+		}
+	}
+	most := 0
+	for i, row := range rows[:min(len(rows), maxTitleRows)] {
+		named := 0
+		for _, cell := range row.cells {
+			if lastRow[Fold(cell)] > i {
+				named++
+			}
+		}
+		if named > most {
+			header, most = i, named
+		}
+		if 2*named > len(rows) {
+			break
+		}
+	}
+	return header, most > 0
+}
+
+// readMatrix joins rows and columns by name.
+func (r *reader) readMatrix(header row, body []row) [][]float64 {
+	names := header.cells[1:max(1, header.width())]
+	// Some tools write no cell for the corner.
+	if slices.ContainsFunc(body, func(row row) bool { return Fold(row.cell(0)) == Fold(header.cell(0)) }) &&
+		header.cell(0) != "" && !slices.Contains(names, header.cell(0)) {
+		names = header.cells[:header.width()]
+	}
+	columns := r.placeColumns(names, header.line)
+	body = withoutNotes(body, r.index)
+	lines := map[int]int{}
+	body = slices.DeleteFunc(body, func(row row) bool { return !r.placeRow(row, lines) })
+	ms := r.newMatrix()
+	if ms == nil {
+		return nil
+	}
+	r.learnComma(body, 1, len(columns))
+	upper := isRaggedUpper(body, len(columns))
+	for _, row := range body {
+		from, cells := r.site(row.cell(0)), row.cells[1:]
+		targets := columns
+		if upper {
+			targets = columns[len(columns)-len(cells):]
+		}
+		if !r.fits(row, from, targets) {
+			continue
+		}
+		for i, cell := range cells[:min(len(cells), len(targets))] {
+			if to := targets[i]; to >= 0 {
+				ms[from][to] = r.rtt(cell, row.line, from, to)
+			} else if cell != "" {
+				r.faults.Addf(row.line, "", "column %d has a value but no name; name its site in the header", i+2)
+			}
+		}
+	}
+	return ms
+}
+
+// placeColumns returns the site of each column, or -1 where it has no name.
+func (r *reader) placeColumns(names []string, line int) []int {
+	columns := make([]int, len(names))
+	for i, name := range names {
+		if _, taken := r.index[Fold(name)]; taken {
+			r.faults.Addf(line, "", "duplicate column %s; remove or rename one", fault.Quote(name))
+		}
+		if columns[i] = -1; name != "" {
+			columns[i] = r.site(name)
+		}
+	}
+	return columns
+}
+
+// placeRow gives the row a site, and notes its line there.
+func (r *reader) placeRow(row row, lines map[int]int) bool {
+	if row.cell(0) == "" {
+		r.faults.Addf(row.line, "", "the row has no name; put its site in the first column")
+		return false
+	}
+	site := r.site(row.cell(0))
+	if first, taken := lines[site]; taken {
+		r.faults.Addf(row.line, "", "duplicate row %s, first on line %d; remove or rename one", fault.Quote(row.cell(0)), first)
+		return false
+	}
+	lines[site] = row.line
+	return true
+}
+
+// isRaggedUpper reports whether the rows are an upper triangle that has no empty
+// cells to its left, with or without the diagonal.
+func isRaggedUpper(body []row, columns int) bool {
+	if len(body) < 2 {
+		return false
+	}
+	first := len(body[0].cells) - 1
+	for i, row := range body {
+		if len(row.cells)-1 != first-i {
+			return false
+		}
+	}
+	// With two rows, the second may as well have lost an empty diagonal.
+	return (first == columns || first == columns-1) && (len(body) > 2 || isZero(body[1].cell(1)))
+}
+
+// fits reports whether the row's cells line up with the columns. A row may stop
+// at the diagonal; any other gap would shift its values to the wrong sites.
+func (r *reader) fits(row row, from int, columns []int) bool {
+	given, diagonal := len(row.cells)-1, slices.Index(columns, from)
+	switch {
+	case row.width()-1 > len(columns):
+		r.faults.Addf(row.line, "", "the row has %d values for %d columns; remove the extra ones, and put a decimal comma in quotes", row.width()-1, len(columns))
+	case given < len(columns) && given != diagonal && given != diagonal+1:
+		r.faults.Addf(row.line, "", "the row has %d values for %d columns; write - where an RTT is missing", given, len(columns))
+	default:
+		return true
+	}
+	return false
+}

@@ -1,0 +1,125 @@
+package table
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/settle/settle/query/internal/fault"
+)
+
+// pairColumns says where the rows of a list of pairs hold what.
+type pairColumns struct {
+	from, to, rtt int
+	// width is that of the header; a longer row has a stray delimiter.
+	width int
+}
+
+var (
+	fromTitle = regexp.MustCompile(`(?i)^(?:from|src|source|origin)(?:$|[^\pL])`)
+	toTitle   = regexp.MustCompile(`(?i)^(?:to|dst|dest|destination|target)(?:$|[^\pL])`)
+	rttTitle  = regexp.MustCompile(`(?i)(?:^|[^\pL])(?:rtt|latency|ping|avg|mean|ms)(?:$|[^\pL])`)
+	exactRTT  = regexp.MustCompile(`(?i)^rtt(?:[ _(\[]+\pL?s[)\]]?)?$`)
+)
+
+// findPairHeader finds a header that names the columns, in any order and among
+// others. Where several may hold the RTT, the column is -1.
+func findPairHeader(rows []row) (header int, columns pairColumns, found bool) {
+	for i, row := range rows[:min(len(rows), maxTitleRows)] {
+		columns = pairColumns{
+			from:  slices.IndexFunc(row.cells, fromTitle.MatchString),
+			rtt:   slices.IndexFunc(row.cells, exactRTT.MatchString),
+			width: row.width(),
+		}
+		if columns.from < 0 {
+			continue
+		}
+		columns.to = slices.IndexFunc(row.cells, toTitle.MatchString)
+		likely := slices.IndexFunc(row.cells, rttTitle.MatchString)
+		if columns.to < 0 || likely < 0 || i+1 < len(rows) && !mostlyNumbers(rows[i+1:], likely) {
+			continue
+		}
+		if columns.rtt < 0 && !slices.ContainsFunc(row.cells[likely+1:], rttTitle.MatchString) {
+			columns.rtt = likely
+		}
+		return i, columns, true
+	}
+	return 0, pairColumns{}, false
+}
+
+// mostlyNumbers tells a header from a title such as "from A to B in ms".
+func mostlyNumbers(rows []row, column int) bool {
+	return !mostlyWords(rows, column) && slices.ContainsFunc(rows, func(r row) bool { return isNumber(r.cell(column)) })
+}
+
+// looksLikePairs reports whether most rows start with two names.
+func looksLikePairs(rows []row) bool { return mostlyWords(rows, 0) && mostlyWords(rows, 1) }
+
+// readUntitledPairs reads pairs that have no header, or one in unknown words.
+func (r *reader) readUntitledPairs(rows []row) [][]float64 {
+	first := slices.IndexFunc(rows, func(row row) bool { return row.cell(1) != "" && len(row.cells) >= 3 && !isWord(row.cell(2)) })
+	if first < 0 || rows[first].width() > 3 && r.delimiter != ',' {
+		r.faults.Addf(rows[0].line, "", "cannot tell which column holds the RTT; add a header that names from, to and rtt")
+		return nil
+	}
+	body := rows[first:]
+	if first > 0 {
+		header := rows[first-1]
+		r.noteUnit(rows[:first-1], header, 2)
+		body = without(header, body)
+	}
+	return r.readPairs(body, pairColumns{from: 0, to: 1, rtt: 2, width: 3})
+}
+
+func (r *reader) readPairs(rows []row, columns pairColumns) [][]float64 {
+	if columns.rtt < 0 {
+		r.faults.Addf(0, "", "several columns may hold the RTT; name the right one rtt")
+		return nil
+	}
+	rows = withoutNotes(rows, nil)
+	rows = slices.DeleteFunc(rows, func(row row) bool { return !r.isPair(row, columns) })
+	pairs := make([][2]int, len(rows))
+	for i, row := range rows {
+		pairs[i] = [2]int{r.site(row.cell(columns.from)), r.site(row.cell(columns.to))}
+	}
+	ms := r.newMatrix()
+	if ms == nil {
+		return nil
+	}
+	r.learnComma(rows, columns.rtt, columns.rtt)
+	for i, row := range rows {
+		from, to := pairs[i][0], pairs[i][1]
+		rtt := r.rtt(row.cell(columns.rtt), row.line, from, to)
+		if before := ms[from][to]; before == 0 {
+			ms[from][to] = rtt
+		} else if rtt != 0 && rtt != before {
+			r.faults.Addf(row.line, "", "the RTT from %s to %s is given again, as %g ms after %g ms; keep one",
+				fault.Quote(r.sites[from]), fault.Quote(r.sites[to]), rtt, before)
+		}
+	}
+	return ms
+}
+
+func (r *reader) isPair(row row, columns pairColumns) bool {
+	switch {
+	case row.cell(columns.from) == "" || row.cell(columns.to) == "":
+		r.faults.Addf(row.line, "", "the row lacks a site; write from, to and rtt")
+	case row.width() > columns.width:
+		r.faults.Addf(row.line, "", "the row has %d cells in place of %d; name more columns in a header with from, to and rtt, and put a decimal comma in quotes",
+			row.width(), columns.width)
+	default:
+		return true
+	}
+	return false
+}
+
+// withoutNotes drops the lines of text below a table. A site's name is no note.
+func withoutNotes(rows []row, sites map[string]int) []row {
+	for len(rows) > 0 {
+		last := rows[len(rows)-1]
+		if _, isSite := sites[Fold(last.cell(0))]; isSite || last.width() > 1 || !isWord(last.cell(0)) {
+			break
+		}
+		rows = rows[:len(rows)-1]
+	}
+	return rows
+}

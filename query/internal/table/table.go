@@ -1,0 +1,107 @@
+// Package table reads latency tables as measuring tools and spreadsheets save
+// them: labelled matrices, bare matrices and rows of pairs.
+package table
+
+import (
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/settle/settle/query/internal/charset"
+	"github.com/settle/settle/query/internal/fault"
+)
+
+const (
+	// MaxSites keeps the matrix, which grows with its square, within 200 MB.
+	MaxSites = 5000
+	// maxTitleRows ends the search for a header, which costs a pass for each row.
+	maxTitleRows = 30
+)
+
+// reader holds what is known of a table while it is read.
+type reader struct {
+	faults    *fault.List
+	delimiter rune
+	// unitMs is the unit of bare numbers; it is 0 until something states it.
+	unitMs float64
+	comma  commaMeaning
+
+	sites []string
+	index map[string]int // by folded name
+}
+
+// Parse returns a table's sites and the RTT in ms from each to each, with 0 where
+// there is none. It returns nil if the table has faults. Bare numbers count in
+// unitMs; with 0, in the unit that the header names, or else in ms.
+func Parse(data []byte, unitMs float64, faults *fault.List) (sites []string, ms [][]float64) {
+	data, line, err := charset.Decode(data)
+	if err != nil {
+		faults.Addf(line, "", "%v", err)
+		return nil, nil
+	}
+	r := reader{faults: faults, unitMs: unitMs, index: map[string]int{}}
+	rows := r.split(string(data))
+	if faults.Count() > 0 {
+		return nil, nil
+	}
+	if len(rows) > 0 {
+		ms = r.read(rows)
+	}
+	if faults.Count() == 0 && ms == nil {
+		faults.Addf(0, "", "the table holds no RTT; give a matrix, or rows of from,to,rtt")
+	}
+	if faults.Count() > 0 {
+		return nil, nil
+	}
+	return r.sites, ms
+}
+
+// read tells the layouts apart.
+func (r *reader) read(rows []row) [][]float64 {
+	if header, columns, found := findPairHeader(rows); found {
+		r.noteUnit(rows[:header], rows[header], columns.rtt)
+		return r.readPairs(without(rows[header], rows[header+1:]), columns)
+	}
+	flush := withoutMargin(rows)
+	switch {
+	case looksLikePairs(flush):
+		return r.readUntitledPairs(flush)
+	case mostlyWords(flush, 0) && hasLabelledValues(flush):
+		return r.readLabelled(flush)
+	}
+	return r.readNumeric(rows)
+}
+
+// Fold returns the form in which two spellings of a site are equal: they may
+// differ in letter case, spacing and the encoding of accents.
+func Fold(site string) string {
+	return strings.ToLower(norm.NFC.String(strings.Join(strings.Fields(site), " ")))
+}
+
+// site returns the position of a site, which is new if it has none yet.
+func (r *reader) site(name string) int {
+	key := Fold(name)
+	i, known := r.index[key]
+	if !known {
+		i = len(r.sites)
+		r.index[key], r.sites = i, append(r.sites, name)
+	}
+	return i
+}
+
+// newMatrix returns a matrix for the sites so far, or nil if there are none or
+// too many.
+func (r *reader) newMatrix() [][]float64 {
+	n := len(r.sites)
+	if n > MaxSites {
+		r.faults.Addf(0, "", "%d sites are more than the limit of %d; let nearby nodes share a site", n, MaxSites)
+	}
+	if n == 0 || n > MaxSites {
+		return nil
+	}
+	cells, ms := make([]float64, n*n), make([][]float64, n)
+	for i := range ms {
+		ms[i] = cells[i*n : (i+1)*n : (i+1)*n]
+	}
+	return ms
+}

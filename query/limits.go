@@ -1,0 +1,61 @@
+package query
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/settle/settle/query/internal/fault"
+)
+
+// MaxQueryFileBytes is the size of the largest query file that is read.
+const MaxQueryFileBytes = 8 << 20
+
+// The limits lie well above what users bring. They keep a wrong or hostile file
+// from taking all of an agent's memory or time.
+const (
+	maxClusterFileBytes = 64 << 20
+	maxTableBytes       = 256 << 20
+
+	maxQueries    = 10_000 // in a file
+	maxOperators  = 10_000 // in a query
+	maxJoinInputs = 64     // the search for a join order holds a set of inputs in a word
+	maxPeriods    = 366
+	maxNodes      = 200_000
+	maxEntries    = 100 // resources or labels in a mapping, and cost spaces
+	maxNameBytes  = 253 // the longest host name
+)
+
+// opener opens a file of the host or of an [fs.FS].
+type opener func(name string) (fs.File, error)
+
+func openOnHost(name string) (fs.File, error) {
+	return os.Open(name) //nolint:gosec // Reading the file that the user names is the job.
+}
+
+// read returns a file's bytes, but stops once there are more than limit.
+func (open opener) read(name string, limit int) ([]byte, error) {
+	file, err := open(name)
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
+	return data, withoutPath(err)
+}
+
+// withoutPath drops the name of the file, which a fault gives anyway.
+func withoutPath(err error) error {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathError.Err
+	}
+	return err
+}
+
+func withinSize(data []byte, limit int, faults *fault.List) bool {
+	if len(data) > limit {
+		faults.Addf(0, "", "the file is larger than the limit of %d MiB; shorten or split it", limit>>20)
+	}
+	return len(data) <= limit
+}

@@ -1,0 +1,92 @@
+package query
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/query/internal/tree"
+)
+
+// linker checks how the operators of a query refer to each other.
+type linker struct {
+	byName map[string]*draft
+	names  []string
+	// trail is the chain of readers under visit, and visiting its members. A draft
+	// that is done stays in visiting as false.
+	trail    []*draft
+	visiting map[*draft]bool
+	sorted   []*draft
+}
+
+// link returns the operators with producers before their readers.
+func link(drafts []*draft) []Operator {
+	l := linker{byName: make(map[string]*draft, len(drafts)), visiting: make(map[*draft]bool, len(drafts))}
+	for _, d := range drafts {
+		if first := l.byName[d.Name]; first != nil {
+			d.record.Field("name").Failf("duplicate operator name %s, first used on line %d; rename one", fault.Quote(d.Name), first.record.Line())
+		} else if d.Name != "" {
+			l.byName[d.Name], l.names = d, append(l.names, d.Name)
+		}
+	}
+	for _, d := range drafts {
+		l.checkReferences(d)
+		l.visit(d)
+	}
+	operators := make([]Operator, len(l.sorted))
+	for i, d := range l.sorted {
+		operators[i] = d.Operator
+	}
+	return operators
+}
+
+func (l *linker) checkReferences(d *draft) {
+	read := make(map[string]bool, len(d.Inputs))
+	for i, input := range d.Inputs {
+		if l.byName[input.From] == nil {
+			d.inputsAt[i].Unknown("input", input.From, l.names)
+		} else if read[input.From] {
+			d.inputsAt[i].Failf("duplicate input %s; list it once", fault.Quote(input.From))
+		}
+		read[input.From] = true
+	}
+	for i, name := range d.Apart {
+		if l.byName[name] == nil {
+			d.apartAt[i].Unknown("operator", name, l.names)
+		} else if name == d.Name {
+			d.apartAt[i].Failf("an operator cannot be apart from itself; name another")
+		}
+	}
+}
+
+func (l *linker) visit(d *draft) {
+	if _, seen := l.visiting[d]; seen {
+		return
+	}
+	l.visiting[d], l.trail = true, append(l.trail, d)
+	for i, input := range d.Inputs {
+		if producer := l.byName[input.From]; l.visiting[producer] {
+			l.reportCycle(producer, d.inputsAt[i])
+		} else if producer != nil {
+			l.visit(producer)
+		}
+	}
+	l.visiting[d], l.trail = false, l.trail[:len(l.trail)-1]
+	l.sorted = append(l.sorted, d)
+}
+
+// reportCycle names the operators in the order in which events would flow.
+func (l *linker) reportCycle(producer *draft, at tree.Value) {
+	const shown = 12
+	names := []string{fault.Clip(producer.Name)}
+	for _, d := range slices.Backward(l.trail) {
+		if len(names) == shown {
+			names = append(names, "...", names[0])
+			break
+		}
+		if names = append(names, fault.Clip(d.Name)); d == producer {
+			break
+		}
+	}
+	at.Failf("the inputs form a cycle, %s; remove one of them", strings.Join(names, " -> "))
+}
