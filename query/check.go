@@ -1,0 +1,205 @@
+package query
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+)
+
+// Checker checks placements against every rule. It takes only their choices on
+// trust, and derives each rate and demand from the queries.
+type Checker struct {
+	Network Network
+	// Room returns what the queries may use of a node in all; nil means [Node.Free].
+	Room func(node string) Usage
+	// Provider finds a query that is not being checked but whose operators may be
+	// reused. It may be nil.
+	Provider func(name string) (Query, Placement, bool)
+}
+
+// planTolerance is the relative rounding error forgiven in a plan.
+const planTolerance = 1e-6
+
+func nearlyEqual(a, b float64) bool {
+	return math.Abs(a-b) <= planTolerance*max(1, math.Abs(a), math.Abs(b)) && !math.IsInf(a-b, 0)
+}
+
+// Check returns every breach of a rule by placements that are to run together.
+func (c Checker) Check(queries []Query, placements []Placement) error {
+	a := &audit{Checker: c, circuits: map[string]*placedCircuit{}}
+	byName := map[string]Placement{}
+	for _, p := range placements {
+		byName[p.Name] = p
+	}
+	var whole []*placedCircuit
+	for _, q := range queries {
+		p, found := byName[q.Name]
+		if !found {
+			a.failf("%s is not placed", q.Name)
+			continue
+		}
+		circuit, err := placeCircuit(q, p)
+		if a.circuits[q.Name] = circuit; err != nil {
+			a.failf("%s: %w", q.Name, err)
+			continue
+		}
+		whole = append(whole, circuit)
+	}
+	if len(placements) > len(queries) {
+		a.failf("there are %d placements for %d queries", len(placements), len(queries))
+	}
+	for _, circuit := range whole {
+		a.checkCircuit(circuit)
+	}
+	a.checkCapacity(queries, whole)
+	return errors.Join(a.breaches...)
+}
+
+// audit is one run of a checker.
+type audit struct {
+	Checker
+	circuits map[string]*placedCircuit // nil for one that does not match its query
+	breaches []error
+}
+
+func (a *audit) failf(format string, args ...any) {
+	a.breaches = append(a.breaches, fmt.Errorf(format, args...))
+}
+
+// placedCircuit is a placement that has exactly its circuit's vertices and streams.
+type placedCircuit struct {
+	Circuit
+	query   string
+	placed  map[string]*PlacedOperator
+	streams map[[2]string]*Stream
+}
+
+func placeCircuit(q Query, p Placement) (*placedCircuit, error) {
+	written, err := q.Circuit()
+	if err != nil {
+		return nil, err
+	}
+	circuit, err := written.Rewrite(written.ShapeOf(p))
+	if err != nil {
+		return nil, err
+	}
+	c := &placedCircuit{Circuit: circuit, query: q.Name, placed: p.byName(), streams: map[[2]string]*Stream{}}
+	for i, s := range p.Streams {
+		c.streams[[2]string{s.From, s.To}] = &p.Streams[i]
+	}
+	streams := 0
+	for _, v := range circuit.Vertices {
+		if op := c.placed[v.Name]; op == nil || op.StepOf != v.StepOf || op.CopyOf != v.CopyOf {
+			return nil, fmt.Errorf("operator %s is missing", v.Name)
+		}
+		for _, feed := range v.Inputs {
+			if streams++; c.streams[[2]string{feed.From, v.Name}] == nil {
+				return nil, fmt.Errorf("stream %s -> %s is missing", feed.From, v.Name)
+			}
+		}
+	}
+	if len(p.Operators) != len(circuit.Vertices) || len(p.Streams) != streams {
+		return nil, fmt.Errorf("it lists %d operators and %d streams, but the query has %d and %d",
+			len(p.Operators), len(p.Streams), len(circuit.Vertices), streams)
+	}
+	return c, nil
+}
+
+func (c *placedCircuit) path(v *Vertex) string { return c.query + "/" + v.Name }
+
+func (a *audit) checkCircuit(c *placedCircuit) {
+	owners := make([]slotOwners, len(c.Vertices))
+	for i := range c.Vertices {
+		v := &c.Vertices[i]
+		a.checkShares(c, v)
+		a.checkDemand(c, v)
+		owners[i] = a.checkSlots(c, v)
+		for _, feed := range v.Inputs {
+			a.checkStream(c, feed, v, owners)
+		}
+		if c.placed[v.Name].Reuses != "" {
+			a.checkReuse(c, v)
+		}
+	}
+	a.checkApart(c)
+}
+
+func (a *audit) checkShares(c *placedCircuit, v *Vertex) {
+	shares, sum := c.placed[v.Name].Shares, 0.0
+	for _, name := range slices.Sorted(maps.Keys(shares)) {
+		sum += shares[name]
+		node, known := a.Network.Node(name)
+		switch {
+		case !known:
+			a.failf("%s is on %s, which is not in the cluster", c.path(v), name)
+		case shares[name] <= 0:
+			a.failf("%s has a share of %g on %s", c.path(v), shares[name], name)
+		case v.Pin != "" && name != v.Pin:
+			a.failf("%s is on %s, but is pinned to %s", c.path(v), name, v.Pin)
+		case !v.Operator.Accepts(node):
+			a.failf("%s is on %s, which lacks a label that it requires", c.path(v), name)
+		}
+	}
+	switch limit := v.Operator.MaxNodes; {
+	case !nearlyEqual(sum, 1):
+		a.failf("the shares of %s add up to %g", c.path(v), sum)
+	case len(shares) > 1 && v.Operator.spread() == Single:
+		a.failf("%s is split, but its distribution is single", c.path(v))
+	case limit > 0 && len(shares) > limit:
+		a.failf("%s is on %d nodes, but its max_nodes is %d", c.path(v), len(shares), limit)
+	}
+}
+
+// Accepts reports whether a node has every label that the operator requires.
+func (op *Operator) Accepts(n Node) bool {
+	for key, want := range op.Requires {
+		if value, has := n.Labels[key]; !has || value != want {
+			return false
+		}
+	}
+	return true
+}
+
+// Domain returns what a node may not share with the nodes of operators that this
+// one is apart from. Nodes that lack the ApartBy label are all in one domain,
+// since nothing shows them to be apart.
+func (op *Operator) Domain(n Node) string {
+	if op.ApartBy == "" {
+		return n.Name
+	}
+	return op.ApartBy + "=" + n.Labels[op.ApartBy]
+}
+
+// Apart returns the pairs of vertices, by index, that must be apart in the
+// domains of the first one's operator.
+func (c Circuit) Apart() [][2]int {
+	var pairs [][2]int
+	for i := range c.Vertices {
+		for _, rival := range c.Vertices[i].Operator.Apart {
+			for j := range c.Vertices {
+				if c.Vertices[j].Operator.Name == rival {
+					pairs = append(pairs, [2]int{i, j})
+				}
+			}
+		}
+	}
+	return pairs
+}
+
+func (a *audit) checkApart(c *placedCircuit) {
+	for _, pair := range c.Apart() {
+		v, rival := &c.Vertices[pair[0]], &c.Vertices[pair[1]]
+		taken := map[string]bool{}
+		for name := range c.placed[v.Name].Shares {
+			node, _ := a.Network.Node(name)
+			taken[v.Operator.Domain(node)] = true
+		}
+		for _, name := range slices.Sorted(maps.Keys(c.placed[rival.Name].Shares)) {
+			if node, known := a.Network.Node(name); known && taken[v.Operator.Domain(node)] {
+				a.failf("%s must be apart from %s, but both are in %s", c.path(v), rival.Name, v.Operator.Domain(node))
+			}
+		}
+	}
+}

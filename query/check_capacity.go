@@ -1,0 +1,67 @@
+package query
+
+import (
+	"maps"
+	"slices"
+)
+
+// checkDemand checks the demand that a placement states, which hosts grant.
+func (a *audit) checkDemand(c *placedCircuit, v *Vertex) {
+	stated := c.placed[v.Name].Demand
+	if stated == nil {
+		return
+	}
+	right := true
+	stated.Combine(v.Demand, func(x, y float64) float64 {
+		right = right && nearlyEqual(x, y)
+		return 0
+	})
+	if !right {
+		a.failf("%s states a demand of %v, but has %v", c.path(v), stated, v.Demand)
+	}
+}
+
+// checkCapacity checks each node in each period that a query or its room names.
+func (a *audit) checkCapacity(queries []Query, circuits []*placedCircuit) {
+	periods := Usage{OtherPeriods: {}}
+	for _, q := range queries {
+		for _, period := range q.Periods {
+			periods[period] = Resources{}
+		}
+	}
+	used := map[string]Usage{}
+	for _, c := range circuits {
+		for _, v := range c.Vertices {
+			if op := c.placed[v.Name]; op.Reuses == "" && v.Demand != nil {
+				for node, share := range op.Shares {
+					used[node] = used[node].Plus(share, v.Demand)
+				}
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(used)) {
+		node, known := a.Network.Node(name)
+		if !known {
+			continue
+		}
+		room := Usage{OtherPeriods: node.Free()}
+		if a.Room != nil {
+			room = a.Room(name)
+		}
+		for _, period := range slices.Sorted(slices.Values(periods.Plus(0, room).Periods())) {
+			a.checkFit(name, period, used[name].In(period), room.In(period))
+		}
+	}
+}
+
+func (a *audit) checkFit(node, period string, used, room Resources) {
+	if period != OtherPeriods {
+		period = " in period " + period
+	}
+	const speck = 1e-9 // of a resource that the node has none of
+	for _, resource := range slices.Sorted(maps.Keys(used)) {
+		if free := max(room[resource], 0); used[resource] > free*(1+planTolerance)+speck {
+			a.failf("%s is over capacity%s: it would hold %g of %s, with room for %g", node, period, used[resource], resource, free)
+		}
+	}
+}
