@@ -25,7 +25,7 @@ const (
 // It runs Vivaldi's update with a shrinking limit on each move. That minimises
 // absolute and not squared error, so a spike in the table moves little.
 func Fit(n int, rtt func(i, j int) (ms float64, known bool)) []Coordinate {
-	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // the fixed seed makes plans repeatable
+	random := rand.New(rand.NewPCG(1, 2))
 	measurements := sample(n, rtt, random)
 	sites := make([]Coordinate, n)
 	if len(measurements) == 0 {

@@ -82,7 +82,7 @@ func (g *grid) key(e *entry) key {
 		cell[d] = uint32(max(0, min(1<<order-1, (ms-g.corner[d])*g.cellsPerMs+1<<(order-1))))
 	}
 	hilbert(cell[:], order)
-	k := key{3: uint64(e.id)} //nolint:gosec // ids are not negative
+	k := key{3: uint64(e.id)}
 	for level := range order {
 		word := k[level/levelsPerWord]
 		for _, c := range cell {
