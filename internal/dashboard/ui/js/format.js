@@ -1,0 +1,35 @@
+const digits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const time = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+const day = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+
+const DAY_MS = 24 * 3600 * 1000;
+
+export const number = (x) => (Math.abs(x) >= 100 ? whole.format(x) : digits.format(Math.round(x * 1000) / 1000 + 0));
+export const ms = (x) => `${number(Math.round(x * 10) / 10)} ms`;
+export const percent = (part) => (part > 0 && part < 0.005 ? "<1%" : `${Math.round(part * 100)}%`);
+export const rate = (perSecond) => scaled(perSecond, 1000, ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"]);
+export const bytes = (x) => scaled(x, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
+export const amount = (resource, x) => (resource === "memory" ? bytes(x) : number(x));
+
+function scaled(x, base, units) {
+  return x >= base && units.length > 1 ? scaled(x / base, base, units.slice(1)) : `${number(x)} ${units[0]}`;
+}
+
+/** Gives the time of day, with the date where it is over a day ago. */
+export function clock(at) {
+  const date = new Date(at);
+  return Date.now() - date > DAY_MS ? `${day.format(date)} ${time.format(date)}` : time.format(date);
+}
+
+/** Shortens text for SVG, which has no ellipsis of its own. */
+export function clip(text, length) {
+  const characters = [...text];
+  return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : text;
+}
+
+/** Returns the least of 1, 2, 5, 10, 20… that reaches x. */
+export function roundUp(x) {
+  const power = 10 ** Math.floor(Math.log10(x));
+  return power * [1, 2, 5, 10].find((factor) => power * factor >= x);
+}

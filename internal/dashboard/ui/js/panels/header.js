@@ -1,0 +1,41 @@
+import { byId, h, patch } from "../dom.js";
+import { number } from "../format.js";
+import { state } from "../state.js";
+import { name, tag } from "../widgets.js";
+
+export function renderHeader() {
+  const { status, error, loaded } = state;
+  document.title = status?.cluster && status.cluster !== "settle" ? `${status.cluster} · settle` : "settle";
+  document.body.classList.toggle("stale", error !== null);
+
+  const [tone, word] = error ? ["bad", "reconnecting"] : loaded ? ["good", `live from ${status.node}`] : ["plain", "connecting"];
+  patch(byId("connection"), h("i", { class: ["dot", tone] }), name(word));
+  patch(byId("summary"), loaded && summary());
+  patch(
+    byId("alerts"),
+    error && h("p", { class: "alert bad" }, `${error}. Trying again${loaded ? "; what you see may be out of date" : ""}.`),
+    status?.paused === true && h("p", { class: "alert plain" }, "Optional moves are paused for the whole cluster."),
+    status?.warnings?.map((warning) => h("p", { class: "alert warn" }, warning)),
+  );
+}
+
+function summary() {
+  const { nodes, queries, costs, status } = state;
+  const figure = (label, ...value) => h("div", null, h("dt", null, label), h("dd", { class: "number" }, value));
+  const count = (list, word, tone, test = (item) => item.state === word) => {
+    const n = list.filter(test).length;
+    return n > 0 && tag(`${n} ${word}`, tone);
+  };
+  return [
+    figure(
+      "Nodes",
+      nodes.length,
+      count(nodes, "dead", "bad"),
+      count(nodes, "restarting", "warn"),
+      count(nodes, "overloaded", "bad", (node) => node.overloaded && node.state === "alive"),
+    ),
+    figure("Queries", queries.length, count(queries, "degraded", "bad"), count(queries, "pending", "warn")),
+    costs.length > 0 && figure("Cost", number(costs.at(-1).cost)),
+    figure("Solver", status.solver),
+  ];
+}

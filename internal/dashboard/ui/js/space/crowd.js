@@ -1,0 +1,73 @@
+// Keeps marks and labels from covering one another. All in pixels.
+
+const ROUNDS = 30;
+const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
+const LABEL = { height: 13, characterWidth: 6.3 };
+
+/** Nudges spots of {x, y} until they are about spacing apart, as the nodes of one site are not. */
+export function spread(spots, spacing) {
+  // A small start in a direction of its own parts coincident spots the same way each time.
+  spots.forEach((spot, i) => {
+    spot.x += 0.1 * spacing * Math.cos(i * GOLDEN_ANGLE);
+    spot.y += 0.1 * spacing * Math.sin(i * GOLDEN_ANGLE);
+  });
+  const sweep = [...spots];
+  for (let round = 0; round < ROUNDS; round++) {
+    sweep.sort((a, b) => a.x - b.x);
+    sweep.forEach((a, i) => {
+      for (let j = i + 1; j < sweep.length && sweep[j].x - a.x < spacing; j++) repel(a, sweep[j], spacing);
+    });
+  }
+}
+
+function repel(a, b, spacing) {
+  const [dx, dy] = [b.x - a.x, b.y - a.y];
+  const distance = Math.sqrt(dx * dx + dy * dy);
+  if (distance >= spacing || distance === 0) return;
+  const push = (0.4 * (spacing - distance)) / distance;
+  a.x -= push * dx;
+  a.y -= push * dy;
+  b.x += push * dx;
+  b.y += push * dy;
+}
+
+const overlap = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
+
+/**
+ * Finds room beside each of wanted, {text, x, y, radius}, in order, clear of the obstacles,
+ * {x, y, radius}. Returns those that fit, with the `left` and `baseline` of their text.
+ */
+export function placeLabels(wanted, obstacles, { width, height }) {
+  const taken = obstacles.map(({ x, y, radius }) => ({ x: x - radius, y: y - radius, width: 2 * radius, height: 2 * radius }));
+  return wanted.flatMap((label) => {
+    const [w, h, gap] = [LABEL.characterWidth * label.text.length, LABEL.height, label.radius + 3];
+    const sides = [
+      [gap, -h / 2], [-gap - w, -h / 2], [-w / 2, -gap - h], [-w / 2, gap],
+      [gap, -h - 3], [gap, 3], [-gap - w, -h - 3], [-gap - w, 3],
+    ];
+    const box = sides
+      .map(([dx, dy]) => ({ x: label.x + dx, y: label.y + dy, width: w, height: h }))
+      .find((b) => b.x >= 0 && b.y >= 0 && b.x + w <= width && b.y + h <= height && !taken.some((other) => overlap(b, other)));
+    if (!box) return [];
+    taken.push(box);
+    return { ...label, left: box.x, baseline: box.y + h - 3 };
+  });
+}
+
+/** Returns the convex hull of spots, by Andrew's monotone chain. */
+export function hull(spots) {
+  const chain = (sorted) => {
+    const kept = [];
+    for (const c of sorted) {
+      while (kept.length > 1) {
+        const [a, b] = kept.slice(-2);
+        if ((b.x - a.x) * (c.y - a.y) > (b.y - a.y) * (c.x - a.x)) break;
+        kept.pop();
+      }
+      kept.push(c);
+    }
+    return kept;
+  };
+  const sorted = spots.toSorted((a, b) => a.x - b.x || a.y - b.y);
+  return [...chain(sorted), ...chain(sorted.toReversed()).slice(1)];
+}

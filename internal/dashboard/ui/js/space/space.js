@@ -1,0 +1,146 @@
+// The cost space: nodes by latency and load, the queries' circuits between them, and
+// the selected query's ideal points and regions.
+
+import { byId, h, patch } from "../dom.js";
+import { clip, ms } from "../format.js";
+import { circuitsOf, colourOf, isUp, operatorsOf, penaltyOf, sharesOf, troubleOf } from "../model.js";
+import { explained, selectedQuery, state } from "../state.js";
+import { empty } from "../widgets.js";
+import { Camera } from "./camera.js";
+import { placeLabels, spread } from "./crowd.js";
+import * as marks from "./marks.js";
+import { Plane } from "./plane.js";
+import { steer } from "./steer.js";
+
+// Sizes in pixels, by how many nodes are in view.
+const DENSITIES = [
+  { upTo: 20, radius: 6.5, spacing: 44, lift: 58 },
+  { upTo: 80, radius: 5, spacing: 22, lift: 46 },
+  { upTo: Infinity, radius: 2.6, spacing: 7, lift: 30, crowded: true },
+];
+// More would hide the nodes, so the thinnest circuits and the plainest labels go.
+const MAX_CIRCUITS = { selected: 200, others: 60 };
+const MAX_LABELS = 80;
+
+const panel = byId("space");
+const plane = new Plane();
+const camera = new Camera();
+let points = new Map(); // each node's place on the plane, by name
+
+steer(panel, camera, {
+  redraw: renderSpace,
+  showAll() {
+    camera.steered = false;
+    if (points.size > 0) camera.frame([...points.values()]);
+  },
+  showQuery() {
+    const hosts = [...hostsOf(selectedQuery())].map((name) => points.get(name)).filter(Boolean);
+    if (hosts.length === 0) return;
+    camera.frame(hosts);
+    camera.steered = true;
+  },
+});
+
+const hostsOf = (query) => new Set(operatorsOf(query).flatMap((operator) => Object.keys(operator.shares ?? {})));
+
+export function renderSpace() {
+  const nodes = state.nodes.filter((node) => node.coordinate?.vec_ms?.length > 0);
+  if (nodes.length === 0) {
+    patch(panel, empty("No coordinates yet", "Nodes appear here once they have measured one another."));
+    patch(byId("legend"));
+    return;
+  }
+  plane.fit(nodes.map((node) => node.coordinate.vec_ms));
+  points = new Map(nodes.map((node) => [node.name, plane.project(node.coordinate.vec_ms)]));
+  camera.follow([...points.values()], panel.clientWidth, panel.clientHeight);
+
+  const { width, height } = camera;
+  const inView = ([x, y]) => x >= 0 && x <= width && y >= 0 && y <= height;
+  const visible = [...points.values()].filter((point) => inView(camera.toScreen(point))).length;
+  const density = DENSITIES.find(({ upTo }) => visible <= upTo);
+  const spots = spotsOf(nodes, density);
+  const ideals = idealsOf(spots);
+  const colour = colourOf(state.query);
+  patch(
+    panel,
+    marks.ground(camera),
+    h(
+      "svg",
+      { width, height, class: [density.crowded && "crowded"], style: { "--colour": colour }, "aria-hidden": true },
+      h("g", { class: "region" }, ideals.map(({ name, region }) => marks.region(name, region))),
+      h("g", null, circuits(spots)),
+      h("g", null, [...spots.values()].sort((a, b) => a.marked - b.marked).map(marks.node)),
+      h("g", { class: "ideals" }, ideals.map(marks.ideal)),
+      h("g", { class: "labels" }, labels(spots, ideals, density).map(marks.label)),
+    ),
+  );
+  patch(byId("legend"), legend(colour));
+}
+
+function spotsOf(nodes, density) {
+  const query = selectedQuery();
+  const hosts = hostsOf(query);
+  const spots = nodes.map((node) => {
+    const [x, y] = camera.toScreen(points.get(node.name));
+    const penalty = penaltyOf(node, query);
+    const hosting = hosts.has(node.name);
+    const marked = hosting || node.name === state.node || troubleOf(node) !== null;
+    const radius = marked ? Math.max(4, density.radius) : density.radius;
+    return { node, x, y, exact: [x, y], lift: isUp(node) ? density.lift * penalty.part : 0, radius, penalty, hosting, marked };
+  });
+  spread(spots, density.spacing);
+  return new Map(spots.map((spot) => [spot.node.name, spot]));
+}
+
+/** Returns the ideal point of the selected operator, or else of each one that is not pinned. */
+function idealsOf(spots) {
+  const find = (names) => names.map((name) => spots.get(name)).filter(Boolean);
+  return (explained()?.operators ?? [])
+    .filter(({ name, pinned, ideal }) => !pinned && ideal && [null, name].includes(state.operator))
+    .map((operator) => {
+      const [x, y] = camera.toScreen(plane.project(operator.ideal));
+      // An ideal point is often at a node, so it takes the nudge of the nearest.
+      const away = ({ exact }) => Math.hypot(exact[0] - x, exact[1] - y);
+      const nearest = [...spots.values()].reduce((best, spot) => (away(spot) < away(best) ? spot : best));
+      return {
+        name: operator.name,
+        x: x + nearest.x - nearest.exact[0],
+        y: y + nearest.y - nearest.exact[1],
+        region: find(operator.region ?? []),
+        hosts: find(sharesOf(operator).map(([node]) => node)),
+      };
+    });
+}
+
+function circuits(spots) {
+  const all = state.queries
+    .flatMap(circuitsOf)
+    .filter(({ from, to }) => spots.has(from) && spots.has(to))
+    .sort((a, b) => b.rate - a.rate);
+  const selected = all.filter(({ query }) => query === state.query).slice(0, MAX_CIRCUITS.selected);
+  const others = all.filter(({ query }) => query !== state.query).slice(0, MAX_CIRCUITS.others);
+  return [...others, ...selected].map((circuit) => marks.circuit(circuit, spots, all[0].rate || 1));
+}
+
+function labels(spots, ideals, density) {
+  const rank = (spot) => 4 * (spot.node.name === state.node) + 2 * spot.hosting + spot.marked;
+  const heads = [...spots.values()]
+    .filter((spot) => (spot.marked || !density.crowded) && spot.x > 0 && spot.x < camera.width && spot.y > 0 && spot.y < camera.height)
+    .sort((a, b) => rank(b) - rank(a))
+    .slice(0, MAX_LABELS)
+    .map(({ node, x, y, lift, radius, hosting, marked }) => ({
+      key: node.name, text: clip(node.name, 20), x, y: y - lift, radius: radius + (hosting ? 4 : 1), marked,
+    }));
+  return placeLabels(heads, [...heads, ...ideals.map(({ x, y }) => ({ x, y, radius: 6 }))], camera);
+}
+
+function legend(colour) {
+  const swatch = (kind) => h("i", { class: ["swatch", kind], style: { "--colour": colour } });
+  return [
+    h("span", null, "idle", swatch("heat"), "loaded"),
+    h("span", null, swatch("stream"), "circuit, by rate"),
+    h("span", null, h("i", { class: "star" }, "★"), "ideal point"),
+    h("span", null, swatch("area"), "region"),
+    h("span", { class: "scale" }, `a square is ${ms(marks.squareMs(camera))}`),
+  ];
+}
