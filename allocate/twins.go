@@ -1,0 +1,52 @@
+package allocate
+
+import "slices"
+
+// Interchangeable partitions the nodes into ascending groups, within each of
+// which any two could swap their shares without changing a solution's cost or
+// validity. A node with a Fixed or Running share is in a group of its own.
+func (p *Problem) Interchangeable() [][]int {
+	taken := make([]bool, len(p.Nodes))
+	var choosy []*Operator
+	for i := range p.Operators {
+		op := &p.Operators[i]
+		for _, s := range slices.Concat(op.Fixed, op.Running) {
+			if s.Node >= 0 && s.Node < len(taken) {
+				taken[s.Node] = true
+			}
+		}
+		if !op.fixed() && (op.Cost != nil || op.restricted(len(p.Nodes))) {
+			choosy = append(choosy, op)
+		}
+	}
+	var groups [][]int
+	bySite := make([][]int, len(p.RTT)+1)
+	for n, node := range p.Nodes {
+		known := &bySite[min(node.Site, len(p.RTT))]
+		k := slices.IndexFunc(*known, func(g int) bool { return !taken[n] && p.alike(groups[g][0], n, choosy) })
+		if k >= 0 {
+			groups[(*known)[k]] = append(groups[(*known)[k]], n)
+			continue
+		}
+		if !taken[n] {
+			*known = append(*known, len(groups))
+		}
+		groups = append(groups, []int{n})
+	}
+	return groups
+}
+
+func (o *Operator) restricted(nodes int) bool { return o.Candidates != nil && len(o.Candidates) < nodes }
+
+// alike compares two nodes of one site.
+func (p *Problem) alike(a, b int, choosy []*Operator) bool {
+	if p.Nodes[a].Price != p.Nodes[b].Price || !slices.Equal(p.Nodes[a].Free, p.Nodes[b].Free) {
+		return false
+	}
+	for _, op := range choosy {
+		if (op.Cost != nil && op.Cost[a] != op.Cost[b]) || (op.restricted(len(p.Nodes)) && op.allows(a) != op.allows(b)) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(p.Apart, func(rule Apart) bool { return rule.Domain != nil && rule.Domain[a] != rule.Domain[b] })
+}
