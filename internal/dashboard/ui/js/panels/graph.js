@@ -86,13 +86,13 @@ function curve(from, to, perSecond, fastest) {
   const [x2, y2] = [leftOf(to), to.y + to.height / 2];
   const thickness = 1.25 + 6 * Math.sqrt((perSecond ?? 0) / fastest);
   // Streams that meet at one reader would print their rates on top of one another.
-  const labelY = from.readers.length > 1 ? y2 : y1;
-  const labelX = from.readers.length > 1 ? x2 - GAP.x / 2 : x1 + GAP.x / 2;
+  const [labelX, ownY, otherY] = from.readers.length > 1 ? [x2 - GAP.x / 2, y2, y1] : [x1 + GAP.x / 2, y1, y2];
+  const labelY = otherY < ownY - 1 ? ownY + thickness / 2 + 11 : ownY - thickness / 2 - 4;
   return h(
     "g",
     { class: "edge" },
     h("path", { d: `M${x1},${y1}C${x2 - GAP.x / 2},${y1} ${x2 - GAP.x / 2},${y2} ${x2},${y2}`, "stroke-width": thickness }),
-    perSecond !== undefined && h("text", { x: labelX, y: labelY - thickness / 2 - 4 }, rate(perSecond)),
+    perSecond !== undefined && h("text", { x: labelX, y: labelY }, rate(perSecond)),
   );
 }
 

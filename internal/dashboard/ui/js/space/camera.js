@@ -2,7 +2,7 @@
 
 const SHEAR = 0.3;
 const SQUASH = 0.72;
-const MARGIN = { side: 64, top: 62, bottom: 30 };
+const MARGIN = { side: 64, top: 76, bottom: 30 };
 // Nodes in one room would otherwise be magnified until their jitter filled the map.
 const MIN_SPAN_MS = 10;
 const SCALE_LIMITS = [0.001, 2000];
@@ -58,8 +58,8 @@ export class Camera {
     this.#origin = [this.#origin[0] + dx, this.#origin[1] + dy];
   }
 
-  zoom(factor, around = [this.width / 2, this.height / 2]) {
-    if (!this.scale) return;
+  zoom(factor, around) {
+    if (!this.scale || !around) return;
     const scale = Math.max(SCALE_LIMITS[0], Math.min(SCALE_LIMITS[1], this.scale * factor));
     this.#origin = this.#origin.map((pixels, axis) => around[axis] + ((pixels - around[axis]) * scale) / this.scale);
     this.scale = scale;

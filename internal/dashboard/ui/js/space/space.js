@@ -12,15 +12,16 @@ import * as marks from "./marks.js";
 import { Plane } from "./plane.js";
 import { steer } from "./steer.js";
 
-// Sizes in pixels, by how many nodes are in view.
+// Sizes in pixels, by how many nodes are in view. Even an idle node stands a little
+// above the ground, or it would hide the ideal point at its foot.
 const DENSITIES = [
-  { upTo: 20, radius: 6.5, spacing: 44, lift: 58 },
-  { upTo: 80, radius: 5, spacing: 22, lift: 46 },
-  { upTo: Infinity, radius: 2.6, spacing: 7, lift: 30, crowded: true },
+  { upTo: 20, radius: 6.5, spacing: 48, stand: 20, lift: 50 },
+  { upTo: 150, radius: 4.5, spacing: 22, stand: 13, lift: 40 },
+  { upTo: Infinity, radius: 2.6, spacing: 7, stand: 0, lift: 30, crowded: true },
 ];
 // More would hide the nodes, so the thinnest circuits and the plainest labels go.
 const MAX_CIRCUITS = { selected: 200, others: 60 };
-const MAX_LABELS = 80;
+const MAX_LABELS = 150;
 
 const panel = byId("space");
 const plane = new Plane();
@@ -29,6 +30,12 @@ let points = new Map(); // each node's place on the plane, by name
 
 steer(panel, camera, {
   redraw: renderSpace,
+  // The middle of a map is often empty, so zooming closes in on a node.
+  focus() {
+    const offCentre = ([x, y]) => Math.hypot(x - camera.width / 2, y - camera.height / 2);
+    const candidates = points.has(state.node) ? [points.get(state.node)] : [...points.values()];
+    return candidates.map((point) => camera.toScreen(point)).sort((a, b) => offCentre(a) - offCentre(b))[0];
+  },
   showAll() {
     camera.steered = false;
     if (points.size > 0) camera.frame([...points.values()]);
@@ -68,7 +75,7 @@ export function renderSpace() {
       "svg",
       { width, height, class: [density.crowded && "crowded"], style: { "--colour": colour }, "aria-hidden": true },
       h("g", { class: "region" }, ideals.map(({ name, region }) => marks.region(name, region))),
-      h("g", null, circuits(spots)),
+      circuits(spots),
       h("g", null, [...spots.values()].sort((a, b) => a.marked - b.marked).map(marks.node)),
       h("g", { class: "ideals" }, ideals.map(marks.ideal)),
       h("g", { class: "labels" }, labels(spots, ideals, density).map(marks.label)),
@@ -86,7 +93,8 @@ function spotsOf(nodes, density) {
     const hosting = hosts.has(node.name);
     const marked = hosting || node.name === state.node || troubleOf(node) !== null;
     const radius = marked ? Math.max(4, density.radius) : density.radius;
-    return { node, x, y, exact: [x, y], lift: isUp(node) ? density.lift * penalty.part : 0, radius, penalty, hosting, marked };
+    const lift = isUp(node) ? density.stand + density.lift * penalty.part : 0;
+    return { node, x, y, exact: [x, y], lift, radius, penalty, hosting, marked };
   });
   spread(spots, density.spacing);
   return new Map(spots.map((spot) => [spot.node.name, spot]));
@@ -119,7 +127,8 @@ function circuits(spots) {
     .sort((a, b) => b.rate - a.rate);
   const selected = all.filter(({ query }) => query === state.query).slice(0, MAX_CIRCUITS.selected);
   const others = all.filter(({ query }) => query !== state.query).slice(0, MAX_CIRCUITS.others);
-  return [...others, ...selected].map((circuit) => marks.circuit(circuit, spots, all[0].rate || 1));
+  const draw = (circuit) => marks.circuit(circuit, spots, all[0].rate || 1);
+  return [h("g", { class: "backdrop" }, others.map(draw)), h("g", null, selected.map(draw))];
 }
 
 function labels(spots, ideals, density) {

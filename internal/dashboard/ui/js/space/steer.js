@@ -7,7 +7,7 @@ const PAN_PIXELS = 60;
 // A shaky click is not a drag.
 const DRAG_PIXELS = 4;
 
-/** Wires panel to camera. The view has redraw(), showAll() and showQuery(). */
+/** Wires panel to camera. The view has redraw(), focus(), showAll() and showQuery(). */
 export function steer(panel, camera, view) {
   const glide = (move) => () => {
     move();
@@ -19,8 +19,8 @@ export function steer(panel, camera, view) {
     panel.getBoundingClientRect(); // applies the styles while transitions are off
     panel.classList.remove("steering");
   };
-  const zoomIn = glide(() => camera.zoom(ZOOM_STEP));
-  const zoomOut = glide(() => camera.zoom(1 / ZOOM_STEP));
+  const zoomIn = glide(() => camera.zoom(ZOOM_STEP, view.focus()));
+  const zoomOut = glide(() => camera.zoom(1 / ZOOM_STEP, view.focus()));
   const pan = (x, y) => glide(() => camera.pan(x * PAN_PIXELS, y * PAN_PIXELS));
   const keys = {
     "+": zoomIn,

@@ -1,0 +1,118 @@
+package dashboard_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/settle/settle/api"
+	"github.com/settle/settle/internal/dashboard"
+	"github.com/settle/settle/query"
+)
+
+// mock stands in for an agent. Once it is served, only change may touch it.
+type mock struct {
+	status       api.Status
+	nodes        []api.Node
+	queries      []api.Query
+	history      api.History
+	explanations map[string]query.Explanation
+	demo         bool
+	token        string
+	failure      string // answers every call with this error
+
+	mu      sync.Mutex
+	index   uint64
+	changed chan struct{}
+	// blocked counts the reads that wait now.
+	blocked, mostBlocked int
+	posts                []string // path and body
+	server               *httptest.Server
+}
+
+// open serves m, and shows its dashboard.
+func (m *mock) open(t *testing.T) page {
+	t.Helper()
+	m.index, m.changed = 1, make(chan struct{})
+	mux := http.NewServeMux()
+	mux.Handle("GET /{$}", dashboard.Handler())
+	mux.Handle("GET /ui/", dashboard.Handler())
+	mux.HandleFunc("/", m.serveAPI)
+	m.server = httptest.NewServer(mux)
+	t.Cleanup(m.server.Close)
+	p := newPage(t)
+	p.do(chromedp.Navigate(m.server.URL))
+	return p
+}
+
+// change edits m, and wakes its blocking reads.
+func (m *mock) change(edit func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	edit()
+	m.index++
+	close(m.changed)
+	m.changed = make(chan struct{})
+}
+
+func (m *mock) serveAPI(w http.ResponseWriter, r *http.Request) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if wait, err := time.ParseDuration(r.FormValue("wait")); err == nil && r.FormValue("index") == strconv.FormatUint(m.index, 10) {
+		changed := m.changed
+		m.blocked++
+		m.mostBlocked = max(m.mostBlocked, m.blocked)
+		m.mu.Unlock()
+		select {
+		case <-changed:
+		case <-time.After(wait):
+		case <-r.Context().Done():
+		}
+		m.mu.Lock()
+		m.blocked--
+	}
+	status, body := m.answer(r)
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // the tab may have closed
+}
+
+func (m *mock) answer(r *http.Request) (status int, body any) {
+	path := r.URL.Path
+	explanation, explained := m.explanations[strings.TrimSuffix(strings.TrimPrefix(path, "/v1/queries/"), "/explain")]
+	switch {
+	case m.token != "" && r.Header.Get("Authorization") != "Bearer "+m.token:
+		return http.StatusUnauthorized, api.Error{Message: "a token is needed"}
+	case m.failure != "":
+		return http.StatusServiceUnavailable, api.Error{Message: m.failure}
+	case path == "/v1/status":
+		return http.StatusOK, m.status
+	case path == "/v1/nodes":
+		return http.StatusOK, api.Nodes{Index: m.index, Nodes: m.nodes}
+	case path == "/v1/queries":
+		return http.StatusOK, api.Queries{Index: m.index, Queries: m.queries}
+	case path == "/v1/history":
+		return http.StatusOK, m.history
+	case explained:
+		return http.StatusOK, explanation
+	case m.demo && path == "/demo":
+		var nodes []map[string]any
+		for _, n := range m.nodes {
+			nodes = append(nodes, map[string]any{"name": n.Name, "running": n.State == api.Alive})
+		}
+		return http.StatusOK, map[string]any{"nodes": nodes}
+	case m.demo && r.Method == http.MethodPost:
+		sent, _ := io.ReadAll(r.Body)
+		m.posts = append(m.posts, fmt.Sprintf("%s %s", r.URL.EscapedPath(), sent))
+		return http.StatusConflict, api.Error{Message: fmt.Sprintf("refusal %d", len(m.posts))}
+	}
+	return http.StatusNotFound, api.Error{Message: "no such route"}
+}
