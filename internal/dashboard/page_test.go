@@ -49,7 +49,7 @@ func TestPageShowsAClusterAndFollowsIt(t *testing.T) {
 	p.await(`all("#graph .unplaced").length === 4 && all("#graph .edge").length === 3 && !one("#space .ideal")`)
 	p.do(chromedp.Reload(), chromedp.EmulateViewport(420, 800))
 	p.awaitText("#details h2", "query-1")
-	p.await(`document.documentElement.scrollWidth <= 420`)
+	p.await(`one("#space .node") && document.documentElement.scrollWidth <= 420`)
 	p.shoot("narrow")
 }
 

@@ -33,7 +33,8 @@ export function patch(parent, ...descriptions) {
     described.set(node, { key, props });
     nodes.push(node);
   });
-  for (const node of old.values()) node.remove();
+  const kept = new Set(nodes);
+  for (const node of [...parent.childNodes]) if (!kept.has(node)) node.remove();
   arrange(parent, nodes);
 }
 

@@ -22,10 +22,12 @@ export function clock(at) {
   return Date.now() - date > DAY_MS ? `${day.format(date)} ${time.format(date)}` : time.format(date);
 }
 
-/** Shortens text for SVG, which has no ellipsis of its own. */
+/** Shortens a name in the middle, since hosts' names often differ only at the end. */
 export function clip(text, length) {
   const characters = [...text];
-  return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : text;
+  if (characters.length <= length) return text;
+  const tail = Math.floor(length / 2);
+  return `${characters.slice(0, length - tail - 1).join("")}…${characters.slice(-tail).join("")}`;
 }
 
 /** Returns the least of 1, 2, 5, 10, 20… that reaches x. */

@@ -1,12 +1,13 @@
 // Each node's use of one resource, split by query.
 
 import { byId, h, patch } from "../dom.js";
-import { amount, percent } from "../format.js";
+import { amount, clip, percent } from "../format.js";
 import { colourOf, demandByNode, isUp, own, troubleOf } from "../model.js";
 import { state, toggleNode } from "../state.js";
-import { empty, listbox, more, name, options, tag } from "../widgets.js";
+import { empty, listbox, more, options, tag } from "../widgets.js";
 
 const MAX_ROWS = 600;
+const NAME_LENGTH = 15;
 // A list that fits on the screen keeps its order, so that rows stay under the pointer.
 const SORT_BEYOND = 16;
 
@@ -54,7 +55,7 @@ function row(node, resource, demands, props) {
   return h(
     "li",
     { class: ["row", !isUp(node) && "gone"], ...props },
-    name(node.name),
+    h("span", { class: "name", title: node.name }, clip(node.name, NAME_LENGTH)),
     measurable && bar(node, resource, demands),
     trouble && tag(...trouble),
     h("span", { class: "number muted" }, measurable ? percent(used) : "–"),

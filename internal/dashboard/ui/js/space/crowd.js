@@ -35,7 +35,7 @@ const overlap = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.
 
 /**
  * Finds room beside each of wanted, {text, x, y, radius}, in order, clear of the obstacles,
- * {x, y, radius}. Returns those that fit, with the `left` and `baseline` of their text.
+ * {x, y, radius}. Returns those that fit, with the `start`, `baseline` and `anchor` of their text.
  */
 export function placeLabels(wanted, obstacles, { width, height }) {
   const taken = obstacles.map(({ x, y, radius }) => ({ x: x - radius, y: y - radius, width: 2 * radius, height: 2 * radius }));
@@ -50,7 +50,9 @@ export function placeLabels(wanted, obstacles, { width, height }) {
       .find((b) => b.x >= 0 && b.y >= 0 && b.x + w <= width && b.y + h <= height && !taken.some((other) => overlap(b, other)));
     if (!box) return [];
     taken.push(box);
-    return { ...label, left: box.x, baseline: box.y + h - 3 };
+    // The width is a guess, so the text is held by the end that faces its mark.
+    const [anchor, offset] = box.x > label.x ? ["start", 0] : box.x + w < label.x ? ["end", w] : ["middle", w / 2];
+    return { ...label, anchor, start: box.x + offset, baseline: box.y + h - 3 };
   });
 }
 

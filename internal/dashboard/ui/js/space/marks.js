@@ -92,6 +92,6 @@ export function node({ node, x, y, lift, radius, penalty, hosting, marked }) {
   );
 }
 
-export function label({ key, text, marked, left, baseline }) {
-  return h("text", { key, class: [marked && "marked"], style: at(left, baseline) }, text);
+export function label({ key, text, marked, anchor, start, baseline }) {
+  return h("text", { key, class: [marked && "marked"], "text-anchor": anchor, style: at(start, baseline) }, text);
 }
