@@ -1,0 +1,206 @@
+package hostload
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/shirou/gopsutil/v4/cpu"
+	"github.com/shirou/gopsutil/v4/mem"
+)
+
+// fakeMachine has 1000 bytes of memory, and CPUs that are each steadily busy.
+type fakeMachine struct {
+	start     time.Time
+	busy      []float64
+	available uint64
+	err       error
+}
+
+func (m *fakeMachine) cpuTimes() ([]cpu.TimesStat, error) {
+	seconds := time.Since(m.start).Seconds()
+	var times []cpu.TimesStat
+	for i, busy := range m.busy {
+		work, rest := busy*seconds, (1-busy)*seconds
+		times = append(times, cpu.TimesStat{
+			CPU: fmt.Sprint("cpu", i), User: work / 2, Guest: work / 4, Steal: work / 2, Idle: rest / 2, Iowait: rest / 2,
+		})
+	}
+	return times, m.err
+}
+
+func (m *fakeMachine) memory() (*mem.VirtualMemoryStat, error) {
+	return &mem.VirtualMemoryStat{Total: 1000, Available: m.available}, m.err
+}
+
+// files holds contents by path; "cg/" is short for the usual mount point.
+type files map[string]string
+
+func (f files) writeTo(tree fstest.MapFS) {
+	for name, text := range f {
+		if rest, found := strings.CutPrefix(name, "cg/"); found {
+			name = "sys/fs/cgroup/" + rest
+		}
+		tree[name] = &fstest.MapFile{Data: []byte(text + "\n")}
+	}
+}
+
+type figures struct{ Cores, Bytes, CPU, Memory, Pressure float64 }
+
+var (
+	systemd = files{
+		"proc/self/cgroup":    "0::/cep.slice/settle.service",
+		"proc/self/mountinfo": "22 1 8:1 / / rw - ext4 /dev/sda1 rw\n30 22 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw",
+
+		"cg/cep.slice/settle.service/cpu.max":        "max 100000",
+		"cg/cep.slice/settle.service/memory.max":     "max",
+		"cg/cep.slice/settle.service/memory.current": "7",
+	}
+	dockerV1 = files{
+		"proc/self/cgroup": "4:memory:/docker/ab\n2:cpu,cpuacct:/docker/ab\n0::/",
+		"proc/self/mountinfo": "40 30 0:35 /docker/ab /sys/fs/cgroup/memory ro - cgroup cgroup rw,memory\n" +
+			"41 30 0:36 /docker/ab /sys/fs/cgroup/cpu,cpuacct ro - cgroup cgroup rw,cpu,cpuacct\n" +
+			"42 30 0:37 / /sys/fs/cgroup/unified ro - cgroup2 cgroup2 rw",
+		"cg/cpu,cpuacct/cpu.cfs_period_us": "100000",
+	}
+	wholeHost = figures{Cores: 4, Bytes: 1000, CPU: 0.25, Memory: 0.2}
+)
+
+func TestMeasures(t *testing.T) {
+	for name, c := range map[string]struct {
+		// later is written ten seconds after the others.
+		system, limits, later files
+		busy                  []float64
+		available             uint64
+		want                  figures
+	}{
+		"no proc, as on macOS": {want: wholeHost},
+		"no limit measures the host and not the agent's unit": {
+			system: systemd,
+			later:  files{"proc/pressure/cpu": "some avg10=0.00 total=3000000\nfull avg10=0.00 total=9000000"},
+			want:   figures{4, 1000, 0.25, 0.2, 0.3},
+		},
+		"a slice that holds agent and engine": {
+			system: systemd,
+			limits: files{
+				"cg/cep.slice/cpu.max": "100000 50000", "cg/cep.slice/memory.max": "600", "cg/cep.slice/memory.high": "500",
+				"cg/cep.slice/memory.current": "450", "cg/cep.slice/memory.stat": "file 320\nshmem 20\nactive_file 100\ninactive_file 200",
+				"cg/cep.slice/cpu.stat": "usage_usec 1000000",
+			},
+			later: files{"cg/cep.slice/cpu.stat": "usage_usec 9000000", "cg/cep.slice/cpu.pressure": "some total=1000000"},
+			want:  figures{2, 500, 0.4, 0.3, 0.1},
+		},
+		"a tighter limit further up": {
+			system: systemd,
+			limits: files{"cg/cep.slice/settle.service/memory.max": "800", "cg/cep.slice/memory.max": "400", "cg/cep.slice/memory.current": "100"},
+			want:   figures{4, 400, 0.25, 0.25, 0},
+		},
+		"a limit above the host is none": {
+			system: systemd,
+			limits: files{"cg/cep.slice/cpu.max": "900000 100000", "cg/cep.slice/memory.max": "5000"},
+			want:   wholeHost,
+		},
+		"neighbours leave less than the limit": {
+			system:    systemd,
+			limits:    files{"cg/cep.slice/cpu.max": "200000 100000", "cg/cep.slice/memory.max": "500"},
+			busy:      []float64{1, 1, 1, 0.5},
+			available: 50,
+			want:      figures{2, 500, 0.75, 0.9, 0},
+		},
+		"a quota set while running starts its counters afresh": {
+			system: systemd,
+			later:  files{"cg/cep.slice/cpu.max": "100000 100000", "cg/cep.slice/cpu.stat": "usage_usec 77000000000\nthrottled_usec 5000000"},
+			want:   figures{1, 1000, 0, 0.2, 0},
+		},
+		"a container with its own cgroup namespace": {
+			system: systemd,
+			limits: files{"proc/self/cgroup": "0::/", "cg/cpu.max": "50000 100000"},
+			later:  files{"cg/cpu.stat": "usage_usec 5100000\nthrottled_usec 6000000"},
+			want:   figures{0.5, 1000, 1, 0.2, 0.6},
+		},
+		"a cgroup outside the namespace": {
+			system: systemd,
+			limits: files{"proc/self/cgroup": "0::/../other", "cg/cpu.max": "50000 100000"},
+			want:   wholeHost,
+		},
+		"version 1": {
+			system: dockerV1,
+			limits: files{
+				"cg/cpu,cpuacct/cpu.cfs_quota_us": "150000", "cg/memory/memory.limit_in_bytes": "200",
+				"cg/memory/memory.usage_in_bytes": "190", "cg/memory/memory.stat": "inactive_file 1\ntotal_inactive_file 60\ntotal_active_file 30",
+			},
+			later: files{"cg/cpu,cpuacct/cpuacct.usage": "9000000000", "cg/cpu,cpuacct/cpu.stat": "throttled_time 2000000000"},
+			want:  figures{1.5, 200, 0.6, 0.5, 0.2},
+		},
+		"version 1 without limits": {
+			system: dockerV1,
+			limits: files{"cg/cpu,cpuacct/cpu.cfs_quota_us": "-1", "cg/memory/memory.limit_in_bytes": "9223372036854771712"},
+			want:   wholeHost,
+		},
+		"affinity": {
+			limits: files{"proc/self/status": "Name:\tsettle\nCpus_allowed_list:\t0,2-3\nMems_allowed:\t1"},
+			busy:   []float64{0.3, 1, 0.6, 0},
+			want:   figures{3, 1000, 0.3, 0.2, 0},
+		},
+		"affinity of renumbered CPUs": {limits: files{"proc/self/status": "Cpus_allowed_list:\t8-11"}, want: wholeHost},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				m := &fakeMachine{start: time.Now().Add(-time.Hour), busy: []float64{1, 0, 0, 0}, available: 800}
+				if c.busy != nil {
+					m.busy = c.busy
+				}
+				if c.available != 0 {
+					m.available = c.available
+				}
+				tree := fstest.MapFS{}
+				c.system.writeTo(tree)
+				c.limits.writeTo(tree)
+				host := newHost(tree, m)
+				time.Sleep(10 * time.Second)
+				c.later.writeTo(tree)
+				// The second sample follows at once, and has to repeat the first.
+				for range 2 {
+					if diff := cmp.Diff(c.want, measure(t, host), cmpopts.EquateApprox(0, 1e-9)); diff != "" {
+						t.Error(diff)
+					}
+				}
+			})
+		})
+	}
+}
+
+func measure(t *testing.T, host *Host) figures {
+	t.Helper()
+	capacity, err := host.Capacity()
+	if err != nil {
+		t.Fatal(err)
+	}
+	used, pressure, err := host.Sample()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return figures{capacity["cpu"], capacity["memory"], used["cpu"], used["memory"], pressure}
+}
+
+func TestReportsFailure(t *testing.T) {
+	cause := errors.New("denied")
+	if _, _, err := newHost(fstest.MapFS{}, &fakeMachine{err: cause}).Sample(); !errors.Is(err, cause) {
+		t.Errorf("got %v, want %v", err, cause)
+	}
+}
+
+func TestThisMachine(t *testing.T) {
+	got := measure(t, New())
+	t.Logf("%+v", got)
+	if got.Cores <= 0 || got.Cores > float64(runtime.NumCPU()) || got.Bytes < 1<<20 || got.Memory <= 0 {
+		t.Errorf("implausible figures %+v", got)
+	}
+}
