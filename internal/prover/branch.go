@@ -101,13 +101,23 @@ func (w *worker) settle(n *node) bool {
 			}
 		}
 	})
-	p := Placement{Rest: w.renumbered(contents[w.whole])}
+	p := Placement{RestServers: int(math.Round(w.master.serverCount())), Cost: w.master.objective() * w.scale}
+	for _, content := range contents[:w.whole] {
+		if content != nil {
+			p.RestServers--
+		}
+	}
+	if p.RestServers == 0 {
+		// What is left has no size, so the master counts no server for it, and it adds no traffic to another.
+		addScaled(contents[0], contents[w.whole], 1)
+		clear(contents[w.whole])
+	}
+	p.Rest = w.renumbered(contents[w.whole])
 	for _, content := range contents[:w.whole] {
 		if content != nil {
 			p.Servers = append(p.Servers, w.renumbered(content))
 		}
 	}
-	p.RestServers = int(math.Round(w.master.serverCount())) - len(p.Servers)
 	w.search.judge.Found(p)
 	return true
 }

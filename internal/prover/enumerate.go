@@ -30,7 +30,7 @@ func (s *search) enumerate() bool {
 		return false // The number of servers binds, which the memo does not know of.
 	}
 	if cost < s.cutoff() {
-		p.Rest = make([]float64, s.n)
+		p.Rest, p.Cost = make([]float64, s.n), cost*s.scale
 		s.judge.Found(p)
 	}
 	s.prove(cost)

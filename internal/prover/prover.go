@@ -49,6 +49,7 @@ type Placement struct {
 	// Rest is spread evenly over RestServers more.
 	Rest        []float64
 	RestServers int
+	Cost        float64
 }
 
 // Judge keeps the score of a search. With several threads it must be safe for
