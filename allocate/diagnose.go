@@ -19,7 +19,7 @@ func (p *Problem) Diagnose() []string {
 // causes returns what simple counting proves.
 func (m *model) causes() []string {
 	causes := m.fixedCauses()
-	for _, i := range m.movable() {
+	for _, i := range m.movable {
 		causes = append(causes, m.operatorCauses(i)...)
 	}
 	causes = append(causes, m.capacityCauses()...)
@@ -146,7 +146,7 @@ func (m *model) nodesHave(nodes []int) string {
 // capacityCauses finds sets of nodes too small for the operators confined to them.
 func (m *model) capacityCauses() []string {
 	var causes []string
-	movable := filter(m.movable(), func(i int) bool { return len(m.eligible[i]) > 0 })
+	movable := filter(m.movable, func(i int) bool { return len(m.eligible[i]) > 0 })
 	for _, nodes := range m.nodeSets(movable) {
 		confined := filter(movable, func(i int) bool { return subset(m.eligible[i], nodes) })
 		for d, dimension := range m.Dimensions {
@@ -154,9 +154,9 @@ func (m *model) capacityCauses() []string {
 			if len(users) < 2 {
 				continue
 			}
-			need := sumOfLargest(users, len(users), func(i int) float64 { return m.demand(i, d) })
-			room := sumOfLargest(nodes, len(nodes), func(n int) float64 { return max(m.room[n][d], 0) })
-			slack := capacityTolerance * sumOfLargest(nodes, len(nodes), func(n int) float64 { return max(m.Nodes[n].Free[d], 0) })
+			need := sum(users, func(i int) float64 { return m.demand(i, d) })
+			room := sum(nodes, func(n int) float64 { return max(m.room[n][d], 0) })
+			slack := capacityTolerance * sum(nodes, func(n int) float64 { return max(m.Nodes[n].Free[d], 0) })
 			if need > room+slack {
 				causes = append(causes, m.operatorNames(users)+" together need "+dimension.shortfall(need, m.nodesHave(nodes), room))
 			} else if cause := m.crowding(users, nodes, d); cause != "" {

@@ -25,7 +25,7 @@ type keyGroup struct {
 	// streams holds the aligned streams between members.
 	streams []int
 	place   map[int]int // operator to position in members
-	blocks  []block
+	blocks  []slotBlock
 	strands []strand
 }
 

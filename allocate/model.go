@@ -10,7 +10,9 @@ type model struct {
 	*Problem
 	// fixed holds the shares of the Fixed operators, and nil for the others.
 	fixed [][]Share
-	// room is what they leave free, by node and then dimension.
+	// movable lists those others.
+	movable []int
+	// room is what the Fixed ones leave free, by node and then dimension.
 	room [][]float64
 	// paid marks the nodes that they put in use.
 	paid []bool
@@ -66,6 +68,7 @@ func newModel(p *Problem) *model {
 		m.rivals[rule.A] = append(m.rivals[rule.A], rival{rule.B, rule})
 		m.rivals[rule.B] = append(m.rivals[rule.B], rival{rule.A, rule})
 	}
+	m.movable = filter(upTo(count), func(i int) bool { return m.fixed[i] == nil })
 	m.room = m.roomAfter(m.fixed)
 	for i := range p.Operators {
 		m.domain[i] = m.eligible[i]
@@ -136,11 +139,6 @@ func (m *model) price(node int) float64 {
 		return 0
 	}
 	return m.Nodes[node].Price
-}
-
-// movable lists the operators that are not Fixed.
-func (m *model) movable() []int {
-	return filter(upTo(len(m.Operators)), func(i int) bool { return m.fixed[i] == nil })
 }
 
 // reachable reports whether any node of one set reaches any of another.

@@ -11,13 +11,13 @@ import (
 // operator whose shares are unchanged keeps its slots, rather than move a few.
 const slotSlack = 8
 
-// block holds the key slots that have the same owner now, for each member of a group.
-type block struct {
+// slotBlock holds the key slots that have the same owner now, for each member of a group.
+type slotBlock struct {
 	owners []int // by member; -1 for none
 	ranges []query.SlotRange
 }
 
-func (b block) fraction() float64 { return float64(countSlots(b.ranges)) / query.Slots }
+func (b slotBlock) fraction() float64 { return float64(countSlots(b.ranges)) / query.Slots }
 
 func countSlots(ranges []query.SlotRange) int {
 	count := 0
@@ -47,7 +47,7 @@ func ownerOf(shares []Share, slot int) int {
 }
 
 // slotBlocks partitions the slots by their present owners.
-func (g *keyGroup) slotBlocks() []block {
+func (g *keyGroup) slotBlocks() []slotBlock {
 	cuts := []int{0, query.Slots}
 	for _, i := range g.members {
 		for _, s := range g.p.Operators[i].presentSlots() {
@@ -58,15 +58,15 @@ func (g *keyGroup) slotBlocks() []block {
 	}
 	slices.Sort(cuts)
 	cuts = slices.Compact(cuts)
-	var blocks []block
+	var blocks []slotBlock
 	for c, first := range cuts[:len(cuts)-1] {
 		owners := make([]int, len(g.members))
 		for k, i := range g.members {
 			owners[k] = ownerOf(g.p.Operators[i].presentSlots(), first)
 		}
-		b := slices.IndexFunc(blocks, func(b block) bool { return slices.Equal(b.owners, owners) })
+		b := slices.IndexFunc(blocks, func(b slotBlock) bool { return slices.Equal(b.owners, owners) })
 		if b < 0 {
-			b, blocks = len(blocks), append(blocks, block{owners: owners})
+			b, blocks = len(blocks), append(blocks, slotBlock{owners: owners})
 		}
 		blocks[b].ranges = append(blocks[b].ranges, query.SlotRange{first, cuts[c+1] - 1})
 	}

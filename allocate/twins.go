@@ -36,7 +36,9 @@ func (p *Problem) Interchangeable() [][]int {
 	return groups
 }
 
-func (o *Operator) restricted(nodes int) bool { return o.Candidates != nil && len(o.Candidates) < nodes }
+func (o *Operator) restricted(nodes int) bool {
+	return o.Candidates != nil && len(o.Candidates) < nodes
+}
 
 // alike compares two nodes of one site.
 func (p *Problem) alike(a, b int, choosy []*Operator) bool {

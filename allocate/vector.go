@@ -55,3 +55,11 @@ func ascending(key func(int) float64) func(a, b int) int {
 func descending(key func(int) float64) func(a, b int) int {
 	return func(a, b int) int { return cmp.Compare(key(b), key(a)) }
 }
+
+func sum(items []int, value func(int) float64) float64 {
+	total := 0.0
+	for _, item := range items {
+		total += value(item)
+	}
+	return total
+}

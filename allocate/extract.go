@@ -1,0 +1,91 @@
+package allocate
+
+import (
+	"slices"
+
+	"github.com/settle/settle/internal/pool"
+)
+
+// extract reads the result off the program, if that places every block below cutoff.
+func (m *master) extract(cutoff float64) {
+	shares := slices.Clone(m.held)
+	var lanes [][]int
+	for k, b := range m.blocks {
+		placed := 0.0
+		for j, column := range m.pools[k].columns {
+			fraction := m.program.Value(column)
+			if fraction <= residue {
+				continue
+			}
+			placed += fraction
+			nodes := slices.Repeat([]int{-1}, len(shares))
+			for v, i := range b.operators {
+				if nodes[i] = b.vertices[v].Nodes[m.pools[k].lanes[j][v]]; m.held[i] == nil {
+					shares[i] = withMore(shares[i], nodes[i], fraction)
+				}
+			}
+			lanes = append(lanes, nodes)
+			m.budget.spend(50 * len(b.operators))
+		}
+		if placed < 1-10*capacityTolerance {
+			return
+		}
+	}
+	if m.result.value = m.sunk + m.program.Cost(); m.result.value >= cutoff {
+		return
+	}
+	for i := range shares {
+		if m.held[i] == nil {
+			normalise(shares[i])
+		}
+	}
+	m.result.shares, m.result.prices, m.result.lanes = shares, m.prices, lanes
+}
+
+// withMore adds a fraction on a node to ascending shares.
+func withMore(shares []Share, node int, fraction float64) []Share {
+	k, found := slices.BinarySearchFunc(shares, Share{Node: node}, byNode)
+	if !found {
+		shares = slices.Insert(shares, k, Share{Node: node})
+	}
+	shares[k].Fraction += fraction
+	return shares
+}
+
+// unmerged returns shares with the contents of each merged node dealt out.
+func (r *relaxation) unmerged(shares [][]Share) [][]Share {
+	shares = slices.Clone(shares)
+	for leader, nodes := range r.merged {
+		if len(nodes) == 0 {
+			continue
+		}
+		amounts := make([]float64, len(shares))
+		for i, held := range shares {
+			if amounts[i] = fractionOn(held, leader); amounts[i] > 0 {
+				shares[i] = slices.DeleteFunc(slices.Clone(held), func(s Share) bool { return s.Node == leader })
+			}
+		}
+		r.deal(shares, amounts, nodes, slices.Repeat([][]float64{r.model.room[leader]}, len(nodes)))
+	}
+	return shares
+}
+
+// deal adds to shares an amount of each operator, spread over nodes with rooms.
+func (s *search) deal(shares [][]Share, amounts []float64, nodes []int, rooms [][]float64) {
+	parts := make([]pool.Part, len(amounts))
+	for i, amount := range amounts {
+		parts[i] = pool.Part{Amount: amount, Demand: s.Operators[i].Demand}
+	}
+	var links []pool.Link
+	for _, stream := range s.Streams {
+		if amounts[stream.From] > 0 && amounts[stream.To] > 0 {
+			links = append(links, pool.Link{A: stream.From, B: stream.To, Weight: stream.Weight})
+		}
+	}
+	for i, pieces := range pool.SpreadOver(parts, links, rooms) {
+		for _, piece := range pieces {
+			shares[i] = withMore(shares[i], nodes[piece.Server], piece.Fraction)
+		}
+	}
+	s.budget.spend(len(nodes) * (2*microsecond + 60*len(parts)))
+}

@@ -1,0 +1,196 @@
+package lane
+
+import (
+	"math"
+	"slices"
+)
+
+// forest lists some of the vertices, each after its parent.
+type forest []member
+
+type member struct {
+	vertex int
+	parent arc // to is -1 at a root
+	// outside holds the arcs to vertices that stay where they are.
+	outside []arc
+}
+
+// heaviestTree returns the spanning tree that leaves out the least weight (Prim).
+func (g *Graph) heaviestTree() forest {
+	tree := make(forest, 0, len(g.vertices))
+	reached := make([]bool, len(g.vertices))
+	frontier := []member{{vertex: 0, parent: arc{to: -1}}}
+	for len(frontier) > 0 {
+		best := len(frontier) - 1
+		for k := 0; g.cyclic && k < len(frontier); k++ {
+			if frontier[k].parent.weight > frontier[best].parent.weight {
+				best = k
+			}
+		}
+		next := frontier[best]
+		if frontier = slices.Delete(frontier, best, best+1); reached[next.vertex] {
+			continue
+		}
+		reached[next.vertex], tree = true, append(tree, next)
+		for _, a := range g.arcs[next.vertex] {
+			if !reached[a.to] {
+				frontier = append(frontier, member{vertex: a.to, parent: arc{next.vertex, a.weight}})
+			}
+		}
+	}
+	return tree
+}
+
+// coverWithForests returns induced forests that together hold every vertex.
+func (g *Graph) coverWithForests() []forest {
+	var forests []forest
+	covered := make([]bool, len(g.vertices))
+	for slices.Contains(covered, false) {
+		inside := g.acyclicSet(covered)
+		forests = append(forests, g.induced(inside))
+		for v, in := range inside {
+			covered[v] = covered[v] || in
+		}
+	}
+	return forests
+}
+
+// acyclicSet takes each vertex that closes no cycle, those not yet covered first.
+func (g *Graph) acyclicSet(covered []bool) []bool {
+	inside, leader := make([]bool, len(g.vertices)), make([]int, len(g.vertices))
+	var joined []int
+	for _, turn := range []bool{false, true} {
+		for _, m := range g.tree {
+			v := m.vertex
+			if covered[v] != turn {
+				continue
+			}
+			joined, inside[v], leader[v] = joined[:0], true, v
+			for _, a := range g.arcs[v] {
+				if !inside[a.to] {
+					continue
+				}
+				root := a.to
+				for leader[root] != root {
+					root = leader[root]
+				}
+				inside[v], joined = inside[v] && !slices.Contains(joined, root), append(joined, root)
+			}
+			for k := 0; inside[v] && k < len(joined); k++ {
+				leader[joined[k]] = v
+			}
+		}
+	}
+	return inside
+}
+
+func (g *Graph) induced(inside []bool) forest {
+	f := make(forest, 0, len(inside))
+	reached := make([]bool, len(inside))
+	for root, in := range inside {
+		if !in || reached[root] {
+			continue
+		}
+		reached[root], f = true, append(f, member{vertex: root, parent: arc{to: -1}})
+		for k := len(f) - 1; k < len(f); k++ {
+			for _, a := range g.arcs[f[k].vertex] {
+				if !inside[a.to] {
+					f[k].outside = append(f[k].outside, a)
+				} else if !reached[a.to] {
+					reached[a.to], f = true, append(f, member{vertex: a.to, parent: arc{f[k].vertex, a.weight}})
+				}
+			}
+		}
+	}
+	return f
+}
+
+// solve moves a forest's members to their cheapest nodes by dynamic programming,
+// and returns what they and their streams then cost.
+func (g *Graph) solve(f forest, lane []int) float64 {
+	for _, m := range f {
+		copy(g.belief[m.vertex], g.vertices[m.vertex].Cost)
+		for _, a := range m.outside {
+			g.addStream(m.vertex, a, lane)
+		}
+	}
+	for _, m := range slices.Backward(f) {
+		if m.parent.to >= 0 {
+			g.send(m.vertex, m.parent)
+		}
+	}
+	cost := 0.0
+	for _, m := range f {
+		if m.parent.to >= 0 {
+			g.addStream(m.vertex, m.parent, lane)
+		}
+		belief, best := g.belief[m.vertex], 0
+		for k, b := range belief {
+			if b < belief[best] {
+				best = k
+			}
+		}
+		if lane[m.vertex] = best; m.parent.to < 0 {
+			cost += belief[best]
+		}
+	}
+	return cost
+}
+
+// addStream adds to a vertex's belief its stream to a neighbour's node in lane.
+func (g *Graph) addStream(v int, a arc, lane []int) {
+	other := g.vertices[a.to].Nodes[lane[a.to]]
+	rtts, belief, sites := g.net.RTT[g.net.Site[other]], g.belief[v], g.sites[v]
+	for k, n := range g.vertices[v].Nodes {
+		if rtt := rtts[sites[k]]; n != other && rtt > math.MaxFloat64 {
+			belief[k] = rtt
+		} else if n != other {
+			belief[k] += a.weight * rtt
+		}
+	}
+	g.Steps += 3*len(belief) + 10
+}
+
+// send adds to the parent's belief the cheapest subtree of v under each of its nodes.
+func (g *Graph) send(v int, parent arc) {
+	belief, sites, nodes := g.belief[v], g.sites[v], g.vertices[v].Nodes
+	targets := g.sites[parent.to]
+	message := g.message[:len(targets)]
+	k := 0
+	for j, n := range g.vertices[parent.to].Nodes {
+		for k < len(nodes) && nodes[k] < n {
+			k++
+		}
+		if message[j] = math.Inf(1); k < len(nodes) && nodes[k] == n {
+			message[j] = belief[k]
+		}
+	}
+	least := math.Inf(1)
+	for k, b := range belief {
+		if b < least {
+			least = b
+		}
+		// Of neighbouring nodes in one site only the cheapest can be the best to send from.
+		if k+1 < len(sites) && sites[k+1] == sites[k] {
+			continue
+		}
+		lower(message, targets, g.net.RTT[sites[k]], least, parent.weight)
+		least = math.Inf(1)
+		g.Steps += len(targets)
+	}
+	for j, m := range message {
+		g.belief[parent.to][j] += m
+	}
+	g.Steps += 3*(len(belief)+len(targets)) + 10
+}
+
+// lower offers each target the cost of being reached from one site. No weight
+// over an unreachable pair gives NaN, which is never lower.
+func lower(message []float64, targets []int, rtts []float64, cost, weight float64) {
+	message = message[:len(targets)]
+	for j, site := range targets {
+		if offer := cost + weight*rtts[site]; offer < message[j] {
+			message[j] = offer
+		}
+	}
+}

@@ -1,0 +1,155 @@
+// Package lane finds cheap lanes. A lane is one node for each operator of a
+// connected graph; it costs what each operator costs on its node, plus each
+// stream's weight times the round trip between its ends.
+package lane
+
+import "math"
+
+// Network gives round trips.
+type Network struct {
+	// RTT holds ms between different nodes, by site; +Inf forbids a stream.
+	RTT [][]float64
+	// Site holds each node's site.
+	Site []int
+}
+
+// Vertex is an operator.
+type Vertex struct {
+	// Nodes ascend. Cost is by position in Nodes, and may change between calls.
+	Nodes []int
+	Cost  []float64
+}
+
+// Edge is a stream between two vertices.
+type Edge struct {
+	A, B   int
+	Weight float64
+}
+
+// Graph finds lanes. A lane is written as each vertex's position in its Nodes.
+type Graph struct {
+	// Steps counts elementary operations. The caller may reset it.
+	Steps int
+
+	net      Network
+	vertices []Vertex
+	arcs     [][]arc
+	sites    [][]int     // by vertex, then position
+	belief   [][]float64 // the cheapest subtree, by vertex, then position
+	message  []float64
+	tree     forest
+	// patches are forests that cover the vertices, and each hold all the edges
+	// between their members. A tree has none.
+	patches []forest
+	cyclic  bool
+	trial   []int
+}
+
+type arc struct {
+	to     int
+	weight float64
+}
+
+// New returns the graph of connected vertices.
+func New(net Network, vertices []Vertex, edges []Edge) *Graph {
+	count := len(vertices)
+	g := &Graph{
+		net: net, vertices: vertices, arcs: make([][]arc, count),
+		sites: make([][]int, count), belief: make([][]float64, count), trial: make([]int, count),
+	}
+	total, widest := 0, 0
+	for _, v := range vertices {
+		total, widest = total+len(v.Nodes), max(widest, len(v.Nodes))
+	}
+	sites, floats := make([]int, total), make([]float64, total+widest)
+	for i, v := range vertices {
+		width := len(v.Nodes)
+		g.sites[i], sites, g.belief[i], floats = sites[:width], sites[width:], floats[:width], floats[width:]
+		for k, n := range v.Nodes {
+			g.sites[i][k] = net.Site[n]
+		}
+	}
+	g.message = floats
+	distinct := 0
+	for _, e := range edges {
+		if g.connect(e.B, e.A, e.Weight); g.connect(e.A, e.B, e.Weight) {
+			distinct++
+		}
+	}
+	g.cyclic, g.tree = distinct >= count, g.heaviestTree()
+	g.Steps = 4*total + 100*count
+	return g
+}
+
+// connect adds weight to the arc between two vertices, and reports whether it is new.
+func (g *Graph) connect(from, to int, weight float64) bool {
+	for k := range g.arcs[from] {
+		if g.arcs[from][k].to == to {
+			g.arcs[from][k].weight += weight
+			return false
+		}
+	}
+	g.arcs[from] = append(g.arcs[from], arc{to, weight})
+	return true
+}
+
+// Cyclic reports whether the graph has a cycle, ignoring direction.
+func (g *Graph) Cyclic() bool { return g.cyclic }
+
+// Relax sets lane to the cheapest one on a spanning tree, and returns its cost
+// there. No lane costs less, and neither do any split shares; without cycles the
+// cost is the lane's own.
+func (g *Graph) Relax(lane []int) float64 { return g.solve(g.tree, lane) }
+
+// Improve moves forests of operators to their cheapest nodes, given the others,
+// while that pays. It returns the lane's cost.
+func (g *Graph) Improve(lane []int) float64 {
+	if g.patches == nil {
+		g.patches = g.coverWithForests()
+	}
+	cost := g.Cost(lane)
+	for k, idle := 0, 0; idle < len(g.patches); k++ {
+		idle++
+		copy(g.trial, lane)
+		g.solve(g.patches[k%len(g.patches)], g.trial)
+		if trial := g.Cost(g.trial); trial < cost*(1-1e-12) {
+			cost, idle = trial, 1
+			copy(lane, g.trial)
+		}
+	}
+	return cost
+}
+
+// Cost returns the cost of a lane.
+func (g *Graph) Cost(lane []int) float64 {
+	cost := g.Traffic(lane)
+	for i, v := range g.vertices {
+		cost += v.Cost[lane[i]]
+	}
+	return cost
+}
+
+// Traffic returns the cost of a lane's streams.
+func (g *Graph) Traffic(lane []int) float64 {
+	cost := 0.0
+	for i, arcs := range g.arcs {
+		for _, a := range arcs {
+			if a.to > i {
+				cost += g.carry(a.weight, g.vertices[i].Nodes[lane[i]], g.vertices[a.to].Nodes[lane[a.to]])
+			}
+		}
+		g.Steps += 3 * len(arcs)
+	}
+	return cost
+}
+
+func (g *Graph) carry(weight float64, a, b int) float64 {
+	if a == b {
+		return 0
+	}
+	rtt := g.net.RTT[g.net.Site[a]][g.net.Site[b]]
+	if rtt > math.MaxFloat64 { // even for no weight
+		return rtt
+	}
+	return weight * rtt
+}

@@ -1,0 +1,242 @@
+package allocate
+
+import (
+	"math"
+	"slices"
+)
+
+const (
+	// shortDive and longDive bound the relaxations that mend a small change and a
+	// whole new layout.
+	shortDive, longDive = 8, 200
+	// warmth is the mean setback that a walk accepts, as a part of the cost above
+	// the least prices. Without it the walk stays in the first valley.
+	warmth = 0.003
+	// leash is the number of steps without a new best after which a walk returns to it.
+	leash = 600
+)
+
+// walk is a local search over layouts. Each step opens or closes a node or moves
+// a few whole operators, and the relaxation then finds the best shares.
+type walk struct {
+	*search
+	at *candidate
+}
+
+func (s *search) tractable() bool { return s.tractableOn(len(s.nodesInUse(s.best.Shares))) }
+
+func (w *walk) run() {
+	var best *candidate
+	for idle := 0; !w.stopped(); idle++ {
+		if best != w.best || idle == leash {
+			w.at, best, idle = w.best, w.best, 0
+		}
+		l, steps := w.propose()
+		cutoff := w.at.Cost*(1-gapTolerance) + warmth*(w.at.Cost-w.prices)*w.random.ExpFloat64()
+		key := l.hash()
+		w.budget.spend(microsecond + 30*len(w.Nodes) + len(w.Operators)*(100+10*len(w.nodesInUse(w.at.Shares))))
+		if least, ok := w.tried[key]; ok && (least >= cutoff || math.Abs(least-w.at.Cost) <= w.tolerance()) {
+			continue
+		}
+		t, _ := w.explore(l, cutoff, steps, w.at.mix)
+		switch {
+		case t.found != nil:
+			w.at, w.tried[key] = t.found, t.found.Cost
+		case !w.budget.over():
+			w.tried[key] = max(t.guess, cutoff+warmth*(w.at.Cost-w.prices))
+		}
+	}
+}
+
+// change is a step of a walk.
+type change struct {
+	// shares holds where the operators start from, and nil for those set free.
+	shares [][]Share
+	nodes  []int
+	// extra lists further nodes that may be used, at their price.
+	extra []int
+}
+
+// propose returns a random neighbour of the present layout, and the relaxations
+// to allow it.
+func (w *walk) propose() (layout, int) {
+	c := change{shares: slices.Clone(w.at.Shares)}
+	used := w.used(c.shares)
+	c.nodes = filter(upTo(len(used)), func(n int) bool { return used[n] || w.price(n) == 0 })
+	movable := w.movable
+	i := movable[w.random.IntN(len(movable))]
+	node := c.shares[i][w.random.IntN(len(c.shares[i]))].Node
+	switch draw := w.random.IntN(10); {
+	case w.at.mix == nil && draw < 5:
+	case draw < 1:
+		w.close(&c, node, -1)
+	case draw < 2:
+		w.open(&c, w.near(node, w.idle(i, c.nodes)))
+	case draw < 5:
+		target := w.near(node, w.idle(i, c.nodes))
+		w.open(&c, target)
+		w.close(&c, node, target)
+	case draw < 7:
+		w.release(&c, i)
+	case w.splits(i):
+		l := w.around(c.shares, c.nodes, nil)
+		if !w.picky(i) {
+			w.relocateAny(&c)
+			break
+		}
+		l.kept = replaced(l.kept, i, nil)
+		l.domain = replaced(l.domain, i, filter(w.domain[i], func(n int) bool { return n != node && contains(c.nodes, n) }))
+		return l, shortDive
+	default:
+		w.relocate(&c, i)
+	}
+	return w.around(c.shares, c.nodes, c.extra), shortDive
+}
+
+// idle lists an operator's nodes outside a set, one of each pool.
+func (w *walk) idle(i int, nodes []int) []int {
+	return w.distinct(w.domain[i], func(n int) bool { return !contains(nodes, n) })
+}
+
+// distinct lists the nodes that are alike in some way, only the first of each pool.
+func (s *search) distinct(nodes []int, alike func(int) bool) []int {
+	seen := make([]bool, len(s.Nodes))
+	var distinct []int
+	for _, n := range nodes {
+		if leader := s.twins[n][0]; !seen[leader] && alike(n) {
+			seen[leader], distinct = true, append(distinct, n)
+		}
+	}
+	return distinct
+}
+
+// near draws one of the choices, preferring those near a node; -1 if there are none.
+func (w *walk) near(node int, choices []int) int {
+	best := -1
+	for range min(len(choices), 1+w.random.IntN(1+len(choices)/3)) {
+		if n := choices[w.random.IntN(len(choices))]; best < 0 || w.rtt(node, n) < w.rtt(node, best) {
+			best = n
+		}
+	}
+	return best
+}
+
+func (w *walk) open(c *change, node int) {
+	if node >= 0 {
+		k, _ := slices.BinarySearch(c.nodes, node)
+		c.nodes = slices.Insert(slices.Clone(c.nodes), k, node)
+	}
+}
+
+// close takes a node out of use. Its whole operators go to heir, or are set free.
+func (w *walk) close(c *change, node, heir int) {
+	if !w.paid[node] {
+		c.nodes = filter(c.nodes, func(n int) bool { return n != node })
+	}
+	inherit := heir >= 0 && w.random.IntN(2) == 0
+	for _, i := range w.movable {
+		if fractionOn(c.shares[i], node) > 0 {
+			if c.shares[i] = nil; inherit && !w.splits(i) && contains(w.domain[i], heir) {
+				c.shares[i] = []Share{{Node: heir, Fraction: 1}}
+			}
+		}
+	}
+}
+
+// release sets free an operator and a few that are linked to it or beside it.
+func (w *walk) release(c *change, i int) {
+	node := largest(c.shares[i]).Node
+	if w.random.IntN(2) == 0 {
+		if extra := w.near(node, w.idle(i, c.nodes)); extra >= 0 {
+			c.extra = []int{extra}
+		}
+	}
+	for range 1 + w.random.IntN(8) {
+		if w.fixed[i] == nil {
+			c.shares[i] = nil
+		}
+		if k := w.random.IntN(len(w.links[i]) + len(w.rivals[i]) + 1); k < len(w.links[i]) {
+			i = w.links[i][k].other
+		} else if k -= len(w.links[i]); k < len(w.rivals[i]) {
+			i = w.rivals[i][k].other
+		} else if beside := w.wholeOn(w.at.Shares, node); len(beside) > 0 {
+			i = beside[w.random.IntN(len(beside))]
+		}
+	}
+}
+
+func (w *walk) wholeOn(shares [][]Share, node int) []int {
+	return filter(w.movable, func(i int) bool { return !w.splits(i) && shares[i][0].Node == node })
+}
+
+func (w *walk) relocateAny(c *change) {
+	if whole := filter(w.movable, func(i int) bool { return !w.splits(i) }); len(whole) > 0 {
+		w.relocate(c, whole[w.random.IntN(len(whole))])
+	}
+}
+
+// relocate moves a whole operator, often to a neighbour, and may move one back.
+func (w *walk) relocate(c *change, i int) {
+	from := c.shares[i][0].Node
+	to := w.near(from, filter(w.hosts(c.shares, c.nodes), func(n int) bool { return n != from }))
+	if links := w.links[i]; len(links) > 0 && w.random.IntN(2) == 0 {
+		if n := largest(c.shares[links[w.random.IntN(len(links))].other]).Node; n != from {
+			to = n
+		}
+	}
+	if !contains(w.domain[i], to) {
+		return
+	}
+	if there := w.wholeOn(c.shares, to); len(there) > 0 && w.random.IntN(3) == 0 {
+		if other := there[w.random.IntN(len(there))]; contains(w.domain[other], from) {
+			c.shares[other] = c.shares[i]
+		}
+	}
+	c.shares[i] = []Share{{Node: to, Fraction: 1}}
+}
+
+// hosts lists the nodes worth trying for a whole operator: those that hold one,
+// and one more of each pool.
+func (s *search) hosts(shares [][]Share, nodes []int) []int {
+	if !s.mergeable {
+		return nodes
+	}
+	hosting := make([]bool, len(s.Nodes))
+	for i, held := range shares {
+		if held != nil && !s.splits(i) {
+			hosting[held[0].Node] = true
+		}
+	}
+	for range 2 {
+		for _, n := range s.distinct(nodes, func(n int) bool { return !hosting[n] }) {
+			hosting[n] = true
+		}
+	}
+	return filter(nodes, func(n int) bool { return hosting[n] })
+}
+
+// around returns the layout that pays for nodes and keeps the discrete choices of
+// shares. Operators with no shares choose among nodes and extra.
+func (s *search) around(shares [][]Share, nodes, extra []int) layout {
+	l := s.root()
+	l.domain, l.paid = slices.Clone(l.domain), slices.Clone(l.paid)
+	for _, n := range nodes {
+		l.paid[n] = true
+	}
+	open, hosts := append(slices.Clone(extra), nodes...), append(slices.Clone(extra), s.hosts(shares, nodes)...)
+	slices.Sort(open)
+	slices.Sort(hosts)
+	for _, i := range s.movable {
+		op, choices := &s.Operators[i], open
+		switch {
+		case len(shares[i]) == op.mostNodes():
+			choices = nodesOf(shares[i])
+		case !s.splits(i):
+			choices = hosts
+		case shares[i] != nil && len(op.Running) > 0 && op.StartCost > 0:
+			l.kept[i] = nodesOf(shares[i])
+		}
+		l.domain[i] = filter(choices, func(n int) bool { return contains(s.domain[i], n) })
+	}
+	return l
+}
