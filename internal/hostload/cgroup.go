@@ -12,7 +12,7 @@ import (
 type cgroup struct {
 	files fs.FS
 	// mount is the top of the hierarchy as the process sees it, and name the
-	// group's path below that.
+	// group's path below that, starting with a slash.
 	mount, name string
 }
 
@@ -39,7 +39,7 @@ func findCgroups(files fs.FS) cgroups {
 			// A container sees only its own part of the hierarchy mounted.
 			name, inside := strings.CutPrefix(own[controller]+"/", strings.TrimSuffix(root, "/")+"/")
 			if _, found := groups[controller]; !found && inside && own[controller] != "" && !strings.HasPrefix(name, "../") {
-				groups[controller] = cgroup{files: files, mount: mount, name: path.Clean(name)}
+				groups[controller] = cgroup{files: files, mount: mount, name: path.Clean("/" + name)}
 			}
 		}
 	}
@@ -75,7 +75,7 @@ func (g cgroup) limited(host float64, limitOf func(cgroup) float64) (binding cgr
 		if own := limitOf(g); own > 0 && own < limit {
 			binding, limit, found = g, own, true
 		}
-		if g.name == "." {
+		if g.name == "/" {
 			return binding, limit, found
 		}
 	}
