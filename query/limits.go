@@ -18,6 +18,9 @@ const (
 	maxClusterFileBytes = 64 << 20
 	maxTableBytes       = 256 << 20
 
+	// A parsed value takes a hundred times the bytes of a short one in the file.
+	maxQueryFileItems = 1_000_000
+
 	maxQueries    = 10_000 // in a file
 	maxOperators  = 10_000 // in a query
 	maxJoinInputs = 64     // the search for a join order holds a set of inputs in a word

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/query/internal/quantity"
 	"github.com/settle/settle/query/internal/tree"
 )
 
@@ -20,7 +21,7 @@ type linker struct {
 }
 
 // link returns the operators with producers before their readers.
-func link(drafts []*draft) []Operator {
+func link(drafts []*draft) []*draft {
 	l := linker{byName: make(map[string]*draft, len(drafts)), visiting: make(map[*draft]bool, len(drafts))}
 	for _, d := range drafts {
 		if first := l.byName[d.Name]; first != nil {
@@ -33,11 +34,7 @@ func link(drafts []*draft) []Operator {
 		l.checkReferences(d)
 		l.visit(d)
 	}
-	operators := make([]Operator, len(l.sorted))
-	for i, d := range l.sorted {
-		operators[i] = d.Operator
-	}
-	return operators
+	return l.sorted
 }
 
 func (l *linker) checkReferences(d *draft) {
@@ -89,4 +86,24 @@ func (l *linker) reportCycle(producer *draft, at tree.Value) {
 		}
 	}
 	at.Failf("the inputs form a cycle, %s; remove one of them", strings.Join(names, " -> "))
+}
+
+// checkRates finds the first output that has grown past all reason, and each
+// substream that is larger than its whole.
+func checkRates(sorted []*draft, rates map[string]float64) {
+	// A substream that is meant to be the whole may differ from it by rounding.
+	const slack = 1 + 1e-9
+	for _, d := range sorted {
+		if rate := rates[d.Name]; rate > quantity.Max {
+			d.record.Failf("the output works out at %g B/s, above the limit of %g; check the rates and selectivities that lead here", rate, quantity.Max)
+			return
+		}
+		for i, input := range d.Inputs {
+			// A producer without an output is known by its substreams alone.
+			if whole := rates[input.From]; input.Rate != nil && whole > 0 && *input.Rate > whole*slack {
+				d.inputsAt[i].Failf("the substream of %.0f B/s is larger than all that %s puts out, %.0f B/s; lower it, or raise that output",
+					*input.Rate, fault.Quote(input.From), whole)
+			}
+		}
+	}
 }

@@ -19,7 +19,7 @@ const defaultRTTMs = 1
 var (
 	latencyFields = []string{"file", "unit", "sites", "rtt"}
 	// looksLikeTime tells "-1" and "12 ms" from "1.tsv" and "2024/rtt".
-	looksLikeTime = regexp.MustCompile(`(?i)^[-+]?(?:[\d.,_]+(?:e[-+]?\d+)?\s*\pL*|\.?inf|\.?nan)$`)
+	looksLikeTime = regexp.MustCompile(`(?i)^[-+]?(?:[\d.,_]+(?:e[-+]?\d+)?\s*\pL*|\.?inf(?:inity)?|\.?nan)$`)
 	fileExtension = regexp.MustCompile(`\.\pL{2,}$`)
 )
 

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -90,6 +91,10 @@ func (r *queryReader) parse(filename string, data []byte) {
 	if !withinSize(data, MaxQueryFileBytes, faults) {
 		return
 	}
+	if bytes.Count(data, []byte(","))+bytes.Count(data, []byte("\n")) > maxQueryFileItems {
+		faults.Addf(0, "", "the file has more lines and commas than the limit of %d; shorten or split it", maxQueryFileItems)
+		return
+	}
 	documents, ok := tree.Parse(data, faults)
 	if !ok {
 		return
@@ -127,11 +132,20 @@ func (r *queryReader) readQuery(record tree.Record, faults *fault.List) Query {
 	if operators.IsList() && !operators.AtMost(maxOperators, "operators") {
 		return q
 	}
+	before := faults.Count()
 	var drafts []*draft
 	for _, item := range operators.List() {
 		if operator, ok := item.Labelled().Record(operatorFields); ok {
 			drafts = append(drafts, readOperator(operator, record.Field("periods").Len()))
 		}
+	}
+	sorted := link(drafts)
+	for _, d := range sorted {
+		q.Operators = append(q.Operators, d.Operator)
+	}
+	// Rates mean nothing while a number or an input is wrong.
+	if faults.Count() == before {
+		checkRates(sorted, q.Rates())
 	}
 	if r.cluster != nil {
 		r.cluster.checkSpace(q.Space, faults, record.Field("space").Failf)
@@ -139,7 +153,6 @@ func (r *queryReader) readQuery(record tree.Record, faults *fault.List) Query {
 			r.cluster.checkPin(d.Node, faults, d.record.Field("node").Failf)
 		}
 	}
-	q.Operators = link(drafts)
 	return q
 }
 

@@ -16,6 +16,8 @@ import (
 const (
 	// Max keeps a file that is wrong throughout from flooding the terminal.
 	Max = 100
+	// maxComparisons keeps many typos among many names from taking seconds.
+	maxComparisons = 1_000_000
 	// quotedRunes keeps one huge value from burying the rest of its message.
 	quotedRunes = 60
 )
@@ -33,6 +35,8 @@ type List struct {
 	File    string
 	Faults  []Fault
 	Omitted int
+	// comparisons counts the names that hints have looked at.
+	comparisons int
 }
 
 // Addf records a fault. Line 0 and an empty field stand for the whole file.
@@ -50,10 +54,10 @@ func (l *List) Count() int { return len(l.Faults) + l.Omitted }
 // Hint proposes the known name that is most like name, or else lists a few. It
 // skips the search once the message would be omitted anyway.
 func (l *List) Hint(name string, known iter.Seq[string]) string {
-	if len(l.Faults) >= Max {
-		return ""
+	if len(l.Faults) >= Max || l.comparisons > maxComparisons {
+		return "check its spelling"
 	}
-	if best, found := Nearest(name, known); found {
+	if best, found := l.nearest(name, known); found {
 		return "did you mean " + Quote(best) + "?"
 	}
 	const shown = 20
@@ -70,12 +74,13 @@ func (l *List) Hint(name string, known iter.Seq[string]) string {
 	return "choose from " + strings.Join(names, ", ")
 }
 
-// Nearest returns the first of the known names that are most like name, if it
+// nearest returns the first of the known names that are most like name, if it
 // is close enough to be what was meant.
-func Nearest(name string, known iter.Seq[string]) (best string, found bool) {
+func (l *List) nearest(name string, known iter.Seq[string]) (best string, found bool) {
 	name = strings.ToLower(Clip(name))
 	limit := min(3, (utf8.RuneCountInString(name)+2)/3)
 	for candidate := range known {
+		l.comparisons++
 		if distance := distance(name, strings.ToLower(Clip(candidate))); distance <= limit {
 			best, found, limit = candidate, true, distance-1
 		}

@@ -115,7 +115,7 @@ func (r *reader) readBare(rows []row, header row) [][]float64 {
 	if rows = r.square(rows); rows == nil {
 		return nil
 	}
-	r.placeColumns(header.cells[:header.width()], header.line)
+	r.placeColumns(header.cells[:header.width()], header.line, func(int) bool { return false })
 	for i := len(r.sites); i < len(rows); i++ {
 		r.site(strconv.Itoa(i))
 	}

@@ -1,10 +1,30 @@
 package table
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/settle/settle/query/internal/fault"
 )
+
+// summary matches the name of a row or a column that a spreadsheet has added.
+var summary = regexp.MustCompile(`(?i)^(?:(?:grand )?total|sum|average|avg|mean|median|min|max):?$`)
+
+// withNamesFirst moves the column of names to the front, if another holds them.
+func withNamesFirst(rows []row) ([]row, bool) {
+	column := slices.IndexFunc(rows[len(rows)-1].cells, isWord)
+	if column < 1 || !mostlyWords(rows, column) {
+		return nil, false
+	}
+	moved := slices.Clone(rows)
+	for i, row := range moved {
+		if column < len(row.cells) {
+			moved[i].cells = slices.Concat(row.cells[column:column+1], row.cells[:column], row.cells[column+1:])
+		}
+	}
+	_, found := findHeader(moved)
+	return moved, found
+}
 
 // readLabelled reads a matrix whose rows start with the name of a site.
 func (r *reader) readLabelled(rows []row) [][]float64 {
@@ -14,7 +34,7 @@ func (r *reader) readLabelled(rows []row) [][]float64 {
 		return nil
 	}
 	r.noteUnit(rows[:header], rows[header], 0)
-	return r.readMatrix(rows[header], without(rows[header], rows[header+1:]))
+	return r.readMatrix(rows[header], belowHeader(rows, header))
 }
 
 // findHeader returns the row that repeats most names of the first column.
@@ -51,7 +71,13 @@ func (r *reader) readMatrix(header row, body []row) [][]float64 {
 		header.cell(0) != "" && !slices.Contains(names, header.cell(0)) {
 		names = header.cells[:header.width()]
 	}
-	columns := r.placeColumns(names, header.line)
+	rowNames := make(map[string]bool, len(body))
+	for _, row := range body {
+		rowNames[Fold(row.cell(0))] = true
+	}
+	columns := r.placeColumns(names, header.line, func(i int) bool {
+		return !rowNames[Fold(names[i])] && isRemarks(body, i+1) || summary.MatchString(names[i])
+	})
 	body = withoutNotes(body, r.index)
 	lines := map[int]int{}
 	body = slices.DeleteFunc(body, func(row row) bool { return !r.placeRow(row, lines) })
@@ -73,7 +99,7 @@ func (r *reader) readMatrix(header row, body []row) [][]float64 {
 		for i, cell := range cells[:min(len(cells), len(targets))] {
 			if to := targets[i]; to >= 0 {
 				ms[from][to] = r.rtt(cell, row.line, from, to)
-			} else if cell != "" {
+			} else if to == unnamed && cell != "" {
 				r.faults.Addf(row.line, "", "column %d has a value but no name; name its site in the header", i+2)
 			}
 		}
@@ -81,14 +107,31 @@ func (r *reader) readMatrix(header row, body []row) [][]float64 {
 	return ms
 }
 
-// placeColumns returns the site of each column, or -1 where it has no name.
-func (r *reader) placeColumns(names []string, line int) []int {
+// isRemarks reports whether a column holds words and no number.
+func isRemarks(rows []row, column int) bool {
+	return slices.ContainsFunc(rows, func(r row) bool { return isWord(r.cell(column)) }) &&
+		!slices.ContainsFunc(rows, func(r row) bool { return isNumber(r.cell(column)) })
+}
+
+// The columns that belong to no site.
+const (
+	unnamed = -1
+	skipped = -2
+)
+
+// placeColumns returns the site of each column.
+func (r *reader) placeColumns(names []string, line int, skip func(column int) bool) []int {
 	columns := make([]int, len(names))
 	for i, name := range names {
 		if _, taken := r.index[Fold(name)]; taken {
 			r.faults.Addf(line, "", "duplicate column %s; remove or rename one", fault.Quote(name))
 		}
-		if columns[i] = -1; name != "" {
+		switch {
+		case name == "":
+			columns[i] = unnamed
+		case skip(i):
+			columns[i] = skipped
+		default:
 			columns[i] = r.site(name)
 		}
 	}
@@ -99,6 +142,9 @@ func (r *reader) placeColumns(names []string, line int) []int {
 func (r *reader) placeRow(row row, lines map[int]int) bool {
 	if row.cell(0) == "" {
 		r.faults.Addf(row.line, "", "the row has no name; put its site in the first column")
+		return false
+	}
+	if summary.MatchString(row.cell(0)) {
 		return false
 	}
 	site := r.site(row.cell(0))

@@ -63,9 +63,8 @@ func (r *reader) readUntitledPairs(rows []row) [][]float64 {
 	}
 	body := rows[first:]
 	if first > 0 {
-		header := rows[first-1]
-		r.noteUnit(rows[:first-1], header, 2)
-		body = without(header, body)
+		r.noteUnit(rows[:first-1], rows[first-1], 2)
+		body = belowHeader(rows, first-1)
 	}
 	return r.readPairs(body, pairColumns{from: 0, to: 1, rtt: 2, width: 3})
 }
@@ -101,6 +100,7 @@ func (r *reader) readPairs(rows []row, columns pairColumns) [][]float64 {
 
 func (r *reader) isPair(row row, columns pairColumns) bool {
 	switch {
+	case summary.MatchString(row.cell(0)) && row.cell(columns.to) == "":
 	case row.cell(columns.from) == "" || row.cell(columns.to) == "":
 		r.faults.Addf(row.line, "", "the row lacks a site; write from, to and rtt")
 	case row.width() > columns.width:

@@ -148,9 +148,13 @@ func withoutMargin(rows []row) []row {
 	return flush
 }
 
-// without drops the header where it is repeated, as in files that were joined.
-func without(header row, rows []row) []row {
-	return slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return slices.Equal(r.cells, header.cells) })
+// belowHeader returns the rows after a header, without its repeats, as in files
+// that were joined, and without a row that only says "ms".
+func belowHeader(rows []row, header int) []row {
+	return slices.DeleteFunc(slices.Clone(rows[header+1:]), func(r row) bool {
+		return slices.Equal(r.cells, rows[header].cells) ||
+			r.cell(0) == "" && !slices.ContainsFunc(r.cells, func(cell string) bool { return cell != "" && strings.Trim(cell, "()[]") != "ms" })
+	})
 }
 
 // mostlyWords reports whether a column holds more words than numbers, in the rows
@@ -167,11 +171,4 @@ func mostlyWords(rows []row, column int) bool {
 		}
 	}
 	return balance > 0
-}
-
-// hasLabelledValues reports whether any row has a word first and a number later.
-func hasLabelledValues(rows []row) bool {
-	return slices.ContainsFunc(rows, func(r row) bool {
-		return isWord(r.cell(0)) && slices.ContainsFunc(r.cells[1:], isNumber)
-	})
 }

@@ -60,14 +60,17 @@ func Parse(data []byte, unitMs float64, faults *fault.List) (sites []string, ms 
 func (r *reader) read(rows []row) [][]float64 {
 	if header, columns, found := findPairHeader(rows); found {
 		r.noteUnit(rows[:header], rows[header], columns.rtt)
-		return r.readPairs(without(rows[header], rows[header+1:]), columns)
+		return r.readPairs(belowHeader(rows, header), columns)
 	}
 	flush := withoutMargin(rows)
 	switch {
 	case looksLikePairs(flush):
 		return r.readUntitledPairs(flush)
-	case mostlyWords(flush, 0) && hasLabelledValues(flush):
+	case mostlyWords(flush, 0):
 		return r.readLabelled(flush)
+	}
+	if moved, found := withNamesFirst(flush); found {
+		return r.readLabelled(moved)
 	}
 	return r.readNumeric(rows)
 }
@@ -75,7 +78,7 @@ func (r *reader) read(rows []row) [][]float64 {
 // Fold returns the form in which two spellings of a site are equal: they may
 // differ in letter case, spacing and the encoding of accents.
 func Fold(site string) string {
-	return strings.ToLower(norm.NFC.String(strings.Join(strings.Fields(site), " ")))
+	return strings.ToLower(norm.NFKC.String(strings.Join(strings.Fields(site), " ")))
 }
 
 // site returns the position of a site, which is new if it has none yet.

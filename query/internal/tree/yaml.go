@@ -21,7 +21,7 @@ func parseYAML(data []byte, faults *fault.List) []*node {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return roots
 		} else if err != nil {
-			addYAMLError(faults, err)
+			addYAMLError(faults, data, err)
 			break
 		}
 		for _, root := range document.Content {
@@ -31,9 +31,13 @@ func parseYAML(data []byte, faults *fault.List) []*node {
 	return nil
 }
 
-var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+var (
+	yamlError    = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	codeFence    = regexp.MustCompile("(?m)^```")
+	slashComment = regexp.MustCompile(`(?m)^[ \t]*//`)
+)
 
-func addYAMLError(faults *fault.List, err error) {
+func addYAMLError(faults *fault.List, data []byte, err error) {
 	parts := yamlError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1]) // 0 where the parser gives none
 	problem, fix := parts[2], "check the indentation, brackets and quotes from here on"
@@ -44,6 +48,12 @@ func addYAMLError(faults *fault.List, err error) {
 	case strings.Contains(problem, "unknown anchor"):
 		// The parser's words quote the alias, which may be part of a config.
 		problem, fix = "an alias has no anchor", "put text that starts with * in quotes"
+	case codeFence.Match(data):
+		fix = "remove the lines of backquotes around the text"
+	case slashComment.Match(data):
+		fix = "start a comment with #, not //"
+	case bytes.Contains(data, []byte(":\u00a0")), bytes.Contains(data, []byte("\n\u00a0")):
+		fix = "replace the no-break spaces by plain ones"
 	case strings.Contains(problem, "cannot start any token"), strings.Contains(problem, "tab character"):
 		fix = "indent with spaces, not tabs, and put text that starts with @, % or ` in quotes"
 	case strings.Contains(problem, "mapping values"):
