@@ -50,7 +50,7 @@ func parse(s string, convert scale) (float64, error) {
 
 // split separates a number from its unit.
 func split(s string) (value float64, unit string, err error) {
-	if plain(s) {
+	if Plain(s) {
 		if value, err := strconv.ParseFloat(s, 64); err == nil {
 			return value, "", nil
 		}
@@ -77,7 +77,9 @@ func split(s string) (value float64, unit string, err error) {
 	return value, strings.Join(strings.Fields(s[len(written):]), ""), nil
 }
 
-func plain(s string) bool {
+// Plain reports whether s holds only digits and points. Most numbers do, and need
+// no regular expression, which would take most of the time to read a table.
+func Plain(s string) bool {
 	for i := range len(s) {
 		if (s[i] < '0' || s[i] > '9') && s[i] != '.' {
 			return false

@@ -100,7 +100,7 @@ func toCores(number float64, unit string) (float64, error) {
 	parts, known := partsOfCore[strings.ToLower(unit)]
 	switch {
 	case unit == "M":
-		return 0, errors.New("M means millions to Kubernetes; write m for thousandths of a core")
+		return 0, errors.New("a capital M means millions to Kubernetes; write m for thousandths of a core")
 	case !known:
 		return 0, unknownUnit(unit, "cores, such as 2.5, or thousandths of one, such as 500m")
 	}

@@ -24,8 +24,14 @@ var (
 )
 
 func isMissing(cell string) bool { return len(cell) <= 4 && missingMarks[strings.ToLower(cell)] }
-func isNumber(cell string) bool  { return cell != "" && cell[0] <= '9' && number.MatchString(cell) }
 func isWord(cell string) bool    { return !isMissing(cell) && !isNumber(cell) }
+
+func isNumber(cell string) bool {
+	if cell == "" || cell[0] > '9' {
+		return false
+	}
+	return cell[0] >= '0' && quantity.Plain(cell) || number.MatchString(cell)
+}
 
 // isZero reports whether a cell says that there is no RTT.
 func isZero(cell string) bool {

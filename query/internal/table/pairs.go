@@ -25,15 +25,16 @@ var (
 // others. Where several may hold the RTT, the column is -1.
 func findPairHeader(rows []row) (header int, columns pairColumns, found bool) {
 	for i, row := range rows[:min(len(rows), maxTitleRows)] {
+		from := slices.IndexFunc(row.cells, func(cell string) bool { return !isNumber(cell) && fromTitle.MatchString(cell) })
+		if from < 0 {
+			continue
+		}
 		columns = pairColumns{
-			from:  slices.IndexFunc(row.cells, fromTitle.MatchString),
+			from:  from,
+			to:    slices.IndexFunc(row.cells, toTitle.MatchString),
 			rtt:   slices.IndexFunc(row.cells, exactRTT.MatchString),
 			width: row.width(),
 		}
-		if columns.from < 0 {
-			continue
-		}
-		columns.to = slices.IndexFunc(row.cells, toTitle.MatchString)
 		likely := slices.IndexFunc(row.cells, rttTitle.MatchString)
 		if columns.to < 0 || likely < 0 || i+1 < len(rows) && !mostlyNumbers(rows[i+1:], likely) {
 			continue

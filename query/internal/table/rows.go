@@ -46,7 +46,6 @@ var (
 	// comment leaves a header alone whose first cell is "#".
 	comment    = regexp.MustCompile(`^#(?:$|[^,;\t|])`)
 	excelHint  = regexp.MustCompile(`(?i)^"?sep=.`)
-	ruledLine  = regexp.MustCompile(`^[-=+|: ]*(?:---|===)[-=+|: ]*$`)
 	quotedText = regexp.MustCompile(`"[^"]*"`)
 )
 
@@ -54,7 +53,7 @@ var (
 func (r *reader) split(text string) []row {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
-		if comment.MatchString(line) || excelHint.MatchString(line) || ruledLine.MatchString(line) {
+		if isDecoration(line) {
 			lines[i] = ""
 		}
 	}
@@ -84,6 +83,12 @@ func (r *reader) split(text string) []row {
 		}
 		afterEmpty = next.width() == 0 && len(cells) > 1
 	}
+}
+
+func isDecoration(line string) bool {
+	return strings.HasPrefix(line, "#") && comment.MatchString(line) ||
+		strings.Contains(line, "=") && excelHint.MatchString(line) ||
+		strings.Trim(line, "-=+|: ") == "" && (strings.Contains(line, "---") || strings.Contains(line, "==="))
 }
 
 // findDelimiter prefers the characters that are least likely to be part of a name
