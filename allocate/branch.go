@@ -23,15 +23,19 @@ type tree struct {
 	covered float64
 	// guess is what the first relaxation was thought to cost.
 	guess float64
+	// proving asks for tight bounds around cycles, which only the whole
+	// problem's first relaxation gets otherwise.
+	proving bool
 }
 
-// explore searches below a layout for a plan cheaper than cutoff. It returns the
-// tree, and a proven bound on the layout's plans.
-func (s *search) explore(l layout, cutoff float64, steps int, like *mix) (*tree, float64) {
+// explore searches below a layout for a plan cheaper than cutoff.
+func (s *search) explore(l layout, cutoff float64, steps int, like *mix) *tree {
 	t := &tree{search: s, cutoff: cutoff, steps: steps, guess: math.Inf(1)}
-	return t, t.visit(l, like, 1)
+	t.visit(l, like, 1)
+	return t
 }
 
+// visit searches a part of the tree, and returns a proven bound on its plans.
 func (t *tree) visit(l layout, like *mix, part float64) float64 {
 	if t.steps <= 0 || t.budget.over() {
 		return 0
@@ -42,7 +46,7 @@ func (t *tree) visit(l layout, like *mix, part float64) float64 {
 		t.covered += part
 		return math.Inf(1)
 	}
-	mix := r.solve(t.cutoff, like)
+	mix := r.solve(t.cutoff, like, t.proving || (part == 1 && t.steps > longDive))
 	if part == 1 {
 		t.guess = mix.value
 	}
@@ -104,7 +108,7 @@ func (t *tree) untangle(l layout, c *candidate) *candidate {
 		if !tangled {
 			break
 		}
-		if sub, _ := t.explore(held, c.Cost*(1-minGain), shortDive, c.mix); sub.found != nil {
+		if sub := t.explore(held, c.Cost*(1-minGain), shortDive, c.mix); sub.found != nil {
 			c, idle = sub.found, 1
 		}
 	}

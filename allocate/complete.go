@@ -91,7 +91,7 @@ func (p *Problem) merged(op *Operator, shares []Share) ([]Share, error) {
 			return nil, fmt.Errorf("%s has a share on node %d, but there are %d nodes", op.Name, s.Node, len(p.Nodes))
 		}
 		// Dust where the operator cannot run would look like an overload.
-		if s.Fraction <= 0 || (s.Fraction < noise && !op.fixed() && !(op.Split && p.hasEachResource(op, s.Node))) {
+		if s.Fraction <= 0 || (s.Fraction < noise && !op.fixed() && (!op.Split || !p.hasEachResource(op, s.Node))) {
 			continue
 		}
 		sum += s.Fraction

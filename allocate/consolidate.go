@@ -215,7 +215,7 @@ func (s *search) fillIn(nodes, items, at []int) bool {
 	case !s.tractableOn(len(nodes)):
 		return s.evaluate(s.flood(shares, split, nodes)) != nil
 	}
-	t, _ := s.explore(s.around(shares, nodes, nil), s.ceiling, longDive, nil)
+	t := s.explore(s.around(shares, nodes, nil), s.ceiling, longDive, nil)
 	return t.found != nil
 }
 

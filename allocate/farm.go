@@ -3,7 +3,6 @@ package allocate
 import (
 	"context"
 	"math"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -108,16 +107,14 @@ func (f *farm) add(op *Operator) bool {
 	return true
 }
 
-// prove searches for a placement below cost, which may be +Inf, until it has the
-// optimum or ctx or the work ends; with no limit on work it uses all cores. It
-// tells found of each better placement and bound of each better bound, one call at
-// a time. A bound of +Inf says that no placement exists.
-func (f *farm) prove(ctx context.Context, work int64, cost float64, found func([][]Share), bound func(float64)) {
-	opts := prover.Options{Work: work}
-	if work == 0 {
-		opts.Threads = runtime.GOMAXPROCS(0)
-	}
-	prover.Solve(ctx, &f.abstract, &farmJudge{farm: f, best: cost - f.offset, found: found, bound: bound}, opts)
+// prove searches for a placement below cost, which may be +Inf, and reports
+// whether it reached the optimum before ctx or the work ended. It tells found of
+// each better placement and bound of each better bound, one call at a time. A
+// bound of +Inf says that no placement exists.
+func (f *farm) prove(ctx context.Context, opts prover.Options, cost float64, found func([][]Share), bound func(float64)) bool {
+	judge := &farmJudge{farm: f, best: cost - f.offset, found: found, bound: bound}
+	prover.Solve(ctx, &f.abstract, judge, opts)
+	return judge.proven >= judge.Cutoff()
 }
 
 // farmJudge keeps the prover's score, in its costs, which lack the offset.

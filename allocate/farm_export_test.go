@@ -3,6 +3,9 @@ package allocate
 import (
 	"context"
 	"math"
+	"runtime"
+
+	"github.com/settle/settle/internal/prover"
 )
 
 // ProveFarm runs the prover alone. It returns the cost of each placement that it
@@ -12,7 +15,11 @@ func ProveFarm(p *Problem, work int64) (costs []float64, bound float64, isFarm b
 	if f == nil {
 		return nil, 0, false
 	}
-	f.prove(context.Background(), work, math.Inf(1), func(shares [][]Share) {
+	opts := prover.Options{Work: work}
+	if work == 0 {
+		opts.Threads = runtime.GOMAXPROCS(0)
+	}
+	f.prove(context.Background(), opts, math.Inf(1), func(shares [][]Share) {
 		solution, err := p.Complete(shares)
 		if err != nil {
 			solution.Cost = math.Inf(1)

@@ -35,12 +35,13 @@ type mix struct {
 // found so far, and its prices of room point to the next lane.
 type master struct {
 	*relaxation
-	program *simplex.Program
 	// rows holds the row of each node and dimension: 0 until a lane touches it,
 	// and -1 if the room cannot run out.
-	rows   []int
-	prices [][]float64
-	pools  []lanePool // by block
+	rows []int
+	// touched lists the entries of rows that are positive.
+	touched []int
+	prices  [][]float64
+	pools   []lanePool // by block
 	// result collects the bound and the value.
 	result  mix
 	entries []simplex.Entry
@@ -53,6 +54,8 @@ type lanePool struct {
 	limits  []limit
 	lanes   [][]int
 	columns []int
+	// At the present prices no lane costs under least, and one was found at cheapest.
+	least, cheapest float64
 }
 
 // limit is a row that caps the share of one vertex on one node.
@@ -62,26 +65,38 @@ type limit struct {
 }
 
 // solve returns the cheapest mix, giving up once it cannot be below cutoff. A
-// mix of a similar layout, if there is one, speeds it up.
-func (r *relaxation) solve(cutoff float64, like *mix) mix {
-	m := master{relaxation: r, program: &r.search.program, result: mix{bound: r.sunk, value: r.sunk}}
+// mix of a similar layout, if there is one, speeds it up. When proving, it works
+// for a tight bound around cycles too.
+func (r *relaxation) solve(cutoff float64, like *mix, proving bool) mix {
+	m := master{relaxation: r, result: mix{bound: r.sunk, value: r.sunk}}
 	if r.sunk >= cutoff {
 		return m.result
 	}
 	m.addRows()
-	if like != nil && like.prices != nil {
-		if m.seed(like); m.result.value >= cutoff {
+	beyond := func() bool {
+		if proving && m.result.value >= cutoff {
+			m.tighten(cutoff)
+		}
+		return m.result.bound >= cutoff || (!proving && m.result.value >= cutoff)
+	}
+	if like != nil {
+		if m.seed(like); beyond() {
 			return m.result
 		}
 	}
+	for _, prices := range m.prices {
+		clear(prices)
+	}
+	m.program.Solve(r.budget.spend)
 	for m.program.Rows() <= maxRows && !r.budget.over() {
-		m.program.Solve(r.budget.spend)
-		before := m.program.Cost()
 		found := m.generate(cutoff)
-		if m.result.value >= cutoff {
+		if beyond() {
 			return m.result
 		}
-		if !found || (m.program.Solve(r.budget.spend) == 0 && m.program.Cost() >= before) {
+		if !found || m.program.Solve(r.budget.spend) == 0 {
+			if proving && m.result.value < cutoff {
+				m.tighten(m.result.value)
+			}
 			break
 		}
 	}
@@ -121,157 +136,6 @@ func (m *master) addRows() {
 	}
 }
 
-// seed adds the lanes of a similar mix, and sees what its prices say of this one.
-func (m *master) seed(like *mix) {
-	for n, prices := range like.prices {
-		for d, price := range prices {
-			if m.rows[n*len(prices)+d] == 0 {
-				m.prices[n][d] = price
-			}
-		}
-	}
-	bound := m.sunk - m.rent()
-	value := bound
-	for k, b := range m.blocks {
-		m.reprice(k)
-		least, cost := m.cheapestLane(b)
-		cheapest := slices.Clone(b.pick)
-		m.addLane(k, cheapest)
-		for _, nodes := range like.lanes {
-			if nodes[b.operators[0]] < 0 {
-				continue
-			}
-			for v, i := range b.operators {
-				var ok bool
-				if b.pick[v], ok = slices.BinarySearch(b.vertices[v].Nodes, nodes[i]); !ok {
-					b.pick[v] = cheapest[v]
-				}
-			}
-			cost = min(cost, b.graph.Cost(b.pick))
-			m.addLane(k, b.pick)
-		}
-		bound, value = bound+least, value+cost
-	}
-	m.result.bound = max(m.result.bound, bound-1e-12*m.rent())
-	m.result.value = m.result.bound
-	if !slices.ContainsFunc(m.blocks, func(b *block) bool { return b.graph.Cyclic() }) {
-		return
-	}
-	m.result.value = max(m.result.bound, value)
-}
-
-// rent returns the worth of all room and all limits at the present prices.
-func (m *master) rent() float64 {
-	rent := 0.0
-	for n, prices := range m.prices {
-		for d, price := range prices {
-			if price > 0 {
-				rent += price * m.room[n][d]
-			}
-		}
-	}
-	for _, pool := range m.pools {
-		for _, l := range pool.limits {
-			rent += min(m.program.Price(l.row), l.penalty) * l.amount
-		}
-	}
-	return rent
-}
-
-// reprice sets the costs of block k's vertices from the prices.
-func (m *master) reprice(k int) {
-	b := m.blocks[k]
-	for v, i := range b.operators {
-		costs, demand := b.vertices[v].Cost, m.Operators[i].Demand
-		if copy(costs, b.base[v]); m.held[i] != nil {
-			continue
-		}
-		for position, n := range b.vertices[v].Nodes {
-			for d, price := range m.prices[n][:len(demand)] {
-				costs[position] += price * demand[d]
-			}
-		}
-		b.graph.Steps += 2 * len(costs) * (1 + len(demand))
-	}
-	for _, l := range m.pools[k].limits {
-		b.vertices[l.vertex].Cost[l.position] += min(m.program.Price(l.row), l.penalty)
-	}
-}
-
-// cheapestLane sets the block's pick, and returns a bound on any lane's cost and its own.
-func (m *master) cheapestLane(b *block) (bound, cost float64) {
-	bound = b.graph.Relax(b.pick)
-	if cost = bound; b.graph.Cyclic() {
-		cost = b.graph.Improve(b.pick)
-	}
-	m.charge(b)
-	return bound, cost
-}
-
-// generate prices each block at the program's prices, and reports whether it
-// added any lane that pays. Whatever the prices, the cheapest lanes less the rent
-// are a bound (Lagrangian relaxation).
-func (m *master) generate(cutoff float64) bool {
-	for cell, row := range m.rows {
-		n, d := cell/len(m.Dimensions), cell%len(m.Dimensions)
-		if m.prices[n][d] = 0; row > 0 {
-			m.prices[n][d] = m.program.Price(row) / m.room[n][d]
-		}
-	}
-	m.budget.spend(8 * len(m.rows))
-	rent := m.rent()
-	bound, value, found := m.sunk-rent*(1+1e-12), m.sunk-rent, false
-	costs := make([]float64, len(m.blocks))
-	for k, b := range m.blocks {
-		m.reprice(k)
-		var least float64
-		least, costs[k] = m.cheapestLane(b)
-		found = m.addIfCheaper(k, costs[k]) || found
-		costs[k] = min(costs[k], m.program.Price(m.pools[k].row))
-		bound, value = bound+least, value+min(costs[k], math.MaxFloat64)
-	}
-	if !found || value >= cutoff {
-		for k, b := range m.blocks {
-			if b.graph.Cyclic() {
-				if cost := m.polish(k); cost < costs[k] {
-					found, value = true, value+cost-costs[k]
-				}
-			}
-		}
-	}
-	m.result.bound = max(m.result.bound, bound)
-	m.result.value = max(m.result.bound, value)
-	return found
-}
-
-// polish looks for lanes that pay around those in use, which only just pay, and
-// returns the cost of the cheapest or +Inf.
-func (m *master) polish(k int) float64 {
-	b, pool := m.blocks[k], &m.pools[k]
-	least, added := math.Inf(1), 0
-	first := m.random.IntN(len(pool.lanes) + 1)
-	for j, count := 0, len(pool.lanes); j < count && added < polishedLanes && !m.budget.over(); j++ {
-		if at := (first + j) % count; m.program.Value(pool.columns[at]) > 0 {
-			copy(b.pick, pool.lanes[at])
-			if cost := b.graph.Improve(b.pick); m.addIfCheaper(k, cost) {
-				least, added = min(least, cost), added+1
-			}
-			m.charge(b)
-		}
-	}
-	return least
-}
-
-// addIfCheaper adds block k's pick if its cost at the prices is below the block's worth.
-func (m *master) addIfCheaper(k int, cost float64) bool {
-	const minGain = 1e-9
-	if cost >= m.program.Price(m.pools[k].row)*(1-minGain) {
-		return false
-	}
-	m.addLane(k, m.blocks[k].pick)
-	return true
-}
-
 func (m *master) addLane(k int, pick []int) {
 	b, pool := m.blocks[k], &m.pools[k]
 	cost := b.graph.Traffic(pick)
@@ -304,7 +168,7 @@ func (m *master) addDemand(node int, demand []float64) {
 			continue
 		}
 		if *row == 0 {
-			*row = m.program.AddRow(1, math.Inf(1))
+			*row, m.touched = m.program.AddRow(1, math.Inf(1)), append(m.touched, node*len(m.Dimensions)+d)
 			m.budget.spend(100 + 3*m.program.Rows())
 		}
 		k := slices.IndexFunc(m.entries, func(e simplex.Entry) bool { return e.Row == *row })

@@ -2,7 +2,6 @@ package allocate_test
 
 import (
 	"errors"
-	"flag"
 	"math"
 	"slices"
 	"testing"
@@ -10,8 +9,6 @@ import (
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/internal/alloctest"
 )
-
-var seeds = flag.Uint64("seeds", 250, "random problems for each property test")
 
 // inHalves returns the cost of the cheapest plan whose shares are all 1 or 1/2,
 // or of the cheapest whole plan where that would take too long; or +Inf.
@@ -48,8 +45,8 @@ func inHalves(p *allocate.Problem) float64 {
 func TestBuiltinAgainstEnumeration(t *testing.T) {
 	for name, generate := range map[string]func(uint64) *allocate.Problem{"mixed": alloctest.Random, "pool": alloctest.RandomPool} {
 		t.Run(name, func(t *testing.T) {
-			solved, refuted := 0, 0
-			for seed := range *seeds {
+			seeds, solved, refuted := alloctest.Seeds(250), 0, 0
+			for seed := range uint64(seeds) {
 				p := generate(seed)
 				if math.Pow(float64(len(p.Nodes)), float64(len(p.Operators))) > 5000 {
 					continue
@@ -66,7 +63,7 @@ func TestBuiltinAgainstEnumeration(t *testing.T) {
 					judge(t, seed, p, s, known)
 				}
 			}
-			if solved < int(*seeds)/4 || refuted == 0 {
+			if solved < seeds/4 || refuted == 0 {
 				t.Errorf("%d problems were solved and %d refuted, too few to show anything", solved, refuted)
 			}
 		})

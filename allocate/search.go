@@ -211,8 +211,10 @@ func (s *search) tolerance() float64 { return gapTolerance * s.cost() }
 // cutoff returns the cost below which a solution is worth finding.
 func (s *search) cutoff() float64 { return s.cost() - s.tolerance() }
 
+func (s *search) proven() bool { return s.bound >= s.cost()-3*s.tolerance() }
+
 // settled reports whether there is nothing more to find.
-func (s *search) settled() bool { return s.exhausted || s.bound >= s.cutoff()-s.tolerance() }
+func (s *search) settled() bool { return s.exhausted || s.proven() }
 
 func (s *search) stopped() bool { return s.settled() || s.budget.over() }
 

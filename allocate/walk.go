@@ -31,14 +31,14 @@ func (w *walk) run() {
 		if best != w.best || idle == leash {
 			w.at, best, idle = w.best, w.best, 0
 		}
-		l, steps := w.propose()
+		l := w.propose()
 		cutoff := w.at.Cost*(1-gapTolerance) + warmth*(w.at.Cost-w.prices)*w.random.ExpFloat64()
 		key := l.hash()
 		w.budget.spend(microsecond + 30*len(w.Nodes) + len(w.Operators)*(100+10*len(w.nodesInUse(w.at.Shares))))
 		if least, ok := w.tried[key]; ok && (least >= cutoff || math.Abs(least-w.at.Cost) <= w.tolerance()) {
 			continue
 		}
-		t, _ := w.explore(l, cutoff, steps, w.at.mix)
+		t := w.explore(l, cutoff, shortDive, w.at.mix)
 		switch {
 		case t.found != nil:
 			w.at, w.tried[key] = t.found, t.found.Cost
@@ -57,9 +57,8 @@ type change struct {
 	extra []int
 }
 
-// propose returns a random neighbour of the present layout, and the relaxations
-// to allow it.
-func (w *walk) propose() (layout, int) {
+// propose returns a random neighbour of the present layout.
+func (w *walk) propose() layout {
 	c := change{shares: slices.Clone(w.at.Shares)}
 	used := w.used(c.shares)
 	c.nodes = filter(upTo(len(used)), func(n int) bool { return used[n] || w.price(n) == 0 })
@@ -86,11 +85,11 @@ func (w *walk) propose() (layout, int) {
 		}
 		l.kept = replaced(l.kept, i, nil)
 		l.domain = replaced(l.domain, i, filter(w.domain[i], func(n int) bool { return n != node && contains(c.nodes, n) }))
-		return l, shortDive
+		return l
 	default:
 		w.relocate(&c, i)
 	}
-	return w.around(c.shares, c.nodes, c.extra), shortDive
+	return w.around(c.shares, c.nodes, c.extra)
 }
 
 // idle lists an operator's nodes outside a set, one of each pool.

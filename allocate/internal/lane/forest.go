@@ -116,7 +116,9 @@ func (g *Graph) solve(f forest, lane []int) float64 {
 	}
 	for _, m := range slices.Backward(f) {
 		if m.parent.to >= 0 {
-			g.send(m.vertex, m.parent)
+			for j, cost := range g.cheapestVia(m.vertex, m.parent) {
+				g.belief[m.parent.to][j] += cost
+			}
 		}
 	}
 	cost := 0.0
@@ -151,8 +153,9 @@ func (g *Graph) addStream(v int, a arc, lane []int) {
 	g.Steps += 3*len(belief) + 10
 }
 
-// send adds to the parent's belief the cheapest subtree of v under each of its nodes.
-func (g *Graph) send(v int, parent arc) {
+// cheapestVia returns, for each of the parent's nodes, the least of v's belief
+// plus their stream.
+func (g *Graph) cheapestVia(v int, parent arc) []float64 {
 	belief, sites, nodes := g.belief[v], g.sites[v], g.vertices[v].Nodes
 	targets := g.sites[parent.to]
 	message := g.message[:len(targets)]
@@ -178,10 +181,8 @@ func (g *Graph) send(v int, parent arc) {
 		least = math.Inf(1)
 		g.Steps += len(targets)
 	}
-	for j, m := range message {
-		g.belief[parent.to][j] += m
-	}
 	g.Steps += 3*(len(belief)+len(targets)) + 10
+	return message
 }
 
 // lower offers each target the cost of being reached from one site. No weight

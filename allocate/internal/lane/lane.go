@@ -43,6 +43,9 @@ type Graph struct {
 	patches []forest
 	cyclic  bool
 	trial   []int
+	// inbox holds the messages of Bound, by vertex, arc and position.
+	inbox    [][][]float64
+	gathered []float64
 }
 
 type arc struct {
