@@ -84,6 +84,9 @@ paths:
           description: The explanation.
           content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}
         "404": {$ref: "#/components/responses/Error"}
+        "409":
+          description: The query has no placement; the message says why.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/queries/{name}/pause:
@@ -194,6 +197,8 @@ paths:
         content: {application/json: {schema: {$ref: "#/components/schemas/Confirmation"}}}
       responses:
         "204": {description: Noted. It is safe to repeat.}
+        "400": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
         "409":
           description: The assignment is at another epoch or phase. Read the list again.
           content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
@@ -318,7 +323,9 @@ paths:
       summary: Check that the agent is up
       security: []
       responses:
-        "200": {description: It is up.}
+        "200":
+          description: It is up.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}
         default: {$ref: "#/components/responses/Error"}
 
   /metrics:
@@ -362,7 +369,7 @@ components:
       name: wait
       in: query
       schema: {$ref: "#/components/schemas/Duration"}
-      description: The longest to block; the agent then answers with the unchanged list.
+      description: The longest to block, 30 s by default and 10 minutes at most; the unchanged list is then the answer.
 
   responses:
     Error:
@@ -550,6 +557,11 @@ components:
         hosts: {type: array, items: {$ref: "#/components/schemas/Hosted"}, description: What runs on this node.}
         decisions: {type: array, items: {$ref: "#/components/schemas/Decision"}, description: "The latest few, newest first."}
         warnings: {type: array, items: {type: string}, description: What needs a person.}
+    Health:
+      type: object
+      required: [status]
+      properties:
+        status: {type: string, example: ok}
     Hosted:
       type: object
       required: [query, operator, share, phase]
