@@ -93,7 +93,7 @@ func TestConfigIsUntouched(t *testing.T) {
 }
 
 func TestFaultsNeverQuoteConfig(t *testing.T) {
-	for _, config := range []string{"*secret", "{secret: .inf}", "{secret: 1, secret: 2}", "{[secret]: 1}", "[secret", "!secret! x"} {
+	for _, config := range []string{"*secret", "select a, secret from b", "a, 1secret", "{secret: .inf}", "{secret: 1, secret: 2}", "{[secret]: 1}", "[secret", "!secret! x"} {
 		_, err := query.ParseQueries("q", []byte(queryOf("name: a, config: "+config)))
 		if err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v", config, err)
@@ -147,6 +147,7 @@ func TestOperatorFaults(t *testing.T) {
 		"demand: {net_in: 1}":                  "reserved",
 		"demand: {cpu: 1, CPU: 2}":             "given twice",
 		"demand: {cpu: }":                      "missing",
+		"demand: {memory: 1, cpu: }":           "cpu: missing",
 		"demand: 4":                            "give a mapping",
 		"rate: 1, Rate: 2":                     "given twice",
 		"rate: [1]":                            "found a list",

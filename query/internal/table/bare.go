@@ -28,7 +28,8 @@ func (r *reader) readNumeric(rows []row) [][]float64 {
 			return nil
 		}
 		return r.readUntitledPairs(rows)
-	case header.width() == len(body) && width <= len(body) && len(body) > 1 && (r.delimiter != ' ' || first == 1):
+	case header.width() == len(body) && width <= len(body) && len(body) > 1 && (r.delimiter != ' ' || first == 1) &&
+		!slices.Contains(header.cells[:len(body)], ""):
 		r.noteUnit(titles[:first-1], row{}, 0)
 		return r.readBare(body, header)
 	}

@@ -27,7 +27,8 @@ func isMissing(cell string) bool { return len(cell) <= 4 && missingMarks[strings
 func isWord(cell string) bool    { return !isMissing(cell) && !isNumber(cell) }
 
 func isNumber(cell string) bool {
-	if cell == "" || cell[0] > '9' {
+	// With several points it is an IP address, which may name a site.
+	if cell == "" || cell[0] > '9' || strings.Count(cell, ".") > 1 {
 		return false
 	}
 	return cell[0] >= '0' && quantity.Plain(cell) || number.MatchString(cell)

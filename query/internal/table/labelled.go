@@ -87,13 +87,15 @@ func (r *reader) readMatrix(header row, body []row) [][]float64 {
 	}
 	r.learnComma(body, 1, len(columns))
 	upper := isRaggedUpper(body, len(columns))
+	// Only a lower triangle, or a table that drops empty cells at the end, has short rows.
+	mayStop := len(body) > 0 && (len(body[0].cells) <= min(2, len(columns)) || body[0].cell(1) == "")
 	for _, row := range body {
 		from, cells := r.site(row.cell(0)), row.cells[1:]
 		targets := columns
 		if upper {
 			targets = columns[len(columns)-len(cells):]
 		}
-		if !r.fits(row, from, targets) {
+		if !r.fits(row, from, targets, mayStop) {
 			continue
 		}
 		for i, cell := range cells[:min(len(cells), len(targets))] {
@@ -174,12 +176,12 @@ func isRaggedUpper(body []row, columns int) bool {
 
 // fits reports whether the row's cells line up with the columns. A row may stop
 // at the diagonal; any other gap would shift its values to the wrong sites.
-func (r *reader) fits(row row, from int, columns []int) bool {
+func (r *reader) fits(row row, from int, columns []int, mayStop bool) bool {
 	given, diagonal := len(row.cells)-1, slices.Index(columns, from)
 	switch {
 	case row.width()-1 > len(columns):
 		r.faults.Addf(row.line, "", "the row has %d values for %d columns; remove the extra ones, and put a decimal comma in quotes", row.width()-1, len(columns))
-	case given < len(columns) && given != diagonal && given != diagonal+1:
+	case given < len(columns) && (!mayStop || given != diagonal && given != diagonal+1):
 		r.faults.Addf(row.line, "", "the row has %d values for %d columns; write - where an RTT is missing", given, len(columns))
 	default:
 		return true

@@ -62,12 +62,20 @@ func (r *reader) readUntitledPairs(rows []row) [][]float64 {
 		r.faults.Addf(rows[0].line, "", "cannot tell which column holds the RTT; add a header that names from, to and rtt")
 		return nil
 	}
+	// A row that starts with a site is a pair with a bad RTT, and no header.
+	if first > 0 && namesSite(rows[first:], rows[first-1].cell(0)) {
+		first--
+	}
 	body := rows[first:]
 	if first > 0 {
 		r.noteUnit(rows[:first-1], rows[first-1], 2)
 		body = belowHeader(rows, first-1)
 	}
 	return r.readPairs(body, pairColumns{from: 0, to: 1, rtt: 2, width: 3})
+}
+
+func namesSite(pairs []row, name string) bool {
+	return name != "" && slices.ContainsFunc(pairs, func(r row) bool { return (r.cell(0) == name || r.cell(1) == name) && isNumber(r.cell(2)) })
 }
 
 func (r *reader) readPairs(rows []row, columns pairColumns) [][]float64 {

@@ -32,8 +32,9 @@ func (r *reader) square(rows []row) []row {
 
 func (r *reader) checkWidths(rows []row) []row {
 	n, before := len(rows), r.faults.Count()
+	lostDiagonal := func(i int, row row) bool { return i == n-1 && len(row.cells) == i && rows[0].cell(0) == "" }
 	misfit := func(i int, row row) bool {
-		return row.width() > n || len(row.cells) < n && len(row.cells) != i
+		return row.width() > n || len(row.cells) < n && !lostDiagonal(i, row)
 	}
 	if every(rows, misfit) {
 		r.faults.Addf(rows[0].line, "", "the matrix has %d rows and %d columns; make it square, or name its rows and columns", n, widest(rows))

@@ -70,6 +70,7 @@ var layouts = map[string]map[string]string{
 		"pairs":                 "from,to,rtt\n0,1,10\n0,2,20.5\n1,2,30\n",
 		"pairs, no header":      "0,1,10\n0,2,20.5\n1,2,30\n1,0,10\n",
 	},
+	"1.1.1.12.2.2.2=9":  {"addresses": ",1.1.1.1,2.2.2.2\n1.1.1.1,0,9\n2.2.2.2,9,0\n", "pairs of addresses": "1.1.1.1 2.2.2.2 9"},
 	"ab=1234 ac=2.5":    {"thousands": "from,to,rtt\na,b,\"1,234\"\na,c,2.5\n"},
 	"01=10 02=20 12=30": {"whole numbers": "1,10,20\n10,1,30\n20,30,1\n"},
 }
@@ -100,6 +101,9 @@ func TestFaults(t *testing.T) {
 		",a,b,c\na,0,1,2\nb,1,0,3\nb,1,0,3":     "duplicate row",
 		",a,a\na,0,1":                           "duplicate column",
 		",a,b,c,d\na,0,1,2\nb,1,0,3,4":          "3 values for 4 columns",
+		",a,b,c\na,0,1,2\nb,1,0,3\nc,3,0":       "2 values for 3 columns",
+		"0,1.5,2\n1.5,0,3\n3,0":                 "2 values for 3 sites",
+		"a,b,1o\na,c,2\nb,c,3":                  "1 a to b",
 		"a,0,1\nb,1,0":                          "add a header",
 		"0,1,2,3\n1,0,2,3":                      "2 rows and 4 columns",
 		"0,1.5,2\n1.5\n2,3,0,4":                 "4 values for 3 sites",

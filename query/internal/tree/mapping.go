@@ -50,8 +50,9 @@ func (v Value) entries() []Entry {
 		}
 		entry := Entry{name, Value{node: value, line: key.line, faults: v.faults, parent: path, name: fault.Clip(name)}}
 		switch {
-		case value.kind == null && i > 0 && name[0] >= '0' && name[0] <= '9':
-			v.faults.Addf(key.line, path, "a comma inside braces ends the value before %s; write the number without a comma", fault.Quote(name))
+		// What follows such a comma may be part of a config, so it is not quoted.
+		case value.bare && len(entries) > 0 && !strings.ContainsAny(name, ":="):
+			entries[len(entries)-1].Failf("a comma inside braces ends the value; put text in quotes, and write a number without a comma")
 		case value.kind == null && strings.ContainsAny(name, ":="):
 			v.faults.Addf(key.line, path, "a key has no value; write key: value, with a space after the colon")
 		default:

@@ -30,6 +30,8 @@ const (
 // node is a parsed value. The aliases of a YAML anchor share one node.
 type node struct {
 	kind kind
+	// bare marks the null of a key that has not even a colon, as b in {a: 1, b}.
+	bare bool
 	line int
 	// text is a scalar as it was written, without quotes and escapes.
 	text string

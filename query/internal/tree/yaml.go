@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -124,6 +125,7 @@ func (c *converter) build(y *yaml.Node, depth int) *node {
 		n.kind = list
 	case y.Kind == yaml.MappingNode:
 		n.kind = mapping
+		markBare(n, y)
 		c.merge(n, y)
 	case tag == "!!null":
 		n.kind = null
@@ -133,6 +135,17 @@ func (c *converter) build(y *yaml.Node, depth int) *node {
 		n.kind = text
 	}
 	return n
+}
+
+// markBare finds the empty values whose key has no colon. The parser puts them
+// right at the end of their key, and others at least a colon further.
+func markBare(n *node, y *yaml.Node) {
+	for i := 1; i < len(y.Content) && y.Style&yaml.FlowStyle != 0; i += 2 {
+		key, value := y.Content[i-1], y.Content[i]
+		if value.Tag == "!!null" && value.Value == "" && value.Column <= key.Column+utf8.RuneCountInString(key.Value) {
+			n.items[i].bare = true
+		}
+	}
 }
 
 // hugeNumber matches numbers that the parser takes for text as they overflow.
