@@ -60,6 +60,8 @@ type Request struct {
 type MoveCost struct {
 	// PerStart is paid for each node on which a running operator newly starts.
 	PerStart float64
+	// PerShare is paid for each whole operator's worth of share that changes hands.
+	PerShare float64
 	// PerGB is paid for each 10^9 bytes of state that change hands.
 	PerGB float64
 }

@@ -1,0 +1,165 @@
+package optimize
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/query"
+)
+
+// outcome is a solved model.
+type outcome struct {
+	*model
+	solution allocate.Solution
+}
+
+// total returns what the planner minimises: the plan's cost and that of moving to it.
+func (o *outcome) total() float64 {
+	if o == nil {
+		return never
+	}
+	return o.solution.Cost + o.change
+}
+
+// plan spells the outcome out, checks it against every rule and prices it anew.
+func (o *outcome) plan() (query.Plan, error) {
+	v := o.view
+	plan := query.Plan{Solver: o.solution.Solver}
+	done := map[*job]*query.Placement{}
+	for k, d := range o.draft {
+		p := o.placement(k, done)
+		cost := p.Price(*d.job.query, d.job.objective, v)
+		p.Cost, p.DelayMs = cost.Total(), v.delay(p)
+		plan.Breakdown.Traffic += cost.Traffic
+		plan.Breakdown.Load += cost.Load
+		plan.Queries, done[d.job] = append(plan.Queries, p), &p
+	}
+	checker := query.Checker{
+		Network: v, Provider: v.world.offered.provider,
+		Room: func(node string) query.Usage { return v.host(v.world.ids[node]).room },
+	}
+	if err := checker.Check(v.region.request.Queries, plan.Queries); err != nil {
+		return query.Plan{}, fmt.Errorf("the placement breaks a rule: %w", err)
+	}
+	for s := o.firstReader; s < len(o.Streams); s++ {
+		for _, f := range o.solution.Flows[s] {
+			plan.Breakdown.Traffic += o.Streams[s].Weight * f.Fraction * v.rtt(o.ids[f.From], o.ids[f.To])
+		}
+	}
+	plan.Nodes = v.nodeUses(plan.Queries)
+	for _, use := range plan.Nodes {
+		plan.Breakdown.Price += v.host(v.world.ids[use.Name]).price
+	}
+	plan.Cost = plan.Breakdown.Total()
+	return plan, nil
+}
+
+// placement spells out one design, given the placements of those before it.
+func (o *outcome) placement(k int, done map[*job]*query.Placement) query.Placement {
+	d := o.draft[k]
+	p := query.Placement{Name: d.job.query.Name, Streams: []query.Stream{}}
+	for i, x := range d.circuit.Vertices {
+		op := query.PlacedOperator{
+			Name: x.Name, Shares: map[string]float64{}, StepOf: x.StepOf, CopyOf: x.CopyOf, Covers: x.Covers, Demand: x.Demand,
+		}
+		for _, s := range o.solution.Shares[o.operator[k][i]] {
+			name := o.Nodes[s.Node].Name
+			if op.Shares[name] = s.Fraction; len(s.Slots) > 0 {
+				if op.Slots == nil {
+					op.Slots = map[string][]query.SlotRange{}
+				}
+				op.Slots[name] = s.Slots
+			}
+		}
+		loan, borrowed := d.borrowed[x.Name]
+		for f, feed := range x.Inputs {
+			stream := query.Stream{From: feed.From, To: x.Name, Rate: feed.Rate}
+			if borrowed {
+				stream.Flows = loan.flowsFrom(feed.From, done)
+			} else {
+				stream.Flows = o.flows(o.stream[k][i] + f)
+			}
+			p.Streams = append(p.Streams, stream)
+		}
+		op.Reuses = loan.origin
+		p.Operators = append(p.Operators, op)
+	}
+	return p
+}
+
+func (o *outcome) flows(stream int) []query.Flow {
+	flows := make([]query.Flow, len(o.solution.Flows[stream]))
+	for i, f := range o.solution.Flows[stream] {
+		flows[i] = query.Flow{From: o.Nodes[f.From].Name, To: o.Nodes[f.To].Name, Share: f.Fraction}
+	}
+	return flows
+}
+
+// delay returns the worst delay from a source to a sink, at half the RTT a hop. The
+// placement's streams are in the order of their readers.
+func (v *view) delay(p query.Placement) float64 {
+	arrival := map[[2]string]float64{} // by operator and node
+	var worst float64
+	for _, s := range p.Streams {
+		for _, f := range s.Flows {
+			ms := v.RTT(f.From, f.To)
+			if ms == never {
+				continue // only a provider's stream can be cut, and that is for its own plan to mend
+			}
+			to := [2]string{s.To, f.To}
+			arrival[to] = max(arrival[to], arrival[[2]string{s.From, f.From}]+ms/2)
+			worst = max(worst, arrival[to])
+		}
+	}
+	return worst
+}
+
+// demands returns what placements put on each node that holds a share of their own.
+func demands(placements []query.Placement) map[string]query.Usage {
+	used := map[string]query.Usage{}
+	for _, p := range placements {
+		for _, op := range p.Operators {
+			if op.Reuses == "" {
+				for node, share := range op.Shares {
+					used[node] = used[node].Plus(share, op.Demand)
+				}
+			}
+		}
+	}
+	return used
+}
+
+func (v *view) nodeUses(placements []query.Placement) []query.NodeUse {
+	used := demands(placements)
+	var uses []query.NodeUse
+	for _, name := range slices.Sorted(maps.Keys(used)) {
+		node, _ := v.Node(name)
+		use := query.NodeUse{Name: name, Demand: used[name].Peak(), Utilisation: query.Resources{}}
+		for resource, amount := range use.Demand {
+			if capacity := node.Capacity[resource]; capacity > 0 {
+				use.Utilisation[resource] = amount / capacity
+			}
+		}
+		uses = append(uses, use)
+	}
+	return uses
+}
+
+// estimatedPairs names the pairs that carry a stream although their RTT is not known.
+func (v *view) estimatedPairs(placements []query.Placement) []string {
+	var pairs []string
+	for _, p := range placements {
+		for _, s := range p.Streams {
+			for _, f := range s.Flows {
+				a, hasA := v.world.ids[f.From]
+				b, hasB := v.world.ids[f.To]
+				if _, estimated := v.lookUp(a, b); estimated && hasA && hasB {
+					pairs = append(pairs, min(f.From, f.To)+" to "+max(f.From, f.To))
+				}
+			}
+		}
+	}
+	return sortedSet(pairs)
+}

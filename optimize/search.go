@@ -1,0 +1,225 @@
+package optimize
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/settle/settle/allocate"
+)
+
+const (
+	// fewShapes is the number of shapes up to which each goes to the solver. It
+	// covers an aggregate of four inputs and a chain of four filters.
+	fewShapes = 32
+	// sketchTime is the part of the time limit that sketches may take, so that the
+	// rest leaves the solver enough.
+	sketchTime = 0.7
+)
+
+// search is one attempt to place a request in its region as it stands.
+type search struct {
+	*view
+	ctx    context.Context
+	solver allocate.Solver
+	opts   allocate.Options
+	// hurryAt is when sketches start to cut corners; zero without a deadline.
+	hurryAt time.Time
+	hurried bool
+
+	best *outcome
+	// floor is a bound on the cost over the region and every shape that a sketch
+	// considers; 0 where there is none.
+	floor float64
+	// bound is the least of the entrants' bounds, moves included.
+	bound float64
+	// exhaustive says that the entrants are all shapes. The other fields sum up
+	// their models: see [model].
+	exhaustive, narrowed, tooLarge bool
+	ceiling                        float64
+	offered                        []int
+}
+
+func newSearch(ctx context.Context, v *view, solver allocate.Solver, opts allocate.Options) *search {
+	s := &search{view: v, ctx: ctx, solver: solver, opts: opts}
+	if deadline, limited := ctx.Deadline(); limited {
+		s.hurryAt = time.Now().Add(time.Duration(sketchTime * float64(time.Until(deadline))))
+	}
+	return s
+}
+
+// run leaves the best outcome in s.best. Where a sketch or the running placement
+// meets the floor, it needs no solver.
+func (s *search) run() error {
+	if s.lacksCandidates() {
+		return nil
+	}
+	var running *outcome
+	if len(s.region.request.Running) > 0 {
+		running, _ = s.asRunning(s.runningDraft()) // one that breaks a rule is no candidate
+		s.keep(running)
+	}
+	if !s.region.mayReuse() && s.settledBySketch() {
+		return nil
+	}
+	entrants := s.entrants(running)
+	for width := shortlistSeats; ; width *= growthFactor {
+		if err := s.contest(entrants, width); err != nil {
+			return err
+		}
+		if s.best != nil || !s.narrowed || s.tooLarge || s.ctx.Err() != nil {
+			return nil
+		}
+	}
+}
+
+func (s *search) lacksCandidates() bool {
+	for _, j := range s.region.jobs {
+		for i := range j.written.Vertices {
+			x := &j.written.Vertices[i]
+			if x.Pin != "" && s.obstacle(j, x) != "" {
+				return true
+			}
+			if s.fixed(j, x) == nil && !j.runsReused(x.Name) && len(s.candidates(j, x)) == 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// settledBySketch finds the floor, and reports whether a known outcome meets it.
+func (s *search) settledBySketch() bool {
+	seeds := s.region.asWritten()
+	ideal, floor := s.relaxed(seeds, anyShape, MoveCost{})
+	s.floor = floor
+	if s.moving() && !meets(s.best.total(), floor) {
+		ideal, floor = s.relaxed(seeds, anyShape, s.region.request.Moves)
+	}
+	if !meets(s.best.total(), floor) {
+		o, _ := s.complete(ideal) // it may overfill a node
+		s.keep(o)
+	}
+	return meets(s.best.total(), floor) || (s.hurried && s.best != nil)
+}
+
+// relaxed sketches each design on its own, and returns a bound on their cost.
+func (s *search) relaxed(seeds draft, rewrite rewriting, moves MoveCost) (draft, float64) {
+	var d draft
+	floor, holds := s.pinPrices(), true
+	for _, seed := range seeds {
+		o := s.sketch(seed, style{rewrite: rewrite, moves: moves, hurry: s.hurry()})
+		d, floor, holds = append(d, o.design), floor+o.cost, holds && !o.partial
+	}
+	if !holds {
+		return d, 0
+	}
+	return d, floor
+}
+
+func (s *search) hurry() bool {
+	s.hurried = s.hurried || s.ctx.Err() != nil || (!s.hurryAt.IsZero() && time.Now().After(s.hurryAt))
+	return s.hurried
+}
+
+// moving reports whether changes have a price.
+func (s *search) moving() bool {
+	return len(s.region.request.Running) > 0 && s.region.request.Moves != (MoveCost{})
+}
+
+// keep takes an outcome, which may be nil, if it beats the best. On a tie the
+// earlier one stays: the running placement, or else the simpler shape.
+func (s *search) keep(o *outcome) {
+	const noise = 1e-9
+	if o.total() < s.best.total()*(1-noise) {
+		s.best = o
+	}
+}
+
+// entrants returns the drafts that are worth a solver's time, each once.
+func (s *search) entrants(running *outcome) []*entrant {
+	var entrants []*entrant
+	byName := map[string]*entrant{}
+	enter := func(d draft, known *outcome) {
+		if known == nil {
+			known, _ = s.complete(d)
+		}
+		name := d.String()
+		if byName[name] == nil {
+			byName[name] = &entrant{draft: d}
+			entrants = append(entrants, byName[name])
+		}
+		byName[name].keep(known)
+		s.keep(known)
+	}
+	if len(s.region.request.Running) > 0 {
+		d := s.resketch(s.runningDraft())
+		if enter(d, nil); running != nil {
+			enter(d, running)
+		}
+	}
+	if s.region.mayReuse() {
+		enter(s.draft(anyShape, whereCheaper), nil)
+	}
+	shapes, exhaustive := s.everyDraft()
+	for _, seeds := range shapes {
+		enter(s.resketch(seeds), nil)
+	}
+	if s.exhaustive = exhaustive; !exhaustive {
+		for _, rewrite := range []rewriting{anyShape, asGiven, lightest} {
+			enter(s.draft(rewrite, noReuse), nil)
+		}
+	}
+	if s.region.mayReuse() && len(s.dimensions) > 0 {
+		enter(s.draft(anyShape, wherePossible), nil)
+	}
+	return entrants
+}
+
+// everyDraft returns each combination of shapes, without reuse, if there are few.
+func (s *search) everyDraft() ([]draft, bool) {
+	drafts := []draft{nil}
+	for _, j := range s.region.jobs {
+		shapes, few := j.everyShape(fewShapes / len(drafts))
+		if !few {
+			return nil, false
+		}
+		var longer []draft
+		for _, d := range drafts {
+			for k, shape := range shapes {
+				if k < len(shapes)-1 {
+					d = slices.Clip(d)
+				}
+				longer = append(longer, append(d, j.design(shape)))
+			}
+		}
+		drafts = longer
+	}
+	return drafts, true
+}
+
+// resketch places designs as they are, each in what those before it leave.
+func (s *search) resketch(seeds draft) draft {
+	st := style{ledger: s.newLedger(), moves: s.region.request.Moves}
+	d := make(draft, len(seeds))
+	for k, seed := range seeds {
+		st.hurry = s.hurry()
+		d[k] = s.sketch(seed, st).design
+		st.ledger.add(d[k])
+	}
+	return d
+}
+
+// draft designs and places each job in turn, in what those before it leave.
+func (s *search) draft(rewrite rewriting, when reusing) draft {
+	st := style{rewrite: rewrite, ledger: s.newLedger(), moves: s.region.request.Moves}
+	var d draft
+	var earlier catalog
+	for _, j := range s.region.jobs {
+		st.hurry = s.hurry()
+		design := s.sketchWithReuse(j, st, when, &earlier)
+		d = append(d, design)
+		st.ledger.add(design)
+	}
+	return d
+}
