@@ -116,12 +116,10 @@ func (r *race) hear(report child.Report) {
 // excuse notes that HiGHS failed.
 func (r *race) excuse() { r.update(func() { r.excused = true }) }
 
-func (r *race) shares() [][]allocate.Share { return r.job().Start }
-
 func (r *race) job() child.Job {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return child.Job{Problem: r.p, Start: r.best.Shares, Cost: r.cost}
+	return child.Job{Problem: r.p, Cost: r.cost}
 }
 
 // result ends the race.

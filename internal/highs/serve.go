@@ -31,12 +31,12 @@ func serve(ctx context.Context, api *capi.API, job child.Job, costs <-chan float
 	record := search.NewRecord(job.Problem, func(shares [][]allocate.Share, bound float64) {
 		report(child.Report{Shares: shares, Bound: bound})
 	})
-	record.Match(job.Start, job.Cost)
+	record.Match(job.Cost)
 	go func() {
 		for {
 			select {
 			case cost := <-costs:
-				record.Match(nil, cost)
+				record.Match(cost)
 			case <-ctx.Done():
 				return
 			}
@@ -44,5 +44,5 @@ func serve(ctx context.Context, api *capi.API, job child.Job, costs <-chan float
 	}()
 	// The parent may wait to hear that HiGHS has the problem before it accepts a proof of its own.
 	report(child.Report{})
-	return search.Run(ctx, api, job.Problem, record)
+	return search.Searcher{API: api, Threads: job.Threads}.Run(ctx, record)
 }

@@ -6,10 +6,12 @@ import (
 	"context"
 	"log/slog"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/internal/highs/child"
+	"github.com/settle/settle/internal/highs/model"
 )
 
 // name is the Solution.Solver of what HiGHS found or proved.
@@ -18,11 +20,24 @@ const name = "highs"
 const (
 	// maxChildren keeps a burst of solves on a large host from multiplying memoryCap.
 	maxChildren = 4
+	// maxThreads is where more copies of a model cost more memory than they save time.
+	maxThreads = 4
 	// memoryCap stops a search tree from pushing the engine beside it into swap.
 	memoryCap = 1 << 30
-	// glance is the built-in solver's work before HiGHS is called. It spares easy
-	// problems a process, and delays hard ones by less than starting one takes.
-	glance = 2_000
+	// mostColumns keeps HiGHS from models whose first LP would take it minutes and
+	// most of memoryCap.
+	mostColumns = 300_000
+)
+
+// The built-in solver's head starts, in which it may make HiGHS unnecessary.
+const (
+	// briefly delays a hard problem by less than starting a process takes.
+	briefly = 2 * time.Millisecond
+	// patiently is for a daemon, to which a core matters more than a moment.
+	patiently = 20 * time.Millisecond
+	// onPools covers the proofs of up to some 100 operators on identical nodes, which
+	// are far quicker than HiGHS's and would only lose a core to it.
+	onPools = 1500 * time.Millisecond
 )
 
 // Solver is an [allocate.Solver] that races HiGHS against [allocate.Builtin]. If
@@ -63,7 +78,7 @@ func NewSolver(lib Library, options ...Option) *Solver {
 func (s *Solver) Close() { s.children.Close() }
 
 // Solve implements [allocate.Solver]. It calls HiGHS only for a problem that the
-// built-in solver does not settle at a glance. HiGHS takes a unit of work as a
+// built-in solver does not settle in its head start. HiGHS takes a unit of work as a
 // microsecond on the clock.
 func (s *Solver) Solve(ctx context.Context, p *allocate.Problem, opts allocate.Options) (allocate.Solution, error) {
 	return s.solve(ctx, p, opts, false)
@@ -84,46 +99,76 @@ func (s *Solver) solve(ctx context.Context, p *allocate.Problem, opts allocate.O
 	defer finish()
 	r := newRace(p, opts.Progress, insist, finish)
 
-	first := allocate.Options{Work: glance, Start: opts.Start}
-	if opts.Work > 0 {
-		first.Work = min(first.Work, opts.Work)
-	}
-	r.runBuiltin(ctx, first)
-	if ctx.Err() != nil {
-		return r.result()
-	}
-
-	exact := s.startChild(ctx, r, time.Duration(opts.Work)*time.Microsecond)
-	if start := r.shares(); start != nil {
-		opts.Start = start
-	}
+	builtinDone, highsDone := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(highsDone)
+		if !insist {
+			wait(ctx, builtinDone, s.headStart(p))
+		}
+		s.runHighs(ctx, r, time.Duration(opts.Work)*time.Microsecond)
+	}()
 	r.runBuiltin(ctx, opts)
-	<-exact.Done()
+	close(builtinDone)
+	select {
+	case <-highsDone:
+	case <-ctx.Done():
+	}
 	return r.result()
 }
 
-// startChild sets HiGHS going. The context ends with its solve, or with ctx.
-func (s *Solver) startChild(ctx context.Context, r *race, limit time.Duration) context.Context {
-	var cancel context.CancelFunc
+func wait(ctx context.Context, done <-chan struct{}, limit time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-done:
+	case <-time.After(limit):
+	}
+}
+
+func (s *Solver) headStart(p *allocate.Problem) time.Duration {
+	switch {
+	case isPlainPool(p):
+		return onPools
+	case s.background:
+		return patiently
+	default:
+		return briefly
+	}
+}
+
+// isPlainPool reports whether p has nodes of one kind at one site, and no rules.
+// It only chooses who goes first, so it need not be exact.
+func isPlainPool(p *allocate.Problem) bool {
+	return len(p.Apart) == 0 && !slices.ContainsFunc(p.Nodes, func(n allocate.Node) bool {
+		return n.Site != p.Nodes[0].Site || n.Price != p.Nodes[0].Price || !slices.Equal(n.Free, p.Nodes[0].Free)
+	}) && !slices.ContainsFunc(p.Operators, func(op allocate.Operator) bool {
+		return op.MaxNodes > 1 || op.Running != nil || op.Candidates != nil && len(op.Candidates) < len(p.Nodes)
+	})
+}
+
+// runHighs lets HiGHS work on the race's problem for up to limit, or 0 for no limit.
+func (s *Solver) runHighs(ctx context.Context, r *race, limit time.Duration) {
+	if ctx.Err() != nil {
+		return
+	}
+	if model.Size(r.p) > mostColumns {
+		r.excuse()
+		return
+	}
 	if limit > 0 {
+		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, limit)
-	} else {
-		ctx, cancel = context.WithCancel(ctx)
+		defer cancel()
 	}
 	describe := func() child.Job {
 		job := r.job()
-		job.Limit, job.Threads = limit, runtime.GOMAXPROCS(0)
+		job.Limit, job.Threads = limit, min(runtime.GOMAXPROCS(0), maxThreads)
 		if s.background {
 			job.Threads = 1
 		}
 		return job
 	}
-	go func() {
-		defer cancel()
-		if err := s.children.Run(ctx, describe, r.costs, r.hear); err != nil {
-			s.log.Warn("HiGHS failed; the built-in solver goes on", "error", err)
-			r.excuse()
-		}
-	}()
-	return ctx
+	if err := s.children.Run(ctx, describe, r.costs, r.hear); err != nil {
+		s.log.Warn("HiGHS failed; the built-in solver goes on", "error", err)
+		r.excuse()
+	}
 }

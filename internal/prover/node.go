@@ -19,6 +19,9 @@ type node struct {
 	duals []float64
 }
 
+// Bound implements [bestfirst.Node].
+func (n *node) Bound() float64 { return n.bound }
+
 func (s *search) root() *node {
 	n := &node{
 		bound: s.price * float64(s.fewest), least: s.fewest, most: s.servers,

@@ -22,7 +22,6 @@ type API struct {
 	setOffset      func(h uintptr, offset float64) int32
 	setIntegrality func(h uintptr, from, to int32, kinds []int32) int32
 	setBounds      func(h uintptr, n int32, columns []int32, lower, upper []float64) int32
-	setStart       func(h uintptr, n int32, columns []int32, values []float64) int32
 	setBasis       func(h uintptr, columns, rows []int32) int32
 	clearSolver    func(h uintptr) int32
 

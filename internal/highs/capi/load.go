@@ -58,7 +58,6 @@ func (a *API) functions() []function {
 		{"changeObjectiveOffset", &a.setOffset},
 		{"changeColsIntegralityByRange", &a.setIntegrality},
 		{"changeColsBoundsBySet", &a.setBounds},
-		{"setSparseSolution", &a.setStart},
 		{"setBasis", &a.setBasis},
 		{"clearSolver", &a.clearSolver},
 		{"getModelStatus", &a.status},

@@ -1,18 +1,23 @@
 package capi
 
 import (
+	"slices"
+
 	"github.com/settle/settle/internal/highs/linear"
 )
 
 // LP is the relaxation of a program. Each solve starts from the last one's basis.
 type LP struct {
 	*instance
-	// X and ReducedCost hold the last optimum by column, and Dual by row.
-	X, ReducedCost, Dual []float64
+	// X and ReducedCost hold the last optimum.
+	X, ReducedCost []float64
 }
 
 // Codes of the C API.
-const devexPricing = 1
+const (
+	steepestEdge = 2
+	basic        = 1
+)
 
 // NewLP loads p without its integrality. The caller must close the LP.
 func (a *API) NewLP(p *linear.Program) (*LP, error) {
@@ -21,9 +26,9 @@ func (a *API) NewLP(p *linear.Program) (*LP, error) {
 		return nil, err
 	}
 	a.setString(in.h, "presolve", "off")
-	// Exact steepest-edge weights take longer to set up than most re-solves do.
-	a.setInt(in.h, "simplex_dual_edge_weight_strategy", devexPricing)
-	return &LP{instance: in}, nil
+	// Left to choose, HiGHS drops to a rule that needs half as many pivots again here.
+	a.setInt(in.h, "simplex_dual_edge_weight_strategy", steepestEdge)
+	return &LP{instance: in, X: make([]float64, in.columns), ReducedCost: make([]float64, in.columns)}, nil
 }
 
 // SetBounds changes the bounds of the columns, which must ascend.
@@ -44,14 +49,29 @@ func (lp *LP) Solve(cutoff float64) (Status, float64) {
 	if status != Optimal {
 		return status, cutoff
 	}
-	lp.X, lp.ReducedCost, lp.Dual = resize(lp.X, lp.columns), resize(lp.ReducedCost, lp.columns), resize(lp.Dual, lp.rows)
-	lp.api.solution(lp.h, lp.X, lp.ReducedCost, nil, lp.Dual)
+	lp.api.solution(lp.h, lp.X, lp.ReducedCost, nil, nil)
 	return Optimal, lp.api.objective(lp.h)
 }
 
-func resize(s []float64, n int) []float64 {
-	if cap(s) < n {
-		return make([]float64, n, n+n/4)
+// Basis is a saved state, good for any LP that has the same columns and first rows.
+type Basis struct{ columns, rows []int8 }
+
+// Basis returns the state after the last solve.
+func (lp *LP) Basis() *Basis {
+	statuses := make([]int32, lp.columns+lp.rows)
+	lp.api.basis(lp.h, statuses[:lp.columns], statuses[lp.columns:])
+	packed := make([]int8, len(statuses))
+	for k, status := range statuses {
+		packed[k] = int8(status)
 	}
-	return s[:n]
+	return &Basis{columns: packed[:lp.columns], rows: packed[lp.columns:]}
+}
+
+// SetBasis makes the next solve start from b. Rows added since then start slack.
+func (lp *LP) SetBasis(b *Basis) {
+	statuses := slices.Repeat([]int32{basic}, lp.columns+lp.rows)
+	for k, status := range slices.Concat(b.columns, b.rows) {
+		statuses[k] = int32(status)
+	}
+	lp.api.setBasis(lp.h, statuses[:lp.columns], statuses[lp.columns:])
 }

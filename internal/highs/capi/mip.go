@@ -14,9 +14,6 @@ type MIP struct {
 	Gap float64
 	// Cutoff is a cost that only cheaper solutions matter below; +Inf if none.
 	Cutoff float64
-	// Heuristics turns on HiGHS's searches for solutions, which only slow a proof
-	// that starts from a good cut-off.
-	Heuristics bool
 	// Found hears of each better solution, and must not keep x.
 	Found func(x []float64)
 	// Continue hears of the bound many times a second, and returns false to stop.
@@ -93,7 +90,7 @@ func (r *mipRun) configure() {
 	a.setDouble(h, "mip_abs_gap", r.Gap)
 	a.setDouble(h, "mip_feasibility_tolerance", 10*tolerance)
 	a.setDouble(h, "objective_bound", r.Cutoff)
-	if !r.Heuristics {
+	if !math.IsInf(r.Cutoff, 1) { // With a placement in hand, its searches for one only slow the proof.
 		a.setDouble(h, "mip_heuristic_effort", 0)
 		for _, name := range []string{"feasibility_jump", "rins", "rens", "root_reduced_cost"} {
 			a.setBool(h, "mip_heuristic_run_"+name, 0)

@@ -20,9 +20,8 @@ const reportDescriptor = 3
 // Job is one solve.
 type Job struct {
 	Problem *allocate.Problem
-	// Start is the best placement so far, or nil; Cost is its cost, or +Inf.
-	Start [][]allocate.Share
-	Cost  float64
+	// Cost is that of the best placement so far, or +Inf.
+	Cost float64
 	// Limit is the time that the solve may take; 0 means no limit.
 	Limit time.Duration
 	// Threads is the number of cores to use.

@@ -19,8 +19,15 @@ type Model struct {
 	bins []bin
 	// share holds the column of each operator in each bin, or none.
 	share [][]int
-	// tight adds the rows that speed up a proof but change no solution.
+	// shareColumns is their number; they come first.
+	shareColumns int
+	// tight strengthens rows in ways that speed up a proof but lose no placement.
 	tight bool
+	// sites holds the bins of each site that has any.
+	sites [][]int
+	// flows holds each stream's column from one of sites to another, or none. It is
+	// nil for a stream that is priced through its shares.
+	flows [][][]int
 }
 
 // bin is where the program puts shares: one node, or some nodes of a pool.
@@ -48,6 +55,7 @@ func Plain(p *allocate.Problem) *Model {
 // build adds all columns and rows. rank orders the whole operators, as leaders.
 func (m *Model) build(rank []int) {
 	m.addShares(rank)
+	m.shareColumns = len(m.Cost)
 	for b := range m.bins {
 		m.addCapacity(b)
 	}
@@ -57,6 +65,8 @@ func (m *Model) build(rank []int) {
 	for k := range m.p.Apart {
 		m.addApart(k)
 	}
+	m.sites = m.binsBySite()
+	m.flows = make([][][]int, len(m.p.Streams))
 	for k := range m.p.Streams {
 		m.addStream(k)
 	}
@@ -69,8 +79,16 @@ func (m *Model) node(b int) int { return m.bins[b].nodes[0] }
 // the flows of a shuffle that is split at both ends, and of a cycle of streams
 // with one key, which slots may be unable to follow.
 func Relaxed(p *allocate.Problem) bool {
-	return slices.ContainsFunc(p.Streams, func(s allocate.Stream) bool { return Bilinear(p, s) }) || alignedCycle(p)
+	return HasBilinear(p) || alignedCycle(p)
 }
+
+// HasBilinear reports whether any stream of p is [Bilinear].
+func HasBilinear(p *allocate.Problem) bool {
+	return slices.ContainsFunc(p.Streams, func(s allocate.Stream) bool { return Bilinear(p, s) })
+}
+
+// MostlyPacking reports whether the hard part is to choose and fill nodes.
+func (m *Model) MostlyPacking() bool { return len(m.p.Streams) == 0 }
 
 // Bilinear reports whether s costs the product of two unknown fractions.
 func Bilinear(p *allocate.Problem, s allocate.Stream) bool {

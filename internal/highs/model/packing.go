@@ -74,11 +74,13 @@ func (m *Model) most(i, b int) float64 {
 		if demand == 0 {
 			continue
 		}
-		free := m.p.Nodes[n].Free[d] * (1 + Slack)
+		free := m.p.Nodes[n].Free[d]
 		if leader != none && leader != i {
 			free -= m.p.Operators[leader].Demand[d]
 		}
-		most = min(most, max(free, 0)/demand)
+		if demand > free+Slack*m.p.Nodes[n].Free[d] {
+			most = min(most, max(free, 0)/demand)
+		}
 	}
 	if most < 1 && !splits(op) {
 		return 0

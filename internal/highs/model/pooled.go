@@ -15,7 +15,7 @@ func Pooled(p *allocate.Problem, ceiling float64) *Model {
 	m := &Model{p: p, tight: true}
 	whole := wholeByTraffic(p)
 	var groups [][2]int
-	for _, pool := range pools(p) {
+	for _, pool := range p.Interchangeable() {
 		if price := p.Nodes[pool[0]].Price; price > 0 && ceiling/price < float64(len(pool)) {
 			pool = pool[:int(math.Floor(ceiling/price+Slack))]
 		}

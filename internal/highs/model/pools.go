@@ -1,56 +1,10 @@
 package model
 
 import (
-	"encoding/binary"
-	"math"
 	"slices"
 
 	"github.com/settle/settle/allocate"
 )
-
-// pools groups the nodes that can swap their contents without changing a
-// placement's validity or cost. A node like no other is a pool of one.
-func pools(p *allocate.Problem) [][]int {
-	special := make([]bool, len(p.Nodes))
-	for _, op := range p.Operators {
-		for _, s := range slices.Concat(op.Fixed, op.Running) {
-			if s.Node >= 0 && s.Node < len(special) {
-				special[s.Node] = true
-			}
-		}
-	}
-	var key []byte
-	add := func(v float64) { key = binary.LittleEndian.AppendUint64(key, math.Float64bits(v)) }
-	return groupBy(len(p.Nodes), func(n int) string {
-		key = key[:0]
-		if special[n] {
-			add(float64(n))
-			return string(key)
-		}
-		add(float64(p.Nodes[n].Site))
-		add(p.Nodes[n].Price)
-		for _, free := range p.Nodes[n].Free {
-			add(free)
-		}
-		for i := range p.Operators {
-			switch op := &p.Operators[i]; {
-			case op.Fixed != nil:
-			case !allowed(op, n):
-				add(math.Inf(1))
-			case op.Cost != nil:
-				add(op.Cost[n])
-			case op.Candidates != nil:
-				add(0)
-			}
-		}
-		for _, pair := range p.Apart {
-			if pair.Domain != nil {
-				add(float64(pair.Domain[n]))
-			}
-		}
-		return string(key)
-	})
-}
 
 // mergeable reports whether nodes like n that hold no whole operator act as one
 // large node: no rule or cost then depends on how many of them a split spans.

@@ -43,7 +43,8 @@ func (m *Model) addForced(weight float64, fixed []allocate.Share, i int) {
 
 // port is one end of a stream at one site.
 type port struct {
-	site int
+	// site indexes the problem's RTTs, and at the model's sites.
+	site, at int
 	// balance sums the flows through the port, less the operator's shares behind it.
 	balance []linear.Term
 	// alone marks a site with one bin for the stream, which so stays on its node.
@@ -55,8 +56,10 @@ type port struct {
 func (m *Model) addTransport(k int) {
 	s := m.p.Streams[k]
 	var senders, readers []*port
-	for _, bins := range groupBy(len(m.bins), func(b int) int { return m.p.Nodes[m.node(b)].Site }) {
+	for at, bins := range m.sites {
 		out, in := m.addPorts(k, bins)
+		out.at, in.at = at, at
+		m.flows[k] = append(m.flows[k], slices.Repeat([]int{none}, len(m.sites)))
 		if out.balance != nil {
 			senders = append(senders, out)
 		}
@@ -74,6 +77,7 @@ func (m *Model) addTransport(k int) {
 				continue
 			}
 			flow := m.Continuous(linear.Name("flow", k, out.site, in.site), s.Weight*ms, 1)
+			m.flows[k][out.at][in.at] = flow
 			out.balance = append(out.balance, term(flow, 1))
 			in.balance = append(in.balance, term(flow, 1))
 		}
@@ -104,10 +108,24 @@ func (m *Model) addPorts(k int, bins []int) (out, in *port) {
 			continue
 		}
 		local := m.Continuous(linear.Name("local", k, b), 0, 1)
-		m.Rows.AtMost(0, term(local, 1), term(from, -1))
-		m.Rows.AtMost(0, term(local, 1), term(to, -1))
+		m.Rows.AtMost(0, term(local, 1), term(from, -m.reach(s, s.From, b)))
+		m.Rows.AtMost(0, term(local, 1), term(to, -m.reach(s, s.To, b)))
 		out.balance = append(out.balance, term(local, 1))
 		in.balance = append(in.balance, term(local, 1))
 	}
 	return out, in
+}
+
+// proportional reports whether each share of operator i, at one end of s, sends or
+// receives in proportion to the other end's shares.
+func (m *Model) proportional(s allocate.Stream, i int) bool {
+	return s.Routing == allocate.Shuffle || Whole(&m.p.Operators[i])
+}
+
+// reach returns the most of operator i's traffic on s that can stay on a node of bin b.
+func (m *Model) reach(s allocate.Stream, i, b int) float64 {
+	if !m.tight || !m.proportional(s, i) {
+		return 1
+	}
+	return m.most(s.From+s.To-i, b)
 }

@@ -9,11 +9,11 @@ import (
 
 // gap is the relative gap at which a search stops. It is well inside the 1e-6 that
 // makes a plan optimal, so that rounding afterwards does not undo a proof.
-const gap = 4e-7
+const gap = 1e-7
 
 // Proven reports whether bound shows cost to be optimal.
 func Proven(cost, bound float64) bool {
-	return !math.IsInf(cost, 1) && cost-bound <= 2*gap*max(1, cost)
+	return !math.IsInf(cost, 1) && cost-bound <= 5*gap*max(1, cost)
 }
 
 // Record holds the best that is known of a problem. It is safe for concurrent use.
@@ -22,7 +22,6 @@ type Record struct {
 	changed func(shares [][]allocate.Share, bound float64)
 
 	mu          sync.Mutex
-	shares      [][]allocate.Share
 	cost, bound float64
 }
 
@@ -43,22 +42,17 @@ func (r *Record) Offer(shares [][]allocate.Share) float64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if solution.Cost < r.cost {
-		r.shares, r.cost = solution.Shares, solution.Cost
-		r.changed(r.shares, r.bound)
+		r.cost = solution.Cost
+		r.changed(solution.Shares, r.bound)
 	}
 	return solution.Cost
 }
 
-// Match notes that a placement of this cost is known elsewhere. Its shares may be nil.
-func (r *Record) Match(shares [][]allocate.Share, cost float64) {
+// Match notes that a placement of this cost is known elsewhere.
+func (r *Record) Match(cost float64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if cost < r.cost {
-		r.cost = cost
-		if shares != nil {
-			r.shares = shares
-		}
-	}
+	r.cost = min(r.cost, cost)
 }
 
 // Prove notes that no placement costs less than bound.
@@ -71,17 +65,17 @@ func (r *Record) Prove(bound float64) {
 	}
 }
 
-// Best returns the cheapest shares that the record holds, or nil, and the lowest
-// cost that it knows of, or +Inf.
-func (r *Record) Best() ([][]allocate.Share, float64) {
+// Cost returns the lowest cost that is known, or +Inf.
+func (r *Record) Cost() float64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.shares, r.cost
+	return r.cost
 }
 
 // Cutoff returns the cost that a placement must be below to be worth finding.
-func (r *Record) Cutoff() float64 {
-	_, cost := r.Best()
+func (r *Record) Cutoff() float64 { return justBelow(r.Cost()) }
+
+func justBelow(cost float64) float64 {
 	if math.IsInf(cost, 1) {
 		return cost
 	}

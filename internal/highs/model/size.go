@@ -1,0 +1,34 @@
+package model
+
+import "github.com/settle/settle/allocate"
+
+// Size estimates the columns of p's pooled model, without building it.
+func Size(p *allocate.Problem) int {
+	m := &Model{p: p}
+	whole := wholeByTraffic(p)
+	for _, pool := range p.Interchangeable() {
+		m.addBins(pool, whole)
+	}
+	bins, sites := make([]int, len(p.Operators)), make([]int, len(p.Operators))
+	size := 0
+	for _, site := range m.binsBySite() {
+		for i := range p.Operators {
+			before := bins[i]
+			for _, b := range site {
+				if p.Operators[i].Fixed == nil && allowed(&p.Operators[i], m.node(b)) {
+					bins[i]++
+				}
+			}
+			sites[i] += min(1, bins[i]-before)
+			size += bins[i] - before
+		}
+	}
+	for _, s := range p.Streams {
+		size += min(bins[s.From], bins[s.To]) + sites[s.From]*sites[s.To]
+	}
+	return size
+}
+
+func (m *Model) binsBySite() [][]int {
+	return groupBy(len(m.bins), func(b int) int { return m.p.Nodes[m.node(b)].Site })
+}
