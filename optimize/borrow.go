@@ -191,3 +191,10 @@ func (j *job) runsReused(name string) bool {
 		return op.Name == name && op.Reuses != ""
 	})
 }
+
+// holdsLoan reports whether a reused vertex must stay reused.
+func (j *job) holdsLoan() bool {
+	return j.running != nil && slices.ContainsFunc(j.running.Operators, func(op query.PlacedOperator) bool {
+		return op.Reuses != "" && j.held[op.Name]
+	})
+}

@@ -65,6 +65,16 @@ func (d draft) start() [][][]part {
 	return start
 }
 
+// immobile reports whether every vertex is held.
+func (d draft) immobile() bool {
+	for _, design := range d {
+		if slices.ContainsFunc(design.circuit.Vertices, func(x query.Vertex) bool { return !design.job.held[x.Name] }) {
+			return false
+		}
+	}
+	return true
+}
+
 // changeCost returns what a draft's shapes and reuse cost in moves, apart from
 // those of the vertices that keep running.
 func (d draft) changeCost(moves MoveCost) float64 {

@@ -31,7 +31,7 @@ type job struct {
 
 	// anchors are the nodes that it is tied to: by pins, running shares, readers
 	// and services.
-	anchors []int
+	anchors, pins []int
 	// nodes lists the region's candidates, one for each pool, ascending. If near is
 	// not nil, it narrows them for each vertex as written.
 	nodes []int
@@ -70,7 +70,7 @@ func (w *World) newJob(q *query.Query, req Request) (*job, error) {
 	}
 	for i := range j.written.Vertices {
 		if id, known := w.ids[j.written.Vertices[i].Pin]; known {
-			j.anchors = append(j.anchors, id)
+			j.anchors, j.pins = append(j.anchors, id), append(j.pins, id)
 		}
 	}
 	if i := slices.IndexFunc(req.Running, func(p query.Placement) bool { return p.Name == q.Name }); i >= 0 {

@@ -82,10 +82,8 @@ func (r *Region) anchor() {
 		for _, id := range j.anchors {
 			r.anchored[id] = true
 		}
-		for i := range j.written.Vertices {
-			if id, known := r.world.ids[j.written.Vertices[i].Pin]; known {
-				r.pinned[id] = true
-			}
+		for _, id := range j.pins {
+			r.pinned[id] = true
 		}
 		for _, readers := range j.readers {
 			for _, reader := range readers {

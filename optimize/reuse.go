@@ -121,9 +121,12 @@ func (v *view) presentService(j *job, x *query.Vertex) (service, bool) {
 // breakEven returns how far from a vertex's ideal point a service may be before
 // fetching its output costs more than all that reuse could save.
 func (v *view) breakEven(j *job, vertex int, ideals []vector) float64 {
+	if len(j.pins) == 0 {
+		return never // its readers can follow any service
+	}
 	var saving, output float64
 	upstream := map[string]bool{j.written.Vertices[vertex].Name: true}
-	typical := v.host(v.home(j))
+	typical := v.host(j.pins[0])
 	for i, x := range slices.Backward(j.written.Vertices) {
 		for _, feed := range x.Inputs {
 			from := j.written.Index(feed.From)
@@ -138,7 +141,7 @@ func (v *view) breakEven(j *job, vertex int, ideals []vector) float64 {
 			saving += typical.Price
 		}
 	}
-	if output == 0 || len(j.anchors) == 0 { // nothing then holds the readers in place
+	if output == 0 {
 		return never
 	}
 	return radiusSlack*saving/output + radiusSlackMs
@@ -148,11 +151,15 @@ func (v *view) breakEven(j *job, vertex int, ideals []vector) float64 {
 // before their inputs, as long as each pays. It offers the result to later jobs.
 func (s *search) sketchWithReuse(j *job, st style, when reusing, earlier *catalog) *design {
 	seed := j.design(j.kept)
-	if j.running != nil && when != noReuse {
+	if j.holdsLoan() {
 		seed = s.borrowAsIn(seed, j.running, earlier.lenders, func(name string) bool { return j.held[name] })
 	}
 	best := s.sketch(seed, st).design
-	if when == noReuse || !j.tempted {
+	if !j.tempted {
+		return best
+	}
+	if when == noReuse {
+		earlier.add(newLender(best)) // for a later job that must keep reusing it
 		return best
 	}
 	least := s.estimate(best, st)

@@ -57,7 +57,9 @@ func (s *search) run() error {
 	var running *outcome
 	if len(s.region.request.Running) > 0 {
 		running, _ = s.asRunning(s.runningDraft()) // one that breaks a rule is no candidate
-		s.keep(running)
+		if s.keep(running); running != nil && running.draft.immobile() {
+			return nil
+		}
 	}
 	if !s.region.mayReuse() && s.settledBySketch() {
 		return nil
@@ -181,7 +183,7 @@ func (s *search) everyDraft() ([]draft, bool) {
 	drafts := []draft{nil}
 	for _, j := range s.region.jobs {
 		shapes, few := j.everyShape(fewShapes / len(drafts))
-		if !few {
+		if !few || j.holdsLoan() {
 			return nil, false
 		}
 		var longer []draft
