@@ -1,0 +1,116 @@
+package gossip
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/settle/settle/node/internal/gossip/wire"
+	"github.com/settle/settle/query"
+)
+
+const (
+	// maxCardPart bounds each half of a card, which every node stores and passes on.
+	maxCardPart = 64 << 10
+	// maxAmount keeps sums and squares of a card's numbers finite.
+	maxAmount = 1e30
+	// dust is the negative amount that rounding may leave of a released grant.
+	dust = -1e-3
+)
+
+// Card is what a node says of itself. Its maps are shared: do not change them.
+type Card struct {
+	EngineAddr string
+	Capacity   query.Resources
+	Headroom   float64
+	Price      float64
+	Labels     map[string]string
+
+	Load       query.Resources
+	Committed  query.Usage
+	Overloaded bool
+	LoadStale  bool
+}
+
+// encode returns the card's two halves: the profile, which rarely changes and so
+// is rarely sent, and the status.
+func (c Card) encode() (profile, status []byte) {
+	var p, s wire.Writer
+	p.Text(c.EngineAddr)
+	writeResources(&p, c.Capacity)
+	p.Float64(c.Headroom)
+	p.Float64(c.Price)
+	writeMap(&p, c.Labels, (*wire.Writer).Text)
+
+	writeResources(&s, c.Load)
+	writeMap(&s, c.Committed, writeResources)
+	s.Bool(c.Overloaded)
+	s.Bool(c.LoadStale)
+	return p, s
+}
+
+func (c *Card) readProfile(data []byte) error {
+	r := wire.NewReader(data)
+	c.EngineAddr = readText(r)
+	c.Capacity = readResources(r)
+	c.Headroom = readAmount(r)
+	c.Price = readAmount(r)
+	c.Labels = readMap(r, readText)
+	r.Require(c.Headroom <= 1 && len(data) <= maxCardPart)
+	return r.Err()
+}
+
+func (c *Card) readStatus(data []byte) error {
+	r := wire.NewReader(data)
+	c.Load = readResources(r)
+	c.Committed = readMap(r, readResources)
+	c.Overloaded = r.Bool()
+	c.LoadStale = r.Bool()
+	r.Require(len(data) <= maxCardPart)
+	return r.Err()
+}
+
+// decodeCard reads both halves, and refuses what no node could truly say.
+func decodeCard(profile, status []byte) (Card, error) {
+	var c Card
+	if c.readProfile(profile) != nil || c.readStatus(status) != nil {
+		return Card{}, fmt.Errorf("capacity, price and load must be finite and not negative, headroom from 0 to 1, and labels under %d kB in all", maxCardPart>>10)
+	}
+	return c, nil
+}
+
+func writeResources(w *wire.Writer, resources query.Resources) {
+	writeMap(w, resources, (*wire.Writer).Float64)
+}
+
+func readResources(r *wire.Reader) query.Resources { return readMap(r, readAmount) }
+
+func readText(r *wire.Reader) string { return r.Text(maxCardPart) }
+
+func readAmount(r *wire.Reader) float64 {
+	v := r.Float64()
+	r.Require(v >= dust && v <= maxAmount) // False for NaN.
+	return max(v, 0)
+}
+
+// writeMap sorts the keys, so that equal maps give equal bytes.
+func writeMap[V any](w *wire.Writer, m map[string]V, write func(*wire.Writer, V)) {
+	w.Count(len(m))
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		w.Text(key)
+		write(w, m[key])
+	}
+}
+
+func readMap[V any](r *wire.Reader, read func(*wire.Reader) V) map[string]V {
+	n := r.Count(maxCardPart)
+	if n == 0 {
+		return nil
+	}
+	m := map[string]V{}
+	for ; n > 0 && r.Err() == nil; n-- {
+		key := readText(r)
+		m[key] = read(r)
+	}
+	return m
+}

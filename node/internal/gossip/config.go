@@ -1,0 +1,93 @@
+package gossip
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log"
+	"log/slog"
+	"net/netip"
+	"time"
+
+	"github.com/hashicorp/memberlist"
+)
+
+const (
+	defaultPort   = 7946
+	probeInterval = time.Second
+	// probeTimeout lets a path of 450 ms, with jitter, give samples.
+	probeTimeout = 600 * time.Millisecond
+)
+
+// Config says who a node is, and how it finds the others.
+type Config struct {
+	Name string
+	// Cluster names the cluster; nodes of another one are refused.
+	Cluster string
+	// Bind is the HOST:PORT to listen on, by default 127.0.0.1:7946; port 0 takes a
+	// free one. Advertise is what peers are told instead, if set.
+	Bind, Advertise string
+	// Transport, if set, replaces the sockets at Bind. Shutdown shuts it down.
+	Transport memberlist.Transport
+	Seeds     []string
+	// Keys encrypt and authenticate all traffic. The first is used to send.
+	Keys [][]byte
+	Card Card
+	// Saved is what [Gossip.Save] returned in an earlier run.
+	Saved  []byte
+	Logger *slog.Logger
+}
+
+func (c *Config) validate() error {
+	if c.Name == "" || len(c.Name) > maxName || len(c.Cluster) > maxName {
+		return fmt.Errorf("a node needs a name, and the names of nodes and clusters have at most %d bytes", maxName)
+	}
+	var faults []error
+	for _, address := range append([]string{c.Bind, c.Advertise}, c.Seeds...) {
+		_, _, err := splitAddress(address)
+		faults = append(faults, err)
+	}
+	return errors.Join(faults...)
+}
+
+// memberlistConfig tunes memberlist to find a crash within seconds on a WAN. It
+// may be hasty, since a peer is only buried once our own probes fail too.
+func (g *Gossip) memberlistConfig() (*memberlist.Config, error) {
+	c := memberlist.DefaultLANConfig()
+	c.Name = g.self.String()
+	c.ProbeInterval, c.ProbeTimeout = probeInterval, probeTimeout
+	c.SuspicionMult, c.SuspicionMaxTimeoutMult, c.AwarenessMaxMultiplier = 3, 2, 3
+	c.EnableCompression = false // It costs more time than all the rest, on every packet.
+	c.Keyring, c.Transport = g.keyring, g.config.Transport
+	c.Logger = log.New(memberlistLog{g}, "", 0)
+	d := delegate{g}
+	c.Delegate, c.Events, c.Ping, c.Alive, c.Merge = d, d, d, d, d
+	if c.Transport != nil {
+		return c, nil
+	}
+	bind, err := g.resolveOwn(cmp.Or(g.config.Bind, "127.0.0.1"))
+	if err != nil {
+		return nil, err
+	}
+	c.BindAddr, c.BindPort = bind.Addr().String(), int(bind.Port())
+	if g.config.Advertise != "" {
+		advertise, err := g.resolveOwn(g.config.Advertise)
+		if err != nil {
+			return nil, err
+		}
+		c.AdvertiseAddr, c.AdvertisePort = advertise.Addr().String(), int(advertise.Port())
+	}
+	return c, nil
+}
+
+// resolveOwn looks up an address of this node. No host means every interface.
+func (g *Gossip) resolveOwn(address string) (netip.AddrPort, error) {
+	if host, port, err := splitAddress(address); err == nil && host == "" {
+		return netip.AddrPortFrom(netip.IPv4Unspecified(), port), nil
+	}
+	addrs, err := resolve(g.ctx, address)
+	if err != nil {
+		return netip.AddrPort{}, fmt.Errorf("cannot resolve gossip address %s: %w", address, err)
+	}
+	return addrs[0], nil
+}

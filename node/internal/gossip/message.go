@@ -1,0 +1,191 @@
+package gossip
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+
+	"github.com/hashicorp/memberlist"
+
+	"github.com/settle/settle/node/internal/gossip/wire"
+)
+
+const (
+	// wireFormat changes when old and new agents would misread each other.
+	wireFormat = 1
+	// maxPacket leaves room in memberlist's 1,400 bytes for its framing and encryption.
+	maxPacket = 1300
+	// maxMessage is below what memberlist takes from a stream.
+	maxMessage = 16 << 20
+)
+
+// kind says what follows a message's header.
+type kind byte
+
+const (
+	kindEntry    kind = iota + 1 // a broadcast report
+	kindNotice                   // a sender and its notice
+	kindFragment                 // a part of a longer message
+	kindAnswer                   // a request's id and its answer
+	kindPing                     // this and those below are requests
+	kindDelta
+	kindCall
+)
+
+// target is a node to send to.
+type target struct {
+	name string
+	addr netip.AddrPort
+}
+
+func (p *peer) target() target { return target{p.name, p.addr} }
+
+func targets(peers []*peer) []target {
+	found := make([]target, len(peers))
+	for i, p := range peers {
+		found[i] = p.target()
+	}
+	return found
+}
+
+// request is the head of a message that wants an answer.
+type request struct {
+	id   uint64
+	from target
+}
+
+// header starts a message. The cluster's tag keeps out what another cluster sends
+// to an address that was once its own.
+func (g *Gossip) header(k kind) wire.Writer {
+	w := make(wire.Writer, 0, 128)
+	w.Byte(wireFormat)
+	w.Fixed32(g.clusterTag)
+	w.Byte(byte(k))
+	return w
+}
+
+// readHeader reports whether the message is one for this cluster.
+func (g *Gossip) readHeader(r *wire.Reader) (kind, bool) {
+	format, tag, k := r.Byte(), r.Fixed32(), kind(r.Byte())
+	return k, r.Err() == nil && format == wireFormat && tag == g.clusterTag
+}
+
+// receive handles a message from a peer, without blocking or keeping the slice.
+func (g *Gossip) receive(message []byte) {
+	r := wire.NewReader(message)
+	k, ok := g.readHeader(r)
+	if !ok || g.list.Load() == nil {
+		return
+	}
+	switch k {
+	case kindEntry:
+		g.mergeReports(r, true)
+	case kindNotice:
+		if from := r.Text(maxName); r.Err() == nil && g.replica != nil {
+			g.replica.Noticed(from, r.Rest())
+		}
+	case kindFragment:
+		if whole := g.fragments.add(r); whole != nil {
+			g.receive(whole)
+		}
+	case kindAnswer:
+		g.receiveAnswer(r)
+	case kindPing, kindDelta, kindCall:
+		g.receiveRequest(k, r)
+	}
+}
+
+func (g *Gossip) receiveRequest(k kind, r *wire.Reader) {
+	req := request{id: r.Fixed64(), from: target{r.Text(maxName), readAddr(r)}}
+	if to := r.Bytes(maxName); r.Err() != nil || string(to) != g.name {
+		return
+	}
+	switch k {
+	case kindPing:
+		g.send(req.from, g.answer(req, g.pong(r)))
+	case kindDelta:
+		g.send(req.from, g.answer(req, g.delta(r)))
+	default:
+		g.serve(req, r)
+	}
+}
+
+func (g *Gossip) receiveAnswer(r *wire.Reader) {
+	id := r.Fixed64()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	select {
+	case g.asked[id] <- bytes.Clone(r.Rest()):
+	default: // A duplicate, or nobody waits any more.
+	}
+}
+
+func (g *Gossip) answer(req request, body []byte) []byte {
+	w := g.header(kindAnswer)
+	w.Fixed64(req.id)
+	w.Raw(body)
+	return w
+}
+
+// prepare returns a request and the channel of its answer. Call done afterwards.
+func (g *Gossip) prepare(to string, k kind, body []byte) (message []byte, answer <-chan []byte, done func()) {
+	id, c := rand.Uint64(), make(chan []byte, 1) //nolint:gosec // Only has to be unique.
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.asked[id] = c
+	w := g.header(k)
+	w.Fixed64(id)
+	w.Text(g.name)
+	writeAddr(&w, g.self.addr)
+	w.Text(to)
+	w.Raw(body)
+	return w, c, func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		delete(g.asked, id)
+	}
+}
+
+// ask sends a request once.
+func (g *Gossip) ask(to target, k kind, body []byte) (answer <-chan []byte, done func()) {
+	message, answer, done := g.prepare(to.name, k, body)
+	g.send(to, message)
+	return answer, done
+}
+
+// send tries once, without blocking: in a packet, in a few, or over a stream.
+func (g *Gossip) send(to target, message []byte) {
+	list := g.list.Load()
+	switch {
+	case list == nil || g.ctx.Err() != nil:
+	case len(message) <= maxPacket:
+		g.logUnsent(to, list.SendToAddress(memberlist.Address{Addr: to.addr.String(), Name: to.name}, message))
+	case !needsStream(message):
+		for _, fragment := range g.split(message) {
+			g.send(to, fragment)
+		}
+	default:
+		g.stream(list, to, message)
+	}
+}
+
+// stream sends in the background, unless too many streams are open already.
+func (g *Gossip) stream(list *memberlist.Memberlist, to target, message []byte) {
+	select {
+	case g.streams <- struct{}{}:
+		go func() {
+			node := &memberlist.Node{Name: to.name, Addr: to.addr.Addr().AsSlice(), Port: to.addr.Port()}
+			g.logUnsent(to, list.SendReliable(node, message))
+			<-g.streams
+		}()
+	default:
+		g.logUnsent(to, fmt.Errorf("%d streams are open already", cap(g.streams)))
+	}
+}
+
+func (g *Gossip) logUnsent(to target, err error) {
+	if err != nil {
+		g.log.Debug("cannot send", "to", to.name, "error", err)
+	}
+}
