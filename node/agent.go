@@ -1,0 +1,187 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/control"
+	"github.com/settle/settle/node/internal/gossip"
+	"github.com/settle/settle/node/internal/host"
+	"github.com/settle/settle/node/internal/httpapi"
+	"github.com/settle/settle/node/internal/ledger"
+	"github.com/settle/settle/node/internal/metrics"
+	"github.com/settle/settle/node/internal/signal"
+)
+
+// Agent is a running agent.
+type Agent struct {
+	cfg       Config
+	wallClock func() time.Time
+	store     *ledger.Store
+	gossip    *gossip.Gossip
+	writer    catalog.Writer
+	catalog   *catalog.Catalog
+	host      *host.Host
+	control   *control.Controller
+	api       *httpapi.Server
+	metrics   *metrics.Metrics
+	changed   signal.Signal
+	trouble   trouble
+
+	cancel   context.CancelFunc
+	workers  sync.WaitGroup
+	stopOnce sync.Once
+	stopErr  error
+}
+
+// Start restores an agent from its data folder, joins the cluster and returns.
+// Seeds that are down are retried in the background.
+func Start(cfg Config) (*Agent, error) { return start(cfg, machine{wallClock: time.Now}) }
+
+// machine is what simulations replace beyond a Config.
+type machine struct {
+	storage ledger.Options
+	// wallClock stamps decisions and seeds indexes. All else runs on elapsed time.
+	wallClock func() time.Time
+}
+
+func start(cfg Config, m machine) (*Agent, error) {
+	cfg, err := cfg.resolved()
+	if err != nil {
+		return nil, err
+	}
+	a := &Agent{cfg: cfg, wallClock: m.wallClock, catalog: catalog.New(), metrics: metrics.New()}
+	if a.store, err = ledger.Open(cfg.DataDir, m.storage); err != nil {
+		return nil, err
+	}
+	if err := a.restore(); err != nil {
+		return nil, errors.Join(err, a.store.Close())
+	}
+	if err := a.gossip.Start(); err != nil {
+		a.writer.Ledger.Close()
+		return nil, errors.Join(err, a.store.Close())
+	}
+
+	ctx, cancel := context.WithCancel(context.Background())
+	a.cancel = cancel
+	a.api = httpapi.New(httpapi.Config{
+		Name: cfg.Name, Cluster: cfg.Cluster, Version: cfg.Version, SolverName: cfg.SolverName, Token: cfg.Token,
+		SubmitWait: submitWait + 2*cfg.Tuning.SolveTime,
+		Catalog:    a.catalog, Writer: a.writer, Gossip: a.gossip, Host: a.host, Control: a.control, Metrics: a.metrics,
+		Changed: &a.changed, Warnings: a.warnings, Mount: cfg.Mount, Stopping: ctx.Done(), Started: a.wallClock(),
+	})
+	a.keepRecords()
+	for _, run := range []func(context.Context){a.host.Run, a.control.Run, a.doChores} {
+		a.workers.Go(func() { run(ctx) })
+	}
+	cfg.Logger.Info("agent started", "gossip", a.Addr(), "capacity", cfg.Capacity, "queries", a.catalog.Len())
+	return a, nil
+}
+
+// restore builds the agent's parts from its store, short of starting gossip.
+func (a *Agent) restore() (err error) {
+	cfg := a.cfg
+	if err := a.claimStore(); err != nil {
+		return err
+	}
+	saved, err := a.store.Local(rosterKey)
+	if err != nil {
+		return err
+	}
+	hostConfig := host.Config{
+		Node: cfg.node(), EngineAddr: cfg.EngineAddr, Store: a.store, Catalog: a.catalog,
+		Changed: &a.changed, StoreFailed: a.storeFailed, Logger: cfg.Logger,
+	}
+	if cfg.Host != nil {
+		hostConfig.Sample = cfg.Host.Sample
+	}
+	if a.host, err = host.Open(hostConfig); err != nil {
+		return err
+	}
+	a.control = control.New(control.Config{
+		Name: cfg.Name, Catalog: a.catalog, Solver: cfg.Solver, Tuning: control.Tuning(cfg.Tuning),
+		WallClock: a.wallClock, Metrics: a.metrics, Logger: cfg.Logger,
+	})
+	a.gossip, err = gossip.New(gossip.Config{
+		Name: cfg.Name, Cluster: cfg.Cluster, Bind: cfg.Bind, Advertise: cfg.Advertise, Transport: cfg.Transport,
+		Seeds: cfg.Join, Keys: cfg.Keys, Card: a.host.Card(), Saved: saved, Logger: cfg.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	a.writer.Ledger = ledger.New(a.store, a.gossip, ledger.Hooks{Changed: a.apply, Lost: a.trouble.addLoss, Failed: a.storeFailed})
+	a.host.Attach(a.gossip, a.writer)
+	a.control.Attach(a.gossip, a.writer)
+	return nil
+}
+
+// clusterKey holds the name of the cluster that the store belongs to.
+const clusterKey = "cluster"
+
+// claimStore keeps one cluster's queries from spreading into another.
+func (a *Agent) claimStore() error {
+	owner, err := a.store.Local(clusterKey)
+	switch {
+	case err != nil:
+		return err
+	case owner == nil:
+		return a.store.SetLocal(clusterKey, []byte(a.cfg.Cluster))
+	case string(owner) != a.cfg.Cluster:
+		return fmt.Errorf("the data folder %s belongs to cluster %q, not %q; use another folder, or that name", a.cfg.DataDir, owner, a.cfg.Cluster)
+	}
+	return nil
+}
+
+// apply passes a changed register on to all who act on it.
+func (a *Agent) apply(record ledger.Record) {
+	queries, err := a.catalog.Apply(record)
+	if err != nil {
+		a.cfg.Logger.Error("ignoring a register", "error", err)
+	}
+	for _, name := range queries {
+		a.host.Touch(name)
+		a.control.Touch(name)
+	}
+	if len(queries) == 0 || a.catalog.Entry(queries[0]).Removed() {
+		a.control.TouchAll()
+	}
+	a.changed.Raise()
+}
+
+// Handler returns the HTTP API, behind its guards.
+func (a *Agent) Handler() http.Handler { return a.api }
+
+// Addr returns the address that other agents join.
+func (a *Agent) Addr() string { return a.gossip.Addr() }
+
+// SetKeys replaces the gossip keys. The first is used to send.
+func (a *Agent) SetKeys(keys [][]byte) error { return a.gossip.SetKeys(keys) }
+
+// Close stops the agent, and announces that it will be back within its grace period.
+func (a *Agent) Close() error { return a.stop(true) }
+
+// Kill stops the agent without a word, as a crash would.
+func (a *Agent) Kill() { _ = a.stop(false) }
+
+func (a *Agent) stop(cleanly bool) error {
+	a.stopOnce.Do(func() {
+		if !cleanly {
+			a.gossip.Shutdown()
+		}
+		a.cancel()
+		a.workers.Wait()
+		if cleanly {
+			a.stopErr = a.store.SetLocal(rosterKey, a.gossip.Save())
+			a.gossip.Leave(a.cfg.Tuning.Grace)
+			a.gossip.Shutdown()
+		}
+		a.writer.Ledger.Close()
+		a.stopErr = errors.Join(a.stopErr, a.store.Close())
+	})
+	return a.stopErr
+}

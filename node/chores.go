@@ -1,0 +1,93 @@
+package node
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/settle/settle/node/internal/gossip"
+	"github.com/settle/settle/node/internal/httpapi"
+)
+
+const (
+	choreInterval = time.Second
+	// rosterKey holds the members and the coordinate, which a restart goes on from.
+	rosterKey = "roster"
+	// saveInterval is how much of the coordinate's settling a crash can lose.
+	saveInterval = 5 * time.Minute
+)
+
+// doChores passes gossip's news on, and does what no request or event prompts.
+func (a *Agent) doChores(ctx context.Context) {
+	chores, costs, saves := time.NewTicker(choreInterval), time.NewTicker(httpapi.CostInterval), time.NewTicker(saveInterval)
+	defer chores.Stop()
+	defer costs.Stop()
+	defer saves.Stop()
+	var saved []string // the addresses in the stored roster
+	var warned []string
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-a.gossip.Changed():
+			a.control.TouchAll()
+			a.changed.Raise()
+		case <-chores.C:
+			a.keepRecords()
+			saved = a.saveRoster(saved)
+			warned = a.logConflicts(warned)
+		case <-saves.C:
+			saved = nil
+		case <-costs.C:
+			a.api.SampleCost()
+		}
+	}
+}
+
+// saveRoster stores the roster unless its addresses are those saved, and returns
+// the addresses that are on disk.
+func (a *Agent) saveRoster(saved []string) []string {
+	members := a.gossip.Members()
+	if slices.EqualFunc(members, saved, func(m gossip.Member, addr string) bool { return m.Addr == addr }) {
+		return saved
+	}
+	if err := a.store.SetLocal(rosterKey, a.gossip.Save()); err != nil {
+		a.storeFailed(err)
+		return saved
+	}
+	addrs := make([]string, len(members))
+	for i, m := range members {
+		addrs[i] = m.Addr
+	}
+	return addrs
+}
+
+// keepRecords makes the writes that are this node's to make, and acts on the marks.
+// What fails is tried again the next time, and the ledger reports a failing disk.
+func (a *Agent) keepRecords() {
+	_ = a.writer.Offer(a.cfg.Name, a.cfg.Spaces)
+	for _, l := range a.trouble.takeLosses() {
+		if a.writer.NoteLoss(a.catalog, a.cfg.Name, a.wallClock(), l.winner, l.loser) != nil {
+			a.trouble.addLoss(l.winner, l.loser)
+		}
+	}
+	for name, mark := range a.catalog.Marks() {
+		switch m, known := a.gossip.Member(name); {
+		case !mark.Forgotten || !known:
+		case name == a.cfg.Name: // it has come back after all
+			_ = a.writer.Unmark(name)
+		case m.State == gossip.Dead:
+			a.gossip.Forget(name)
+		}
+	}
+}
+
+func (a *Agent) logConflicts(logged []string) []string {
+	_, conflicts := a.catalog.Spaces()
+	for _, conflict := range conflicts {
+		if !slices.Contains(logged, conflict) {
+			a.cfg.Logger.Warn(conflict)
+		}
+	}
+	return conflicts
+}

@@ -1,0 +1,206 @@
+// Package catalog gives the ledger's registers their meaning: what users asked
+// for, where it is placed, and the marks that operators put on nodes and queries.
+package catalog
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/settle/settle/api"
+	"github.com/settle/settle/node/internal/ledger"
+	"github.com/settle/settle/query"
+)
+
+// A register's key is one of these, a slash and a name.
+const (
+	intentKind     = "intent"     // by query, written by the API
+	placementKind  = "placement"  // by query, written by owners
+	supersededKind = "superseded" // by query, written by whoever sees two writes collide
+	pauseKind      = "pause"      // by query, or by "" for the cluster
+	markKind       = "node"       // by node
+	spacesKind     = "spaces"     // by node, written by that node
+)
+
+func key(kind, name string) string { return kind + "/" + name }
+
+// intent is the register that only a submit or a delete writes.
+type intent struct {
+	Spec *query.Query `json:"spec,omitempty"`
+}
+
+// Mark is what operators have said about a node.
+type Mark struct {
+	Draining  bool `json:"draining,omitempty"`
+	Forgotten bool `json:"forgotten,omitempty"`
+}
+
+// Catalog holds the decoded registers. It is safe for concurrent use.
+type Catalog struct {
+	mu      sync.RWMutex
+	entries map[string]Entry
+	// holders lists, for each operator ID, the queries whose live placement has it.
+	holders map[string][]string
+	marks   map[string]Mark
+	offers  map[string]map[string]query.Objective
+	paused  bool
+}
+
+// New returns an empty catalog.
+func New() *Catalog {
+	return &Catalog{
+		entries: map[string]Entry{},
+		holders: map[string][]string{},
+		marks:   map[string]Mark{},
+		offers:  map[string]map[string]query.Objective{},
+	}
+}
+
+// Apply takes in a register. It returns the queries that this affects, or none
+// for a register that concerns the whole cluster.
+func (c *Catalog) Apply(r ledger.Record) (queries []string, err error) {
+	kind, name, _ := strings.Cut(r.Key, "/")
+	switch {
+	case kind == intentKind:
+		return update(c, name, r, func(e *Entry, v intent) error {
+			e.Spec, e.Intent = v.Spec, r.Version
+			return nil
+		})
+	case kind == placementKind:
+		return update(c, name, r, func(e *Entry, v Placement) error { return e.setPlacement(v, r.Version) })
+	case kind == supersededKind:
+		return update(c, name, r, func(e *Entry, v []api.Decision) error { e.superseded = v; return nil })
+	case kind == pauseKind && name != "":
+		return update(c, name, r, func(e *Entry, v bool) error { e.Paused = v; return nil })
+	case kind == pauseKind:
+		return nil, decode(c, r, func(v bool) error { c.paused = v; return nil })
+	case kind == markKind:
+		return nil, decode(c, r, func(v Mark) error { c.marks[name] = v; return nil })
+	case kind == spacesKind:
+		return nil, decode(c, r, func(v map[string]query.Objective) error { c.offers[name] = v; return nil })
+	}
+	return nil, nil // a later release's register, which the ledger still passes on
+}
+
+// decode calls set with r's value and the lock held.
+func decode[V any](c *Catalog, r ledger.Record, set func(V) error) error {
+	var value V
+	err := json.Unmarshal(r.Value, &value)
+	if err == nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		err = set(value)
+	}
+	if err != nil {
+		return fmt.Errorf("register %s, written by %s, is unreadable: %w", r.Key, r.Version.Writer, err)
+	}
+	return nil
+}
+
+func update[V any](c *Catalog, name string, r ledger.Record, set func(*Entry, V) error) (affected []string, err error) {
+	err = decode(c, r, func(value V) error {
+		before := c.entries[name]
+		after := before
+		after.Name = name
+		if err := set(&after, value); err != nil {
+			return err
+		}
+		c.entries[name] = after
+		affected = c.reindex(before, after)
+		return nil
+	})
+	return affected, err
+}
+
+func (e *Entry) setPlacement(p Placement, version ledger.Version) error {
+	if p.Previous != nil && p.Current == nil {
+		return errors.New("a move leads nowhere")
+	}
+	for _, d := range p.Deployments() {
+		if len(d.Plan.Queries) != 1 {
+			return errors.New("a plan must hold one query")
+		}
+	}
+	now := time.Now()
+	if p.Epoch != e.Stored.Epoch && len(Changes(e.Name, e.Stored.Current.Placed(), p.Current.Placed())) > 0 {
+		e.MovedSince = now
+	}
+	if p.Epoch != e.Stored.Epoch || p.Phase != e.Stored.Phase {
+		e.PhaseSince = now
+	}
+	e.Stored, e.Version = p, version
+	return nil
+}
+
+// Entry returns a query's entry, which for an unknown name is Removed.
+func (c *Catalog) Entry(name string) Entry {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	entry := c.entries[name]
+	entry.Name = name
+	return entry
+}
+
+// Entries returns, by name, all but the removed queries that are cleared away.
+func (c *Catalog) Entries() []Entry {
+	c.mu.RLock()
+	entries := make([]Entry, 0, len(c.entries))
+	for _, e := range c.entries {
+		if e.Spec != nil || e.Stored.Current != nil {
+			entries = append(entries, e)
+		}
+	}
+	c.mu.RUnlock()
+	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })
+	return entries
+}
+
+// Len returns the number of queries.
+func (c *Catalog) Len() int {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	n := 0
+	for _, e := range c.entries {
+		if e.Spec != nil {
+			n++
+		}
+	}
+	return n
+}
+
+// Marks returns the marks on nodes, by name.
+func (c *Catalog) Marks() map[string]Mark {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return maps.Clone(c.marks)
+}
+
+// Paused reports whether optional moves are paused for the whole cluster.
+func (c *Catalog) Paused() bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.paused
+}
+
+// History returns up to limit decisions, newest first, on one query or, with an
+// empty name, on all.
+func (c *Catalog) History(name string, limit int) []api.Decision {
+	decisions := []api.Decision{}
+	c.mu.RLock()
+	for _, e := range c.entries {
+		if name == "" || name == e.Name {
+			decisions = append(append(decisions, e.Stored.History...), e.superseded...)
+		}
+	}
+	c.mu.RUnlock()
+	slices.SortFunc(decisions, func(a, b api.Decision) int {
+		return cmp.Or(b.At.Compare(a.At), cmp.Compare(a.Query, b.Query), cmp.Compare(b.Epoch, a.Epoch), cmp.Compare(a.Action, b.Action))
+	})
+	return decisions[:min(limit, len(decisions))]
+}

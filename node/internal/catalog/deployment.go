@@ -1,0 +1,108 @@
+package catalog
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/settle/settle/api"
+	"github.com/settle/settle/node/internal/grants"
+	"github.com/settle/settle/node/internal/ledger"
+	"github.com/settle/settle/query"
+)
+
+// Deployment is one plan of one query. A nil Deployment holds nothing.
+type Deployment struct {
+	Epoch uint64 `json:"epoch"`
+	// Intent is the version that it realises, and Spec that version as corrected
+	// by the engines' profiles.
+	Intent ledger.Version `json:"intent"`
+	Spec   query.Query    `json:"spec"`
+	Plan   query.Plan     `json:"plan"`
+	// IDs and SlotEpochs are by the name of the placed operator. Queries that
+	// share an operator hold it under one ID.
+	IDs        map[string]string          `json:"ids"`
+	SlotEpochs map[string][]api.SlotEpoch `json:"slot_epochs,omitempty"`
+}
+
+// Placed returns the operators and streams.
+func (d *Deployment) Placed() query.Placement {
+	if d == nil {
+		return query.Placement{}
+	}
+	return d.Plan.Queries[0]
+}
+
+// Find returns the operator that has an ID.
+func (d *Deployment) Find(id string) (found query.PlacedOperator, ok bool) {
+	for _, op := range d.Placed().Operators {
+		if d.IDs[op.Name] == id && (!ok || op.Reuses == "") {
+			found, ok = op, true
+		}
+	}
+	return found, ok
+}
+
+// Declared returns the spec's operator that op is, or is a part of. A step is
+// never pinned, whatever its operator is.
+func (d *Deployment) Declared(op query.PlacedOperator) query.Operator {
+	for _, declared := range d.Spec.Operators {
+		switch declared.Name {
+		case op.Name, op.CopyOf:
+			return declared
+		case op.StepOf:
+			declared.Node = ""
+			return declared
+		}
+	}
+	return query.Operator{}
+}
+
+// Hosts returns the nodes that hold a share, sorted.
+func (d *Deployment) Hosts() []string {
+	hosts := map[string]float64{}
+	for _, op := range d.Placed().Operators {
+		maps.Copy(hosts, op.Shares)
+	}
+	return slices.Sorted(maps.Keys(hosts))
+}
+
+// Claims returns what the included operators need on a node.
+func (d *Deployment) Claims(node string, include func(query.PlacedOperator) bool) grants.Claims {
+	claims := grants.Claims{}
+	for _, op := range d.Placed().Operators {
+		if share := op.Shares[node]; share > 0 && include(op) {
+			claims[d.IDs[op.Name]] = query.Usage{}.Plus(share, op.Demand)
+		}
+	}
+	return claims
+}
+
+// Changes lists the operators whose shares or slots differ between two
+// placements of one query.
+func Changes(name string, before, after query.Placement) []api.Change {
+	old := map[string]query.PlacedOperator{}
+	for _, op := range before.Operators {
+		old[op.Name] = op
+	}
+	var changes []api.Change
+	for _, op := range after.Operators {
+		if !SameHosting(old[op.Name], op) {
+			changes = append(changes, api.Change{Query: name, Operator: op.Name, Before: old[op.Name].Shares, After: op.Shares})
+		}
+		delete(old, op.Name)
+	}
+	for _, gone := range slices.Sorted(maps.Keys(old)) {
+		changes = append(changes, api.Change{Query: name, Operator: gone, Before: old[gone].Shares})
+	}
+	return changes
+}
+
+// ShareNoise is the difference below which two shares are the same, so that a
+// solver's rounding does not count as a move.
+const ShareNoise = 1e-6
+
+// SameHosting reports whether two operators have the same shares and slots.
+func SameHosting(a, b query.PlacedOperator) bool {
+	same := func(x, y float64) bool { return max(x-y, y-x) <= ShareNoise }
+	return maps.EqualFunc(a.Shares, b.Shares, same) && maps.EqualFunc(a.Slots, b.Slots, slices.Equal)
+}

@@ -1,0 +1,57 @@
+package catalog
+
+import (
+	"time"
+
+	"github.com/settle/settle/api"
+	"github.com/settle/settle/node/internal/ledger"
+	"github.com/settle/settle/query"
+)
+
+// Entry is all that the ledger holds on one query. What it points to never changes.
+type Entry struct {
+	Name string
+	// Spec is what the user asked for in the write Intent; nil after a delete.
+	Spec   *query.Query
+	Intent ledger.Version
+	// Stored is the placement register at Version, even if a delete has voided it.
+	Stored  Placement
+	Version ledger.Version
+	Paused  bool
+	// PhaseSince says when this node first saw the phase, and MovedSince the shares.
+	// Timers run on them, so no rule depends on another node's clock.
+	PhaseSince, MovedSince time.Time
+
+	superseded []api.Decision
+}
+
+// Removed reports whether the latest intent is a delete.
+func (e Entry) Removed() bool {
+	// A placement can arrive ahead of the intent that it realises.
+	return e.Spec == nil && (e.Stored.Current == nil || e.Intent.Compare(e.Stored.Current.Intent) > 0)
+}
+
+// Live returns the placement, or nothing where a delete has voided it.
+func (e Entry) Live() Placement {
+	if e.Removed() {
+		return Placement{Epoch: e.Stored.Epoch}
+	}
+	return e.Stored
+}
+
+// Realised reports whether the latest spec is the one that is deployed.
+func (e Entry) Realised() bool {
+	return e.Stored.Current != nil && e.Stored.Current.Intent.Compare(e.Intent) >= 0
+}
+
+// Moving reports whether a move is under way.
+func (e Entry) Moving() bool { return e.Live().Previous != nil }
+
+// Reasons returns why the latest spec is not placed as it should be, if an owner
+// has tried and said so.
+func (e Entry) Reasons() []string {
+	if obstacle := e.Live().Obstacle; obstacle != nil && obstacle.Intent == e.Intent {
+		return obstacle.Reasons
+	}
+	return nil
+}

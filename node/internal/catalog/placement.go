@@ -1,0 +1,108 @@
+package catalog
+
+import (
+	"slices"
+
+	"github.com/settle/settle/api"
+	"github.com/settle/settle/node/internal/ledger"
+)
+
+// Placement is the register that a query's owners write. It holds all that the
+// next owner needs to finish or undo a move.
+type Placement struct {
+	// Current is what runs, or what the move under way leads to.
+	Current *Deployment `json:"current,omitempty"`
+	// Previous is what the move under way leaves, and Phase how far it has come.
+	// Both are empty at rest.
+	Previous *Deployment `json:"previous,omitempty"`
+	Phase    api.Phase   `json:"phase,omitempty"`
+	// Epoch is the latest that the query has had, even if nothing runs now.
+	Epoch    uint64         `json:"epoch"`
+	Obstacle *Obstacle      `json:"obstacle,omitempty"`
+	Flight   Flight         `json:"flight,omitzero"`
+	History  []api.Decision `json:"history,omitempty"`
+}
+
+// Obstacle says why an owner could not do what was needed.
+type Obstacle struct {
+	// Intent is the version of the spec that it tried to place.
+	Intent  ledger.Version `json:"intent"`
+	Cause   Cause          `json:"cause"`
+	Reasons []string       `json:"reasons"`
+}
+
+// Cause is why a query has to be planned.
+type Cause string
+
+// The causes.
+const (
+	Submit   Cause = "submit"   // the latest spec is not deployed
+	Sharing  Cause = "sharing"  // a shared operator moved, or lost its keeper
+	Failure  Cause = "failure"  // a host is dead
+	Refusal  Cause = "refusal"  // a host would not grant its part
+	Breach   Cause = "breach"   // the placement no longer meets a rule
+	Overload Cause = "overload" // a host asked it to leave
+	Drain    Cause = "drain"
+	Profile  Cause = "profile" // engines measure other figures than it declares
+	Gain     Cause = "gain"    // a cheaper placement has been on offer for a while
+)
+
+// Flight tracks a query that leaves saturated hosts, to notice when it is the
+// cause and takes the saturation along.
+type Flight struct {
+	// Refuges are the nodes that took work in recent such moves.
+	Refuges []string `json:"refuges,omitempty"`
+	// Repeats counts the moves that then left a refuge.
+	Repeats int `json:"repeats,omitempty"`
+}
+
+// historyLength bounds a query's history, which travels with every write.
+const historyLength = 8
+
+// Noting returns p with a decision added to its history.
+func (p Placement) Noting(d api.Decision) Placement {
+	p.History = latest(p.History, d)
+	return p
+}
+
+func latest(history []api.Decision, d api.Decision) []api.Decision {
+	return slices.Concat(history[max(0, len(history)+1-historyLength):], []api.Decision{d})
+}
+
+// Deployments returns Current and Previous, where they exist.
+func (p Placement) Deployments() []*Deployment {
+	return slices.DeleteFunc([]*Deployment{p.Current, p.Previous}, func(d *Deployment) bool { return d == nil })
+}
+
+// Hosts returns the nodes of both deployments, sorted.
+func (p Placement) Hosts() []string {
+	hosts := slices.Concat(p.Current.Hosts(), p.Previous.Hosts())
+	slices.Sort(hosts)
+	return slices.Compact(hosts)
+}
+
+// Gainers returns the nodes whose share of an operator grows in the move under way.
+func (p Placement) Gainers() []string {
+	return surplus(p.Current, p.Previous, func(is, was float64) bool { return is > was+ShareNoise })
+}
+
+// StopsAnything reports whether the move under way takes an operator off a node.
+func (p Placement) StopsAnything() bool {
+	return len(surplus(p.Previous, p.Current, func(_, is float64) bool { return is == 0 })) > 0
+}
+
+// surplus returns the nodes on which one of a's own operators has a share that,
+// beside its share in b, matches.
+func surplus(a, b *Deployment, matches func(inA, inB float64) bool) []string {
+	var nodes []string
+	for _, op := range a.Placed().Operators {
+		other, _ := b.Find(a.IDs[op.Name])
+		for node, share := range op.Shares {
+			if op.Reuses == "" && matches(share, other.Shares[node]) {
+				nodes = append(nodes, node)
+			}
+		}
+	}
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
+}

@@ -1,0 +1,147 @@
+package control
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/settle/settle/api"
+	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/profile"
+	"github.com/settle/settle/node/internal/roster"
+	"github.com/settle/settle/query"
+)
+
+// The causes of jobs that plan nothing.
+const (
+	removal catalog.Cause = "removal" // a deleted query's placement is still stored
+	moving  catalog.Cause = "moving"  // a move is under way
+	cured   catalog.Cause = "cured"   // a stored obstacle is gone
+)
+
+// urgency orders the causes, most urgent first.
+var urgency = []catalog.Cause{
+	catalog.Submit, catalog.Sharing, catalog.Failure, catalog.Refusal, catalog.Breach,
+	catalog.Profile, catalog.Overload, catalog.Drain, cured,
+}
+
+// need is something that a query's owner has to do.
+type need struct {
+	cause  catalog.Cause
+	reason string
+	// spec is what to place.
+	spec query.Query
+	// saturated lists the hosts whose overload the query itself may cause.
+	saturated []string
+}
+
+// uncleared reports whether a removed query has yet to be cleared away.
+func uncleared(e catalog.Entry) bool {
+	history := e.Stored.History
+	return len(history) > 0 && history[len(history)-1].Action != api.ActionRemove
+}
+
+// needs returns what a query needs, most urgent first. The lock is held.
+func (c *Controller) needs(e catalog.Entry, t *task, r roster.Roster, marks map[string]catalog.Mark) []need {
+	if t.intent != e.Intent {
+		t.intent = e.Intent
+		clear(t.backoffs)
+	}
+	maps.DeleteFunc(t.alarms, func(_ string, a alarm) bool {
+		return a.Epoch < e.Stored.Epoch || time.Since(a.at) > alarmLife
+	})
+	current := e.Stored.Current
+	switch {
+	case e.Removed():
+		return []need{{cause: removal}}
+	case e.Moving():
+		return []need{{cause: moving}}
+	case e.Spec == nil || (current != nil && current.Intent.Compare(e.Intent) > 0):
+		return nil // the placement has arrived ahead of its intent
+	}
+
+	var needs []need
+	if !e.Realised() {
+		needs = append(needs, need{cause: catalog.Submit, reason: "submitted at " + e.Intent.Writer, spec: *e.Spec})
+	}
+	if current != nil {
+		needs = append(needs, c.upkeep(e, t, r, marks)...)
+	}
+	if o := e.Stored.Obstacle; o != nil && !slices.ContainsFunc(needs, func(n need) bool { return n.cause == o.Cause }) {
+		needs = append(needs, need{cause: cured})
+	}
+	slices.SortFunc(needs, func(a, b need) int { return slices.Index(urgency, a.cause) - slices.Index(urgency, b.cause) })
+	return needs
+}
+
+// upkeep returns what the deployed spec needs, which goes on even while a later
+// one is pending.
+func (c *Controller) upkeep(e catalog.Entry, t *task, r roster.Roster, marks map[string]catalog.Mark) []need {
+	d := e.Stored.Current
+	var needs []need
+	add := func(cause catalog.Cause, reason string) {
+		if reason != "" {
+			needs = append(needs, need{cause: cause, reason: reason, spec: d.Spec})
+		}
+	}
+	_, sharing := c.running(e)
+	add(catalog.Sharing, sharing)
+	add(catalog.Breach, t.breach)
+	add(catalog.Failure, nodesAre(movableOn(d, r.Dead), "dead"))
+	add(catalog.Drain, nodesAre(movableOn(d, func(node string) bool { return marks[node].Draining }), "draining"))
+
+	var overloaded, saturated, refusals []string
+	seen := profile.Observations{}
+	for _, node := range slices.Sorted(maps.Keys(t.alarms)) {
+		a := t.alarms[node]
+		if a.Epoch != d.Epoch {
+			continue
+		}
+		if a.Overloaded {
+			overloaded = append(overloaded, node)
+		}
+		if a.Saturated {
+			saturated = append(saturated, node)
+		}
+		if a.Refusal != "" {
+			refusals = append(refusals, a.Refusal)
+		}
+		seen.Add(node, a.Seen)
+	}
+	add(catalog.Refusal, strings.Join(refusals, "; "))
+	if len(overloaded) > 0 {
+		needs = append(needs, need{cause: catalog.Overload, reason: nodesAre(overloaded, "overloaded"), spec: d.Spec, saturated: saturated})
+	}
+	if len(seen) > 0 && e.Realised() {
+		if spec, notes := profile.Correct(*e.Spec, d.Spec, d.Placed(), seen); len(notes) > 0 {
+			needs = append(needs, need{cause: catalog.Profile, reason: "the engine measures " + strings.Join(notes, "; "), spec: spec})
+		}
+	}
+	return needs
+}
+
+// movableOn returns the matching nodes that hold a share which the query may move.
+func movableOn(d *catalog.Deployment, matches func(node string) bool) []string {
+	var nodes []string
+	for _, op := range d.Placed().Operators {
+		for node := range op.Shares {
+			if op.Reuses == "" && matches(node) && d.Declared(op).Node == "" {
+				nodes = append(nodes, node)
+			}
+		}
+	}
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
+}
+
+func nodesAre(nodes []string, state string) string {
+	switch len(nodes) {
+	case 0:
+		return ""
+	case 1:
+		return fmt.Sprintf("node %s is %s", nodes[0], state)
+	}
+	return fmt.Sprintf("nodes %s are %s", strings.Join(nodes, ", "), state)
+}

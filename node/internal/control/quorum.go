@@ -1,0 +1,58 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/peer"
+	"github.com/settle/settle/query"
+)
+
+const (
+	// callTime bounds a request that takes one round trip and no work.
+	callTime = 1500 * time.Millisecond
+	// rollCall is how many nodes are asked whether they really are within reach.
+	rollCall = 16
+)
+
+var errMinority = errors.New("this side sees no more than half of the cluster")
+
+// entitled returns an error unless this node may write a query's placement. The
+// smaller side of a partition may not touch what is beyond its reach, or it would
+// overwrite the larger side's work when the two meet again.
+func (c *Controller) entitled(ctx context.Context, e catalog.Entry) error {
+	r, hosts := c.roster(), e.Stored.Hosts()
+	switch {
+	case len(hosts) > 0 && !slices.ContainsFunc(hosts, r.Dead):
+		return nil
+	case e.Spec != nil && e.Spec.OnPartition == query.Replace:
+		return nil
+	case len(hosts) == 0 && r.Alive(e.Intent.Writer) && c.answering(ctx, []string{e.Intent.Writer}) == 1:
+		return nil // submitted on this side, and running nowhere yet
+	}
+
+	// A node that has just been cut off sees its peers die one by one, so its roster
+	// shows a majority for a while.
+	others := slices.DeleteFunc(r.Living(), func(name string) bool { return name == c.Name })
+	reachable := len(others)
+	if r.Majority(1+reachable) && reachable > 0 {
+		rand.Shuffle(len(others), func(i, j int) { others[i], others[j] = others[j], others[i] })
+		asked := others[:min(rollCall, len(others))]
+		reachable = reachable * c.answering(ctx, asked) / len(asked)
+	}
+	if !r.Majority(1 + reachable) {
+		return errMinority
+	}
+	return nil
+}
+
+func (c *Controller) answering(ctx context.Context, nodes []string) int {
+	ctx, cancel := context.WithTimeout(ctx, callTime)
+	defer cancel()
+	replies, _ := peer.Ping.CallAll(ctx, c.gossip, nodes, func(string) peer.Empty { return peer.Empty{} })
+	return len(replies)
+}

@@ -1,0 +1,126 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"time"
+
+	"github.com/settle/settle/api"
+	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/optimize"
+	"github.com/settle/settle/query"
+)
+
+const (
+	// attempts is how often a plan is made afresh, when other owners take its room first.
+	attempts = 4
+	// contention is the pause before such an attempt.
+	contention = 200 * time.Millisecond
+	// haste divides the solve time where running work is waiting. A review refines
+	// the result later.
+	haste = 4
+)
+
+// replan finds and deploys a placement that meets a need, or records why there is none.
+func (c *Controller) replan(ctx context.Context, j job) (err error) {
+	e, current := j.entry, j.entry.Stored.Current
+	if j.need.cause == catalog.Submit && current != nil && reflect.DeepEqual(j.need.spec, current.Spec) {
+		return c.relabel(ctx, e)
+	}
+	if err := checkFlight(e, j.need); err != nil {
+		return c.noteObstacle(ctx, j, err)
+	}
+	for range attempts {
+		s := c.newStudy(j.need.spec)
+		s.shunned = j.task.shunned
+		if j.need.cause != catalog.Submit {
+			s.solveTime /= haste
+		}
+		var p proposal
+		if p, err = s.propose(ctx, j); err != nil {
+			return c.noteObstacle(ctx, j, err)
+		}
+		if j.need.cause == catalog.Drain {
+			if err := c.takeTurn(ctx, e.Name); err != nil {
+				return err
+			}
+		}
+		if err = c.deploy(ctx, j, p); !errors.Is(err, errRefused) {
+			return err
+		}
+		if err := sleep(ctx, jitter(contention)); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// proposal is a deployment that has yet to be reserved and published.
+type proposal struct {
+	next *catalog.Deployment
+	// inPlace says that nothing moves, although demands may grow.
+	inPlace               bool
+	costBefore, costAfter float64
+}
+
+// propose meets a need as well as it can, and with the least disturbance.
+func (s *study) propose(ctx context.Context, j job) (p proposal, err error) {
+	if j.need.cause == catalog.Profile || j.need.cause == catalog.Sharing {
+		if plan, err := s.plan(ctx, holdingAll(s.request), growing); err == nil {
+			p = s.proposal(j, plan)
+			p.inPlace = true
+			return p, nil
+		}
+	}
+	ladder := []leeway{strict, tolerant}
+	switch j.need.cause {
+	case catalog.Overload:
+		ladder = []leeway{strict, bearable}
+	case catalog.Drain:
+		ladder = []leeway{strict}
+	}
+	for _, l := range ladder {
+		var plan query.Plan
+		if plan, err = s.plan(ctx, s.request, l); err == nil {
+			return s.stage(ctx, j, plan, l)
+		}
+		if !isNoPlacement(err) || len(s.held) == 0 {
+			break
+		}
+	}
+	return proposal{}, err
+}
+
+func holdingAll(req optimize.Request) optimize.Request {
+	req.Hold = nil
+	for _, running := range req.Running {
+		for _, op := range running.Operators {
+			req.Hold = append(req.Hold, running.Name+"/"+op.Name)
+		}
+	}
+	return req
+}
+
+// relabel makes the deployment stand for a submit that changed nothing.
+func (c *Controller) relabel(ctx context.Context, e catalog.Entry) error {
+	p, same := e.Stored, *e.Stored.Current
+	same.Intent, p.Current, p.Obstacle = e.Intent, &same, nil
+	return c.publish(ctx, e, p)
+}
+
+// clearAway drops a deleted query's placement, and keeps its epoch.
+func (c *Controller) clearAway(ctx context.Context, e catalog.Entry) error {
+	d := standstill(e.Stored, api.ActionRemove, "removed at "+e.Intent.Writer)
+	d.CostAfter = 0
+	return c.decide(ctx, e, catalog.Placement{Epoch: e.Stored.Epoch}, d)
+}

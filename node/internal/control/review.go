@@ -1,0 +1,126 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/roster"
+	"github.com/settle/settle/optimize"
+	"github.com/settle/settle/query"
+)
+
+const (
+	// quietWindows is the time between reviews, in gain windows, while nothing that a
+	// query uses changes. They find what has become better elsewhere.
+	quietWindows = 4
+	// restFactor keeps reviews to about a twentieth of a core, and restPerPair their
+	// surveys to a few kB/s.
+	restFactor  = 20
+	restPerPair = 2 * time.Millisecond
+)
+
+// dueReview returns the review that has waited longest. The lock is held.
+func (c *Controller) dueReview(r roster.Roster) (j job, due bool) {
+	now := time.Now()
+	if c.reviewing || now.Before(c.restUntil) || len(r) == 1 {
+		return job{}, false
+	}
+	for name, t := range c.tasks {
+		if t.busy || t.reviewAt.After(now) || (due && t.reviewAt.After(j.task.reviewAt)) {
+			continue
+		}
+		if e := c.Catalog.Entry(name); e.Live().Current != nil && !e.Moving() && e.Stored.Obstacle == nil && len(t.backoffs) == 0 && r.Owner(e) == c.Name {
+			j, due = job{e, t, need{cause: catalog.Gain, spec: e.Stored.Current.Spec}}, true
+		}
+	}
+	if due {
+		j.task.reviewedAt, j.task.reviewAt = now, now.Add(jitter(quietWindows*c.GainWindow))
+	}
+	return j, due
+}
+
+// review measures a placement afresh. It mends one that breaks a rule, and moves one
+// that a cheaper plan has beaten for a whole gain window.
+func (c *Controller) review(ctx context.Context, j job) error {
+	e, t := j.entry, j.task
+	gainSince := t.gainSince
+	t.gainSince = time.Time{}
+	if slices.ContainsFunc(e.Stored.Hosts(), func(node string) bool { return !c.roster().Alive(node) }) {
+		return errLater // nothing moves for a host's restart, and a death has its own repair
+	}
+	s := c.newStudy(j.need.spec)
+	s.shunned, s.fairPrices, s.solveTime = t.shunned, true, c.SolveTime/haste
+	region, err := s.region(ctx, s.request, tolerant)
+	var now query.Breakdown
+	if err == nil {
+		now, err = region.Price(s.measurements(tolerant))
+	}
+	if t.breach = ""; err != nil {
+		// A review can race with a move elsewhere, so it takes a second look to be sure.
+		if t.breach = err.Error(); j.need.cause == catalog.Breach {
+			return c.replan(ctx, j)
+		}
+		return nil
+	}
+	started := time.Now()
+	defer func() { c.rest(restFactor*time.Since(started) + time.Duration(len(s.asked)*len(s.asked))*restPerPair) }()
+	if e.Paused || c.Catalog.Paused() || now.Total() == 0 {
+		return nil
+	}
+	return s.improve(ctx, j, region, now, gainSince)
+}
+
+func (c *Controller) rest(d time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.restUntil = time.Now().Add(min(d, c.GainWindow))
+}
+
+// improve deploys a cheaper plan, if one has been on offer since long enough ago.
+func (s *study) improve(ctx context.Context, j job, region *optimize.Region, now query.Breakdown, gainSince time.Time) error {
+	t := j.task
+	plan, err := s.solve(ctx, region, tolerant)
+	if err != nil || !s.pays(now, plan.Breakdown) {
+		return err
+	}
+	if t.gainSince = gainSince; gainSince.IsZero() {
+		t.gainSince = time.Now()
+	}
+	ripe := later(t.gainSince.Add(s.GainWindow), j.entry.MovedSince.Add(s.CoolDown))
+	t.reviewAt = earlier(ripe, time.Now().Add(s.GainWindow/2))
+	if time.Now().Before(ripe) {
+		return nil
+	}
+
+	t.reviewAt = time.Now().Add(jitter(s.GainWindow / 2))
+	p, err := s.stage(ctx, j, plan, tolerant)
+	if err != nil {
+		return err
+	}
+	if err := s.takeTurn(ctx, j.entry.Name); err != nil {
+		return err
+	}
+	saving := now.Total() - plan.Cost
+	j.need.reason = fmt.Sprintf("saves %.0f%% of its cost", 100*saving/now.Total())
+	p.costBefore = now.Traffic + now.Load + j.entry.Stored.Current.Plan.Breakdown.Price
+	t.gainSince = time.Time{}
+	return s.deploy(ctx, j, p)
+}
+
+// pays reports whether going from one cost to another is worth a move. The solver
+// has already weighed the cost of the move itself.
+func (s *study) pays(now, then query.Breakdown) bool {
+	threshold := s.MinGain * now.Total()
+	saving := now.Total() - then.Total()
+	for node := range s.held {
+		// The load may be the query's own and would follow it, so that an operator which
+		// uses more than it declares would flee for ever.
+		if s.replies[node].Unmeasured && saving-max(0, now.Load-then.Load) <= threshold {
+			return false
+		}
+	}
+	return saving > threshold
+}

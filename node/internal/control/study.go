@@ -1,0 +1,252 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/host"
+	"github.com/settle/settle/node/internal/peer"
+	"github.com/settle/settle/node/internal/roster"
+	"github.com/settle/settle/optimize"
+	"github.com/settle/settle/query"
+)
+
+const (
+	// maxSurveyed bounds the nodes that one plan asks, and so its traffic.
+	maxSurveyed = 100
+	// surveyTime allows a node its pings and the slowest round trip.
+	surveyTime = 2 * host.PingTime
+)
+
+// study is one look at the cluster on behalf of some queries. It starts from what
+// gossip knows, and asks the nodes that matter for better.
+type study struct {
+	*Controller
+	members   roster.Roster
+	marks     map[string]catalog.Mark
+	spaces    map[string]query.Objective
+	providers map[string]catalog.Entry
+	request   optimize.Request
+	// held is what the running queries use, by node.
+	held map[string]query.Usage
+
+	solver    allocate.Solver
+	solveTime time.Duration
+	shunned   map[string]time.Time
+	// fairPrices has the queries on a node share its price, in place of charging it
+	// to the first alone.
+	fairPrices bool
+	// withheld is room, by node, that a move cannot use until it is over.
+	withheld map[string]query.Usage
+
+	asked   []string
+	replies map[string]peer.SurveyReply
+	rtts    map[[2]string]float64
+}
+
+// newStudy prepares to plan specs, from where they run now.
+func (c *Controller) newStudy(specs ...query.Query) *study {
+	s := &study{
+		Controller: c, members: c.roster(), marks: c.Catalog.Marks(), providers: c.providers(specs),
+		request: optimize.Request{Queries: specs, MaxNodes: maxSurveyed},
+		held:    map[string]query.Usage{}, withheld: map[string]query.Usage{},
+		solver: c.Solver, solveTime: c.SolveTime,
+		replies: map[string]peer.SurveyReply{}, rtts: map[[2]string]float64{},
+	}
+	s.spaces, _ = c.Catalog.Spaces()
+	var cost float64
+	for _, spec := range specs {
+		e := c.Catalog.Entry(spec.Name)
+		if e.Live().Current == nil {
+			continue
+		}
+		running, _ := c.running(e)
+		s.request.Running = append(s.request.Running, running)
+		s.request.Readers = append(s.request.Readers, c.readers(e, spec, s.members)...)
+		cost += e.Stored.Current.Plan.Cost / float64(len(running.Operators)*len(specs))
+		for _, op := range running.Operators {
+			for node, share := range op.Shares {
+				if op.Reuses == "" {
+					s.held[node] = s.held[node].Plus(share, op.Demand)
+				}
+			}
+		}
+	}
+	s.request.Moves = optimize.MoveCost{PerStart: c.MoveCost + inertia*cost, PerShare: inertia * cost, PerGB: c.MoveCostPerGB}
+	return s
+}
+
+// inertia is the part of an operator's mean cost that moving it has to save,
+// whatever the units. Without it a forced move would reshuffle everything for crumbs.
+const inertia = 0.05
+
+func (s *study) names() []string {
+	names := make([]string, len(s.request.Queries))
+	for i, q := range s.request.Queries {
+		names[i] = q.Name
+	}
+	return names
+}
+
+// survey asks those of nodes that it has not asked yet for their room and RTTs,
+// and reports whether there were any. One that does not answer stays as gossip has it.
+func (s *study) survey(ctx context.Context, nodes []string, limit int) bool {
+	first := len(s.asked)
+	for _, node := range nodes {
+		if len(s.asked) < limit && s.members.Alive(node) && !slices.Contains(s.asked, node) {
+			s.asked = append(s.asked, node)
+		}
+	}
+	// A round trip is the same from both ends, so each node measures those before it.
+	peers := func(node string) []string { return s.asked[:slices.Index(s.asked, node)] }
+	ctx, cancel := context.WithTimeout(ctx, surveyTime)
+	defer cancel()
+	replies, _ := peer.Survey.CallAll(ctx, s.gossip, s.asked[first:], func(node string) peer.SurveyRequest {
+		return peer.SurveyRequest{Queries: s.names(), Peers: peers(node), NoPing: len(s.asked) > maxSurveyed}
+	})
+	for node, reply := range replies {
+		if len(reply.RTTMs) != len(peers(node)) {
+			continue
+		}
+		s.replies[node] = reply
+		for i, other := range peers(node) {
+			switch ms := float64(reply.RTTMs[i]); {
+			case ms == peer.Unreachable:
+				s.rtts[pair(node, other)] = math.Inf(1)
+			case ms > 0 && ms < maxRTTMs:
+				s.rtts[pair(node, other)] = ms
+			}
+		}
+	}
+	return len(s.asked) > first
+}
+
+// maxRTTMs keeps a peer's absurd figure out of a plan.
+const maxRTTMs = 60_000
+
+func pair(a, b string) [2]string { return [2]string{min(a, b), max(a, b)} }
+
+func (s *study) measurements(l leeway) optimize.Measurements {
+	m := optimize.Measurements{RTT: func(a, b string) (float64, bool) {
+		ms, known := s.rtts[pair(a, b)]
+		return ms, known
+	}}
+	for _, name := range slices.Sorted(maps.Keys(s.replies)) {
+		member, _ := s.members.Get(name)
+		m.Nodes = append(m.Nodes, s.node(member, l))
+	}
+	return m
+}
+
+// region finds the nodes worth considering, and surveys them.
+func (s *study) region(ctx context.Context, req optimize.Request, l leeway) (*optimize.Region, error) {
+	if err := s.checkPins(); err != nil {
+		return nil, err
+	}
+	region, err := s.world(l).FindRegion(req)
+	// Gossip may not have heard yet of room that has come free.
+	if isNoPlacement(err) && s.survey(ctx, append(s.hosts(), s.members.Living()...), maxSurveyed) {
+		region, err = s.world(l).FindRegion(req)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.survey(ctx, append(s.hosts(), region.Nodes()...), maxSurveyed)
+	return region, nil
+}
+
+func (s *study) hosts() []string { return slices.Sorted(maps.Keys(s.held)) }
+
+// plan returns the best plan that it finds for req.
+func (s *study) plan(ctx context.Context, req optimize.Request, l leeway) (query.Plan, error) {
+	for last := false; ; last = true {
+		region, err := s.region(ctx, req, l)
+		if err != nil {
+			return query.Plan{}, err
+		}
+		plan, err := s.solve(ctx, region, l)
+		// The region may have grown onto nodes that nobody has asked.
+		unasked := s.members.Living()
+		if err == nil {
+			unasked = usedBy(plan)
+		}
+		if last || (err != nil && !isNoPlacement(err)) || !s.survey(ctx, unasked, maxSurveyed) {
+			return plan, err
+		}
+	}
+}
+
+func (s *study) solve(ctx context.Context, region *optimize.Region, l leeway) (query.Plan, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.solveTime)
+	defer cancel()
+	plan, err := region.Solve(ctx, s.solver, s.measurements(l), allocate.Options{Work: s.solveTime.Microseconds()})
+	if err == nil {
+		s.Metrics.Solved(plan)
+	}
+	return plan, err
+}
+
+func usedBy(plan query.Plan) []string {
+	var nodes []string
+	for _, p := range plan.Queries {
+		for _, op := range p.Operators {
+			nodes = slices.AppendSeq(nodes, maps.Keys(op.Shares))
+		}
+	}
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
+}
+
+func isNoPlacement(err error) bool {
+	_, is := errors.AsType[*optimize.NoPlacementError](err)
+	return is
+}
+
+// checkPins refuses to start anything on a node that cannot be told. A pin that
+// ran there before stays in the plan, so that the rest of the query can still move.
+func (s *study) checkPins() error {
+	var reasons []string
+	for _, q := range s.request.Queries {
+		if _, defined := s.spaces[q.Space]; q.Space != "" && !defined {
+			reasons = append(reasons, fmt.Sprintf("no agent's config defines cost space %q", q.Space))
+		}
+		for _, op := range q.Operators {
+			_, known := s.members.Get(op.Node)
+			_, ran := s.held[op.Node]
+			switch {
+			case op.Node == "" || s.members.Alive(op.Node):
+			case !known:
+				reasons = append(reasons, fmt.Sprintf("operator %s is pinned to %s, which is not in the cluster", op.Name, op.Node))
+			case !ran:
+				reasons = append(reasons, fmt.Sprintf("operator %s is pinned to %s, which is down", op.Name, op.Node))
+			}
+		}
+	}
+	if len(reasons) > 0 {
+		return &optimize.NoPlacementError{Reasons: reasons, Proven: true}
+	}
+	return nil
+}
+
+// atFullPrices returns plan as it is shown: paying for every node that it uses,
+// although the solver was not charged for those that other queries keep in use.
+func (s *study) atFullPrices(plan query.Plan) query.Plan {
+	var price float64
+	for _, node := range usedBy(plan) {
+		m, _ := s.members.Get(node)
+		price += m.Card.Price
+	}
+	if discount := price - plan.Breakdown.Price; math.Abs(discount) > 1e-9*price {
+		plan.Breakdown.Price, plan.Cost = price, plan.Cost+discount
+		plan.Status, plan.Bound = query.Feasible, nil
+		plan.Notes = append(plan.Notes, "the cost counts nodes that other queries keep in use anyway")
+	}
+	return plan
+}

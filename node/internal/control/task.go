@@ -1,0 +1,133 @@
+package control
+
+import (
+	"errors"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/host"
+	"github.com/settle/settle/node/internal/ledger"
+	"github.com/settle/settle/node/internal/peer"
+)
+
+// task is what an owner remembers of a query. Losing it costs time, never safety.
+type task struct {
+	// The controller's lock guards these.
+	busy     bool
+	alarms   map[string]alarm // by host
+	backoffs map[catalog.Cause]backoff
+	intent   ledger.Version // that the backoffs were earned under
+
+	// The rest belongs to the job while the task is busy.
+	shunned map[string]time.Time // nodes that get no new work, and until when
+	ready   readiness
+	// breach names the rule that the last review found broken.
+	breach               string
+	reviewAt, reviewedAt time.Time
+	gainSince            time.Time
+	estimate             float64 // the cost by gossip, when it last drifted
+}
+
+type alarm struct {
+	peer.Alarm
+	at time.Time
+}
+
+// alarmLife lets an alarm outlast one lost repeat.
+const alarmLife = 5 * host.AlarmRepeat / 2
+
+// backoff spaces the attempts at something that failed.
+type backoff struct {
+	failures        int
+	failedAt, until time.Time
+}
+
+const (
+	firstBackoff = time.Second
+	// maxBackoff bounds how long a pending query misses room that gossip does not announce.
+	maxBackoff = 15 * time.Second
+)
+
+// newTask adds a task. The lock is held.
+func (c *Controller) newTask(name string) *task {
+	t := &task{
+		alarms: map[string]alarm{}, backoffs: map[catalog.Cause]backoff{}, shunned: map[string]time.Time{},
+		reviewAt: time.Now().Add(jitter(c.GainWindow)),
+	}
+	c.tasks[name] = t
+	return t
+}
+
+// jitter returns between d/2 and d, so that owners do not act in step.
+func jitter(d time.Duration) time.Duration { return d/2 + rand.N(d/2+1) }
+
+// next returns the first need that is not backing off.
+func (t *task) next(needs []need, now time.Time) (need, bool) {
+	maps.DeleteFunc(t.backoffs, func(cause catalog.Cause, _ backoff) bool {
+		return !slices.ContainsFunc(needs, func(n need) bool { return n.cause == cause })
+	})
+	for _, n := range needs {
+		if !now.Before(t.backoffs[n.cause].until) {
+			return n, true
+		}
+	}
+	return need{}, false
+}
+
+// errLater puts a job off for a moment without counting as a failure.
+var errLater = errors.New("waiting for others")
+
+func (t *task) finish(cause catalog.Cause, err error) {
+	t.busy = false
+	b, now := t.backoffs[cause], time.Now()
+	switch {
+	case err == nil:
+		delete(t.backoffs, cause)
+	case errors.Is(err, errLater):
+		t.backoffs[cause] = backoff{failedAt: now, until: now.Add(tick / 2)}
+	default:
+		wait := min(maxBackoff, firstBackoff<<min(b.failures, 10))
+		t.backoffs[cause] = backoff{failures: b.failures + 1, failedAt: now, until: now.Add(jitter(wait))}
+	}
+}
+
+// hurry cuts the backoffs short, since what stood in the way may be gone.
+func (t *task) hurry() {
+	for cause, b := range t.backoffs {
+		b.until = earlier(b.until, b.failedAt.Add(2*firstBackoff))
+		t.backoffs[cause] = b
+	}
+}
+
+func (t *task) retryDue(now time.Time) bool {
+	for _, b := range t.backoffs {
+		if !now.Before(b.until) {
+			return true
+		}
+	}
+	return false
+}
+
+// drifted reports whether the cost has changed enough, since it last did, that a
+// move might now pay.
+func (t *task) drifted(estimate, minGain float64) bool {
+	if math.Abs(estimate-t.estimate) <= minGain*t.estimate {
+		return false
+	}
+	first := t.estimate == 0
+	t.estimate = estimate
+	return !first
+}
+
+func (t *task) reviewSoon(window time.Duration) {
+	t.reviewAt = earlier(t.reviewAt, later(time.Now().Add(jitter(window/4)), t.reviewedAt.Add(window/2)))
+}
+
+func (t *task) shun(node string, d time.Duration) { t.shunned[node] = time.Now().Add(d) }
+
+func earlier(a, b time.Time) time.Time { return slices.MinFunc([]time.Time{a, b}, time.Time.Compare) }
+func later(a, b time.Time) time.Time   { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }

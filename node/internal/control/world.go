@@ -1,0 +1,138 @@
+package control
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/gossip"
+	"github.com/settle/settle/node/internal/grants"
+	"github.com/settle/settle/node/internal/peer"
+	"github.com/settle/settle/node/internal/roster"
+	"github.com/settle/settle/optimize"
+	"github.com/settle/settle/query"
+)
+
+// leeway says how far a plan may fall short of what the hosts ask.
+type leeway int
+
+const (
+	// strict leaves draining nodes, and takes overloaded ones back within their headroom.
+	strict leeway = iota
+	// bearable settles for taking overloaded nodes back to what they can bear.
+	bearable
+	// tolerant lets work stay where it is, so that an overload or a drain that has no
+	// cure does not stand in the way of other repairs.
+	tolerant
+	// growing is tolerant, and lets running work grow into the headroom.
+	growing
+)
+
+func (s *study) world(l leeway) *optimize.World {
+	nodes := make([]optimize.Node, 0, len(s.members))
+	for _, m := range s.members {
+		if _, holds := s.held[m.Name]; holds || (m.State != gossip.Dead && m.HasCard) {
+			nodes = append(nodes, s.node(m, l))
+		}
+	}
+	world := optimize.NewWorld(nodes, s.spaces)
+	for _, name := range slices.Sorted(maps.Keys(s.providers)) {
+		e := s.providers[name]
+		running, _ := s.running(e)
+		world.Offer(e.Stored.Current.Spec, running)
+	}
+	return world
+}
+
+// state returns a node's reply to the survey, or what gossip suggests it would be.
+func (s *study) state(m gossip.Member) peer.SurveyReply {
+	if reply, answered := s.replies[m.Name]; answered {
+		return reply
+	}
+	held := s.held[m.Name]
+	guess := peer.SurveyReply{Load: m.Card.Load, Held: held, Room: held.Plus(0, query.Usage{query.OtherPeriods: {}})}
+	if m.State == gossip.Alive {
+		guess.Room = grants.Room(roster.Node(m.Name, m.Card).Free(), m.Card.Committed, held)
+	}
+	guess.Bearable = guess.Room
+	if grants.Fits(held, m.Card.Committed, nil) != nil {
+		guess.Tenants = 1
+	}
+	if m.Card.LoadStale {
+		guess.Closed = peer.StaleLoad
+	}
+	return guess
+}
+
+// node returns a member as the planner should see it.
+func (s *study) node(m gossip.Member, l leeway) optimize.Node {
+	state := s.state(m)
+	n := optimize.Node{Node: roster.Node(m.Name, m.Card), Coordinate: m.Coordinate, Room: state.Room}
+	n.Load = state.Load
+	n.Price *= s.priceShare(state)
+
+	switch l {
+	case strict:
+	case bearable:
+		n.Room = larger(n.Room, state.Bearable.Combine(state.Held, func(a, b float64) float64 { return min(a, b) }))
+	case tolerant:
+		n.Room = larger(n.Room, state.Held)
+	case growing:
+		n.Room = larger(state.Bearable, state.Held)
+	}
+
+	keepsOnly := func(why string) {
+		n.Admission, n.Why = optimize.RunningOnly, why
+	}
+	switch {
+	case m.State == gossip.Dead:
+		n.Admission, n.Why = optimize.PinsOnly, "dead"
+	case s.marks[m.Name].Draining && l < tolerant:
+		n.Admission, n.Why = optimize.PinsOnly, "draining"
+	case s.marks[m.Name].Draining:
+		keepsOnly("draining")
+	case m.State == gossip.Restarting:
+		keepsOnly("restarting")
+	case state.Closed != "":
+		keepsOnly(state.Closed)
+	case time.Now().Before(s.shunned[m.Name]):
+		keepsOnly("it did not answer in time")
+	}
+	if n.Admission == optimize.RunningOnly && l != growing && !s.pins(m.Name) {
+		n.Room = n.Room.Combine(state.Held, func(a, b float64) float64 { return min(a, b) })
+	}
+	n.Room = larger(n.Room.Plus(-1, s.withheld[m.Name]), nil)
+	return n
+}
+
+func (s *study) pins(node string) bool {
+	return slices.ContainsFunc(s.request.Queries, func(q query.Query) bool {
+		return slices.ContainsFunc(q.Operators, func(op query.Operator) bool { return op.Node == node })
+	})
+}
+
+func larger(a, b query.Usage) query.Usage {
+	return a.Combine(b, func(x, y float64) float64 { return max(x, y) })
+}
+
+// priceShare returns the part of a node's price that the queries have to bear. If
+// it were all or nothing, two queries on a near-empty node would each stay because
+// the other does. Equal shares draw them to fuller nodes instead and, as the game
+// has a potential (Rosenthal, 1973), never in circles.
+func (s *study) priceShare(state peer.SurveyReply) float64 {
+	if state.Tenants > 0 && (!s.fairPrices || state.Anchored) {
+		return 0
+	}
+	return 1 / float64(1+state.Tenants)
+}
+
+// estimate returns what a query costs now, as far as gossip knows.
+func estimate(e catalog.Entry, r roster.Roster, spaces map[string]query.Objective) float64 {
+	d := e.Live().Current
+	if d == nil {
+		return 0
+	}
+	return d.Placed().Price(d.Spec, spaces[cmp.Or(d.Spec.Space, query.DefaultSpace)], r).Total()
+}

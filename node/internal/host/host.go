@@ -1,0 +1,211 @@
+// Package host is a node's side of a placement: it grants room, tells the engine
+// what to run, and tells owners when that no longer fits.
+package host
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/gossip"
+	"github.com/settle/settle/node/internal/grants"
+	"github.com/settle/settle/node/internal/ledger"
+	"github.com/settle/settle/node/internal/load"
+	"github.com/settle/settle/node/internal/profile"
+	"github.com/settle/settle/node/internal/signal"
+	"github.com/settle/settle/query"
+)
+
+// Config is what a host is handed.
+type Config struct {
+	Node       query.Node
+	EngineAddr string
+	// Sample measures the machine; nil leaves load to reports.
+	Sample  func() (used query.Resources, cpuPressure float64, err error)
+	Store   *ledger.Store
+	Catalog *catalog.Catalog
+	// Changed is raised when the assignments or the card may have changed.
+	Changed *signal.Signal
+	// StoreFailed hears of each write that did not reach the disk.
+	StoreFailed func(error)
+	Logger      *slog.Logger
+}
+
+// Host is safe for concurrent use.
+type Host struct {
+	Config
+	gossip *gossip.Gossip
+	writer catalog.Writer
+	stale  *signal.Queue // queries whose grants may not match their placement
+
+	// writing orders writes to the store, so that mu is never held across one.
+	writing sync.Mutex
+
+	mu       sync.Mutex
+	table    *grants.Table
+	refusals map[string]string // by query
+	meter    load.Meter
+	series   map[string]*profile.Series // by operator ID
+	engine   engine
+	alarmed  map[string]alarmSent // by query
+	// card is the latest that gossip was given, and announced the latest broadcast.
+	card, announced gossip.Card
+}
+
+// Open restores a host from its store.
+func Open(cfg Config) (*Host, error) {
+	h := &Host{
+		Config: cfg, stale: signal.NewQueue(), refusals: map[string]string{},
+		series: map[string]*profile.Series{}, alarmed: map[string]alarmSent{},
+	}
+	if err := h.restoreGrants(); err != nil {
+		return nil, err
+	}
+	if err := h.restoreEngine(); err != nil {
+		return nil, err
+	}
+	if err := h.sample(); err != nil {
+		return nil, fmt.Errorf("cannot measure the host's load, so report it instead (load source \"reported\"): %w", err)
+	}
+	h.card = h.Card()
+	h.announced = h.card
+	return h, nil
+}
+
+// Touch notes that a query's registers have changed. It does not block.
+func (h *Host) Touch(name string) { h.stale.Add(name) }
+
+// tick is how often load is sampled and overload is looked for.
+const tick = time.Second
+
+// Run keeps the grants, the card and the owners up to date until ctx ends.
+func (h *Host) Run(ctx context.Context) {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	var alarms sync.WaitGroup
+	defer alarms.Wait()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-h.stale.Ready():
+		case <-ticker.C:
+			if err := h.sample(); err != nil {
+				h.Logger.Warn("cannot measure load", "error", err)
+			}
+			h.expire()
+			_ = h.storeEngine(false) // already reported, and tried again on the next tick
+		}
+		h.reconcile(h.stale.Take()...)
+		h.publishCard()
+		for _, alarm := range h.dueAlarms() {
+			alarms.Go(func() { h.send(ctx, alarm) })
+		}
+	}
+}
+
+// expire drops what has timed out, and asks for refused grants to be tried again.
+func (h *Host) expire() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	now := time.Now()
+	h.table.Expire(now)
+	for id, series := range h.series {
+		if series.Expired(now) {
+			delete(h.series, id)
+		}
+	}
+	for name := range h.refusals {
+		h.stale.Add(name)
+	}
+}
+
+func (h *Host) sample() error {
+	if h.Sample == nil {
+		return nil
+	}
+	used, pressure, err := h.Sample()
+	if err != nil {
+		return err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	own := query.Resources{}
+	for resource, amount := range h.ownUse() {
+		if capacity := h.Node.Capacity[resource]; capacity > 0 {
+			own[resource] = amount / capacity
+		}
+	}
+	h.meter.Observe(load.Sample{Used: used, Own: own, CPUPressure: pressure}, time.Now())
+	return nil
+}
+
+// ownUse returns what the granted operators use: as the engine measures it, or
+// else as they declare.
+func (h *Host) ownUse() query.Resources {
+	use := h.table.Total().Peak()
+	for id, series := range h.series {
+		if claim, granted := h.table.Claim(id); granted {
+			declared := claim.Peak()
+			for resource, amount := range series.Latest() {
+				use[resource] += amount - declared[resource]
+			}
+		}
+	}
+	return use
+}
+
+// ReportLoad takes the node's load from a report until it expires.
+func (h *Host) ReportLoad(report query.Resources, expires time.Time) {
+	h.mu.Lock()
+	h.meter.Report(report, expires)
+	h.mu.Unlock()
+	h.stale.Add("") // wakes Run, which acts on an overload at once
+}
+
+// node returns the node with its present load. The lock is held.
+func (h *Host) node(now time.Time) (n query.Node, stale bool) {
+	n = h.Node
+	n.Load, stale = h.meter.Load(now)
+	return n, stale
+}
+
+// Card returns what the node has to say of itself now.
+func (h *Host) Card() gossip.Card {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	now := time.Now()
+	n, stale := h.node(now)
+	total := h.table.Total()
+	return gossip.Card{
+		EngineAddr: h.EngineAddr, Capacity: n.Capacity, Headroom: n.Headroom, Price: n.Price, Labels: n.Labels,
+		Load: n.Load, LoadStale: stale, Committed: total, Overloaded: len(h.excess(total, now)) > 0,
+	}
+}
+
+// newsworthy is the change in load that is broadcast. Broadcasting every change
+// would saturate gossip in a large cluster.
+const newsworthy = 0.25
+
+func (h *Host) publishCard() {
+	card := h.Card()
+	if reflect.DeepEqual(card, h.card) {
+		return
+	}
+	urgent := card.Overloaded != h.announced.Overloaded || card.LoadStale != h.announced.LoadStale
+	for resource, part := range card.Load {
+		urgent = urgent || math.Abs(part-h.announced.Load[resource]) >= newsworthy
+	}
+	if card.Overloaded != h.card.Overloaded {
+		h.Logger.Info("overload changed", "overloaded", card.Overloaded, "load", card.Load)
+	}
+	if h.card = card; urgent {
+		h.announced = card
+	}
+	h.gossip.SetCard(card, urgent)
+}

@@ -1,0 +1,158 @@
+package host
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/gossip"
+	"github.com/settle/settle/node/internal/grants"
+	"github.com/settle/settle/node/internal/ledger"
+	"github.com/settle/settle/node/internal/peer"
+	"github.com/settle/settle/query"
+)
+
+// Attach makes the host answer owners, and grants what the restored ledger wants.
+// It comes before gossip starts, and before any other method but Card and Touch.
+func (h *Host) Attach(g *gossip.Gossip, writer catalog.Writer) {
+	h.gossip, h.writer = g, writer
+	peer.Ping.Serve(g, func(context.Context, string, peer.Empty) (peer.Empty, error) { return peer.Empty{}, nil })
+	peer.Survey.Serve(g, h.survey)
+	peer.Reserve.Serve(g, h.reserve)
+	peer.Release.Serve(g, h.release)
+	peer.Deliver.Serve(g, h.deliver)
+	h.reconcile(h.stale.Take()...)
+}
+
+// PingTime bounds the pings of a survey. It allows for the slowest paths on Earth.
+const PingTime = 500 * time.Millisecond
+
+func (h *Host) survey(ctx context.Context, _ string, req peer.SurveyRequest) (peer.SurveyReply, error) {
+	var measured map[string]float64
+	if !req.NoPing {
+		ctx, cancel := context.WithTimeout(ctx, PingTime)
+		defer cancel()
+		measured = h.gossip.MeasureRTTs(ctx, req.Peers)
+	}
+	reply := h.offer(req.Queries)
+	for _, name := range req.Peers {
+		ms, known := measured[name]
+		if !known {
+			ms, known = h.gossip.RTT(name)
+		}
+		switch {
+		case !known:
+			ms = peer.Unknown
+		case math.IsInf(ms, 1):
+			ms = peer.Unreachable
+		}
+		reply.RTTMs = append(reply.RTTMs, float32(ms))
+	}
+	return reply, nil
+}
+
+// wellUsed is the part of a resource above which a node is not worth emptying.
+const wellUsed = 0.5
+
+// offer returns what the node could do for some queries.
+func (h *Host) offer(queries []string) peer.SurveyReply {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	now := time.Now()
+	n, stale := h.node(now)
+	reply := peer.SurveyReply{Load: n.Load, Tenants: h.table.Tenants(queries)}
+
+	claims, cut := grants.Claims{}, query.Resources{}
+	cuts := h.cuts(now)
+	for _, name := range queries {
+		claims.Cover(h.table.Granted()[name])
+		for resource, amount := range cuts[name] {
+			cut[resource] += amount
+		}
+	}
+	total := h.table.Total()
+	reply.Held = claims.Sum()
+	reply.Room = grants.Less(grants.Room(n.Free(), total, reply.Held), reply.Held, cut)
+	others := total.Plus(-1, reply.Held)
+	reply.Bearable = grants.Room(grants.Limit(n), others, nil)
+
+	for resource, capacity := range n.Capacity {
+		reply.Anchored = reply.Anchored || others.Peak()[resource] > wellUsed*capacity
+		if h.meter.Saturated(resource, now) {
+			reply.Closed, reply.Bearable = "saturated", reply.Room
+		}
+	}
+	reply.Anchored = reply.Anchored || h.pinnedByOthers(queries)
+	if stale {
+		reply.Closed = peer.StaleLoad
+	}
+	for id := range claims {
+		measured := h.series[id] != nil && h.series[id].Latest() != nil
+		reply.Unmeasured = reply.Unmeasured || (!measured && h.meter.Measures(query.CPU, now))
+	}
+	return reply
+}
+
+func (h *Host) pinnedByOthers(queries []string) bool {
+	pinnedHere := func(op query.Operator) bool { return op.Node == h.Node.Name }
+	for name := range h.table.Granted() {
+		if d := h.Catalog.Entry(name).Live().Current; d != nil && !slices.Contains(queries, name) && slices.ContainsFunc(d.Spec.Operators, pinnedHere) {
+			return true
+		}
+	}
+	return false
+}
+
+func (h *Host) reserve(_ context.Context, _ string, req peer.ReserveRequest) (refusal string, _ error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	now := time.Now()
+	n, _ := h.node(now)
+	free := n.Free()
+	if req.InPlace {
+		free = grants.Limit(n)
+	}
+	if err := h.table.Reserve(req.Reservation, req.Claims, free, now); err != nil {
+		return err.Error(), nil
+	}
+	return "", nil
+}
+
+func (h *Host) release(_ context.Context, _ string, r grants.Reservation) (peer.Empty, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.table.Release(r)
+	return peer.Empty{}, nil
+}
+
+// AwaitTime bounds how long a delivery waits for the engine, before the owner asks again.
+const AwaitTime = 2 * time.Second
+
+func (h *Host) deliver(ctx context.Context, _ string, req peer.DeliverRequest) (peer.DeliverReply, error) {
+	var reply peer.DeliverReply
+	if err := h.writer.Ledger.Merge(req.Records...); err != nil {
+		return reply, err
+	}
+	h.reconcile(req.Query)
+	h.stale.Add(req.Query) // so that the card follows at once
+
+	ctx, cancel := context.WithTimeout(ctx, AwaitTime)
+	defer cancel()
+	for {
+		changed := h.Changed.Next()
+		reply.Ready, reply.Refusal = h.ready(req.Query)
+		if reply.Ready || reply.Refusal != "" || !req.Await || ctx.Err() != nil {
+			break
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+	reply.Records = slices.DeleteFunc(h.writer.Records(req.Query), func(held ledger.Record) bool {
+		return slices.ContainsFunc(req.Records, func(sent ledger.Record) bool { return sent.Key == held.Key && sent.Version == held.Version })
+	})
+	return reply, nil
+}

@@ -1,0 +1,124 @@
+package httpapi
+
+import (
+	"maps"
+	"math"
+	"net/http"
+	"slices"
+
+	"github.com/settle/settle/api"
+	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/gossip"
+	"github.com/settle/settle/query"
+)
+
+var nodeStates = map[gossip.State]api.NodeState{gossip.Alive: api.Alive, gossip.Restarting: api.Restarting, gossip.Dead: api.Dead}
+
+func coordinate(m gossip.Member) api.Coordinate {
+	return api.Coordinate{VecMs: m.Coordinate.Vec[:], HeightMs: m.Coordinate.Height, Error: m.Error}
+}
+
+// orEmpty keeps a null out of the JSON.
+func orEmpty(r query.Resources) query.Resources {
+	if r == nil {
+		return query.Resources{}
+	}
+	return r
+}
+
+func (s *Server) nodes() api.Nodes {
+	marks := s.Catalog.Marks()
+	var list api.Nodes
+	for _, m := range s.roster() {
+		card := m.Card
+		if m.Name == s.Name {
+			card = s.Host.Card()
+		}
+		n := api.Node{
+			Name: m.Name, State: nodeStates[m.State], Addr: m.Addr, EngineAddr: card.EngineAddr,
+			Capacity: orEmpty(card.Capacity), Load: orEmpty(card.Load), Committed: card.Committed.Peak(),
+			Headroom: card.Headroom, Price: card.Price, Labels: card.Labels, Coordinate: coordinate(m),
+			Draining: marks[m.Name].Draining, Overloaded: card.Overloaded, LoadStale: card.LoadStale,
+		}
+		if ms, known := s.Gossip.RTT(m.Name); known && !math.IsInf(ms, 0) && m.State == gossip.Alive {
+			n.RTTMs = &ms
+		}
+		list.Nodes = append(list.Nodes, n)
+	}
+	return list
+}
+
+// steadyNodes leaves out what jitters, so that a blocking read waits for real news.
+func steadyNodes(list api.Nodes) api.Nodes {
+	list.Nodes = slices.Clone(list.Nodes)
+	for i := range list.Nodes {
+		n := &list.Nodes[i]
+		n.Coordinate, n.RTTMs, n.Load = api.Coordinate{}, nil, maps.Clone(n.Load)
+		for resource, part := range n.Load {
+			n.Load[resource] = math.Round(part * 100)
+		}
+	}
+	return list
+}
+
+func (s *Server) listNodes(w http.ResponseWriter, r *http.Request) error {
+	list, index, err := s.nodesFeed.read(w, r)
+	if list.Index = index; err != nil {
+		return err
+	}
+	return send(w, http.StatusOK, list)
+}
+
+func (s *Server) member(name string) (gossip.Member, error) {
+	m, known := s.roster().Get(name)
+	if !known {
+		return m, fail(http.StatusNotFound, "there is no node %q", name)
+	}
+	return m, nil
+}
+
+// drain serves POST and DELETE.
+func (s *Server) drain(w http.ResponseWriter, r *http.Request) error {
+	m, err := s.member(r.PathValue("name"))
+	if err != nil {
+		return err
+	}
+	answer := api.Drain{Node: m.Name, Draining: r.Method == http.MethodPost, Pins: []string{}, Moving: []string{}}
+	for _, e := range s.Catalog.Entries() {
+		for _, d := range e.Live().Deployments() {
+			for _, op := range d.Placed().Operators {
+				switch name := e.Name + "/" + op.Name; {
+				case op.Shares[m.Name] == 0:
+				case d.Declared(op).Node != "":
+					answer.Pins = append(answer.Pins, name)
+				case answer.Draining:
+					answer.Moving = append(answer.Moving, name)
+				}
+			}
+		}
+	}
+	slices.Sort(answer.Pins)
+	slices.Sort(answer.Moving)
+	answer.Pins, answer.Moving = slices.Compact(answer.Pins), slices.Compact(answer.Moving)
+	written, err := s.Writer.Mark(r.Context(), m.Name, catalog.Mark{Draining: answer.Draining})
+	if answer.Copies = written.Copies; err != nil {
+		return err
+	}
+	return send(w, http.StatusOK, answer)
+}
+
+func (s *Server) forget(w http.ResponseWriter, r *http.Request) error {
+	m, err := s.member(r.PathValue("name"))
+	if err != nil {
+		return err
+	}
+	if m.State == gossip.Alive {
+		return fail(http.StatusConflict, "node %s is alive; drain it and stop its agent first", m.Name)
+	}
+	written, err := s.Writer.Mark(r.Context(), m.Name, catalog.Mark{Forgotten: true})
+	if err != nil {
+		return err
+	}
+	s.Gossip.Forget(m.Name)
+	return send(w, http.StatusOK, api.Written{Copies: written.Copies})
+}

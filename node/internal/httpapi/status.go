@@ -1,0 +1,53 @@
+package httpapi
+
+import (
+	"net/http"
+
+	"github.com/settle/settle/api"
+	"github.com/settle/settle/node/internal/metrics"
+)
+
+// statusDecisions is how many decisions the status shows.
+const statusDecisions = 10
+
+func (s *Server) status() api.Status {
+	r := s.roster()
+	self, _ := r.Get(s.Name)
+	status := api.Status{
+		Node: s.Name, Cluster: s.Cluster, Version: s.Version, Solver: s.SolverName, Paused: s.Catalog.Paused(),
+		Coordinate: coordinate(self), Load: s.Host.Card().Load,
+		Members:   map[api.NodeState]int{api.Alive: 0, api.Restarting: 0, api.Dead: 0},
+		Queries:   map[api.QueryState]int{api.Placed: 0, api.Pending: 0, api.Degraded: 0},
+		Hosts:     []api.Hosted{},
+		Decisions: s.Catalog.History("", statusDecisions), Warnings: s.Warnings(),
+	}
+	status.Spaces, _ = s.Catalog.Spaces()
+	for _, m := range r {
+		status.Members[nodeStates[m.State]]++
+	}
+	for _, e := range s.Catalog.Entries() {
+		if state, _ := state(e, r); state != api.Removed {
+			status.Queries[state]++
+		}
+	}
+	assignments, _, _ := s.assignmentsFeed.latest()
+	for _, a := range assignments.Assignments {
+		status.Hosts = append(status.Hosts, api.Hosted{Query: a.Query, Operator: a.Operator, Share: a.Share, Phase: a.Phase})
+	}
+	return status
+}
+
+func (s *Server) getStatus(w http.ResponseWriter, _ *http.Request) error {
+	return send(w, http.StatusOK, s.status())
+}
+
+func (s *Server) health(w http.ResponseWriter, _ *http.Request) error {
+	return send(w, http.StatusOK, map[string]string{"status": "ok"})
+}
+
+func (s *Server) scrape(w http.ResponseWriter, r *http.Request) error {
+	s.Metrics.Handler(func() metrics.State {
+		return metrics.State{Status: s.status(), Cost: s.cost(), Overloaded: s.Host.Card().Overloaded}
+	}).ServeHTTP(w, r)
+	return nil
+}

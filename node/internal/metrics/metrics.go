@@ -1,0 +1,98 @@
+// Package metrics is the agent's Prometheus registry.
+package metrics
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/settle/settle/api"
+	"github.com/settle/settle/query"
+)
+
+// Metrics is safe for concurrent use.
+type Metrics struct {
+	registry *prometheus.Registry
+
+	solveSeconds prometheus.Histogram
+	solveGap     prometheus.Gauge
+	moves        *prometheus.CounterVec
+	storeErrors  prometheus.Counter
+
+	members, queries                            *prometheus.GaugeVec
+	coordinateError, cost, overloaded, warnings prometheus.Gauge
+}
+
+// New returns a registry of its own, since one process may run many agents.
+func New() *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	add := promauto.With(registry)
+	gauge := func(name, help string) prometheus.Gauge {
+		return add.NewGauge(prometheus.GaugeOpts{Name: name, Help: help})
+	}
+	byState := func(name, help string) *prometheus.GaugeVec {
+		return add.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{"state"})
+	}
+	return &Metrics{
+		registry: registry,
+		solveSeconds: add.NewHistogram(prometheus.HistogramOpts{
+			Name: "settle_solve_seconds", Help: "Time taken by this agent's solves.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 8),
+		}),
+		moves:       add.NewCounterVec(prometheus.CounterOpts{Name: "settle_moves_total", Help: "Moves that this agent started."}, []string{"cause"}),
+		storeErrors: add.NewCounter(prometheus.CounterOpts{Name: "settle_store_errors_total", Help: "Writes that did not reach the disk."}),
+
+		solveGap:        gauge("settle_solve_gap", "Cost less bound, over cost, in the latest solve that had a bound."),
+		members:         byState("settle_members", "Known nodes."),
+		queries:         byState("settle_queries", "Queries in the cluster."),
+		coordinateError: gauge("settle_coordinate_error", "This node's estimate of its coordinate's relative error."),
+		cost:            gauge("settle_cost", "Cost of all placements in the cluster."),
+		overloaded:      gauge("settle_overloaded", "1 while this node is overloaded."),
+		warnings:        gauge("settle_warnings", "Warnings in this agent's status."),
+	}
+}
+
+// Solved counts a solve.
+func (m *Metrics) Solved(plan query.Plan) {
+	m.solveSeconds.Observe(plan.Seconds)
+	if plan.Bound != nil {
+		m.solveGap.Set(max(0, plan.Cost-*plan.Bound) / max(plan.Cost, 1e-9))
+	}
+}
+
+// Moved counts a move.
+func (m *Metrics) Moved(cause string) { m.moves.WithLabelValues(cause).Inc() }
+
+// StoreFailed counts a failed write.
+func (m *Metrics) StoreFailed() { m.storeErrors.Inc() }
+
+// State is what the gauges show at a scrape.
+type State struct {
+	api.Status
+	Cost       float64
+	Overloaded bool
+}
+
+// Handler serves the metrics, with gauges as state returns them.
+func (m *Metrics) Handler(state func() State) http.Handler {
+	scrape := promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s := state()
+		for state, n := range s.Members {
+			m.members.WithLabelValues(string(state)).Set(float64(n))
+		}
+		for state, n := range s.Queries {
+			m.queries.WithLabelValues(string(state)).Set(float64(n))
+		}
+		m.coordinateError.Set(s.Coordinate.Error)
+		m.cost.Set(s.Cost)
+		m.warnings.Set(float64(len(s.Warnings)))
+		if m.overloaded.Set(0); s.Overloaded {
+			m.overloaded.Set(1)
+		}
+		scrape.ServeHTTP(w, r)
+	})
+}

@@ -1,0 +1,139 @@
+// Package peer holds the requests that agents make of each other.
+package peer
+
+import (
+	"context"
+	"sync"
+
+	"github.com/settle/settle/node/internal/gossip"
+	"github.com/settle/settle/node/internal/grants"
+	"github.com/settle/settle/node/internal/ledger"
+	"github.com/settle/settle/node/internal/profile"
+	"github.com/settle/settle/query"
+)
+
+// Method ties a request's name to its types.
+type Method[Req, Resp any] string
+
+// The methods. The first five are served by a host, the rest by an owner.
+const (
+	Ping   Method[Empty, Empty]               = "ping"
+	Survey Method[SurveyRequest, SurveyReply] = "survey"
+	// Reserve answers why the host refuses, or nothing.
+	Reserve Method[ReserveRequest, string]       = "reserve"
+	Release Method[grants.Reservation, Empty]    = "release"
+	Deliver Method[DeliverRequest, DeliverReply] = "deliver"
+	Alert   Method[Alarm, Empty]                 = "alert"
+	// Turn asks for leave to start an optional move of the named query.
+	Turn Method[string, bool] = "turn"
+)
+
+// Empty is the request or reply that says nothing.
+type Empty struct{}
+
+// Serve registers fn, before gossip starts.
+func (m Method[Req, Resp]) Serve(g *gossip.Gossip, fn func(ctx context.Context, from string, req Req) (Resp, error)) {
+	gossip.Handle(g, string(m), fn)
+}
+
+// Call asks one node.
+func (m Method[Req, Resp]) Call(ctx context.Context, g *gossip.Gossip, node string, req Req) (Resp, error) {
+	return gossip.Call[Req, Resp](ctx, g, node, string(m), req)
+}
+
+// CallAll asks nodes in parallel, and returns each one's reply or error.
+func (m Method[Req, Resp]) CallAll(ctx context.Context, g *gossip.Gossip, nodes []string, request func(node string) Req) (map[string]Resp, map[string]error) {
+	replies, failures := map[string]Resp{}, map[string]error{}
+	var mu sync.Mutex
+	var calls sync.WaitGroup
+	for _, node := range nodes {
+		req := request(node)
+		calls.Go(func() {
+			reply, err := m.Call(ctx, g, node, req)
+			mu.Lock()
+			defer mu.Unlock()
+			if err != nil {
+				failures[node] = err
+			} else {
+				replies[node] = reply
+			}
+		})
+	}
+	calls.Wait()
+	return replies, failures
+}
+
+// SurveyRequest asks a node what it could do for some queries.
+type SurveyRequest struct {
+	Queries []string
+	// Peers are the nodes whose RTTs are wanted. With NoPing, only those at hand are.
+	Peers  []string
+	NoPing bool
+}
+
+// SurveyReply is a node's state at this moment.
+type SurveyReply struct {
+	Load query.Resources
+	// Held is what the queries have been granted, and Room what they may use in
+	// all. Room is below Held where the node wants them to leave.
+	Held, Room query.Usage
+	// Bearable is what they could use short of overload, headroom included.
+	Bearable query.Usage
+	// Tenants counts the other queries. Anchored says that they will keep the node
+	// in use anyway, since they are pinned to it or fill much of it.
+	Tenants  int
+	Anchored bool
+	// Closed gives the reason why the node takes no new work, if it does not.
+	Closed string
+	// Unmeasured says that Load may include these queries' own use.
+	Unmeasured bool
+	// RTTMs follows the request's Peers, with [Unknown] and [Unreachable].
+	RTTMs []float32
+}
+
+// StaleLoad is why a node whose reported load has expired is closed.
+const StaleLoad = "its reported load is stale"
+
+// The entries of SurveyReply.RTTMs that are not times.
+const (
+	Unknown     = -1
+	Unreachable = -2
+)
+
+// ReserveRequest asks a host to set room aside.
+type ReserveRequest struct {
+	Reservation grants.Reservation
+	Claims      grants.Claims
+	// InPlace marks running work that has grown, which may use the headroom.
+	InPlace bool
+}
+
+// DeliverRequest hands a node a query's registers ahead of gossip.
+type DeliverRequest struct {
+	Query   string
+	Records []ledger.Record
+	// Await holds the reply back, for a while, until the node is Ready.
+	Await bool
+}
+
+// DeliverReply says how far the node is with the placement that it holds.
+type DeliverReply struct {
+	// Records holds the node's registers, where they are later than those sent.
+	Records []ledger.Record
+	// Ready means that the engine has nothing left to confirm.
+	Ready bool
+	// Refusal says why the node does not grant its part.
+	Refusal string
+}
+
+// Alarm tells an owner what one host sees of a query at Epoch.
+type Alarm struct {
+	Query string
+	Epoch uint64
+	// Overloaded asks the query to shed work. Saturated adds that the sign of it is
+	// measured use at its ceiling, which the query itself may cause.
+	Overloaded, Saturated bool
+	Refusal               string
+	// Seen holds the engine's profile, by operator, where it is off the plan.
+	Seen map[string]profile.Observation
+}

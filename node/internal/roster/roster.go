@@ -1,0 +1,95 @@
+// Package roster answers questions about one snapshot of the members.
+package roster
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/gossip"
+	"github.com/settle/settle/node/internal/ledger"
+	"github.com/settle/settle/query"
+)
+
+// Roster holds the members, sorted by name.
+type Roster []gossip.Member
+
+// Get returns a member.
+func (r Roster) Get(name string) (gossip.Member, bool) {
+	i, found := slices.BinarySearchFunc(r, name, func(m gossip.Member, name string) int { return cmp.Compare(m.Name, name) })
+	if !found {
+		return gossip.Member{Name: name, State: gossip.Dead}, false
+	}
+	return r[i], true
+}
+
+// Alive reports whether a node can be asked things.
+func (r Roster) Alive(name string) bool {
+	m, _ := r.Get(name)
+	return m.State == gossip.Alive
+}
+
+// Dead reports whether a node is dead or forgotten. One that is restarting is
+// neither dead nor alive.
+func (r Roster) Dead(name string) bool {
+	m, _ := r.Get(name)
+	return m.State == gossip.Dead
+}
+
+// Living returns the names of the members that are alive.
+func (r Roster) Living() []string {
+	names := make([]string, 0, len(r))
+	for _, m := range r {
+		if m.State == gossip.Alive {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
+// Majority reports whether n nodes are more than half of the cluster.
+func (r Roster) Majority(n int) bool { return 2*n > len(r) }
+
+// Owner returns the node that re-optimises a query. It prefers the query's hosts
+// as they were before any move under way, so that a move has one owner throughout.
+func (r Roster) Owner(e catalog.Entry) string {
+	hosts := cmp.Or(e.Stored.Previous, e.Stored.Current).Hosts()
+	return r.First(e.Name, slices.DeleteFunc(hosts, func(host string) bool { return !r.Alive(host) }))
+}
+
+// First returns the node that ranks first for key, among preferred or else among
+// all that are alive.
+func (r Roster) First(key string, preferred []string) string {
+	if len(preferred) == 0 {
+		preferred = r.Living()
+	}
+	if len(preferred) == 0 {
+		return ""
+	}
+	return ledger.Rank(key, preferred)[0]
+}
+
+// Node returns a member as the planner knows nodes. With RTT it makes the roster
+// a [query.Network], as far as gossip knows it.
+func (r Roster) Node(name string) (query.Node, bool) {
+	m, known := r.Get(name)
+	return Node(name, m.Card), known
+}
+
+// RTT returns the ms between two nodes' coordinates.
+func (r Roster) RTT(a, b string) float64 {
+	if a == b {
+		return 0
+	}
+	from, _ := r.Get(a)
+	to, _ := r.Get(b)
+	return from.Coordinate.RTT(to.Coordinate)
+}
+
+// Node returns a card as the planner knows nodes.
+func Node(name string, card gossip.Card) query.Node {
+	return query.Node{
+		Name: name, Site: name, Capacity: card.Capacity, Load: card.Load,
+		Headroom: card.Headroom, Price: card.Price, Labels: card.Labels,
+	}
+}

@@ -1,0 +1,203 @@
+package node
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/settle/settle/api"
+	"github.com/settle/settle/query"
+)
+
+// engines stand in for an engine on every node. They confirm each phase that is
+// not held, and log it.
+type engines struct {
+	mu   sync.Mutex
+	held api.Phase
+	log  []string
+}
+
+func (s *sim) attachEngines() *engines {
+	e := &engines{}
+	for _, node := range s.names {
+		client := s.client(node)
+		follow := func() {
+			list, _ := client.Assignments(s.ctx, api.Confirming()) // empty while the agent is down
+			for _, a := range list.Assignments {
+				if a.Phase != api.Run && e.note(fmt.Sprintf("%s %s on %s", a.Phase, a.ID, node), a.Phase) {
+					_ = client.Confirm(s.ctx, a.ID, api.Confirmation{Epoch: a.Epoch, Phase: a.Phase}) // tried again in a moment
+				}
+			}
+		}
+		follow()
+		s.every(100*time.Millisecond, follow)
+	}
+	return e
+}
+
+func (e *engines) note(entry string, phase api.Phase) (confirm bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !slices.Contains(e.log, entry) {
+		e.log = append(e.log, entry)
+	}
+	return phase != e.held
+}
+
+func (e *engines) hold(phase api.Phase) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.held = phase
+}
+
+func (e *engines) first(prefix string) int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.IndexFunc(e.log, func(entry string) bool { return strings.HasPrefix(entry, prefix) })
+}
+
+func (s *sim) reaches(name string, phase api.Phase) {
+	s.Helper()
+	s.within(5*time.Second, name+" in "+string(phase), func() bool { return s.query(name).Phase == phase })
+	time.Sleep(time.Second)
+}
+
+func TestMoveMakesBeforeItBreaks(t *testing.T) {
+	all := []query.SlotRange{{0, query.Slots - 1}}
+	peer := func(node string) api.Peer { return api.Peer{Node: node, EngineAddr: "engine://" + node} }
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		s.place(pipeline("q", "a", "c", "distribution: keyed, key: k, demand: {cpu: 3}"))
+		expect := func(what string, got, want any) {
+			s.Helper()
+			if diff := cmp.Diff(want, got); diff != "" {
+				s.Errorf("%s: %s", what, diff)
+			}
+		}
+		route := func() string { return s.assignment("a", "q.in").Outputs[0].Routes[0].Node }
+		engines := s.attachEngines()
+		engines.hold(api.Prepare)
+		must(s.client("a").Drain(s.ctx, "a"))
+
+		s.reaches("q", api.Prepare)
+		expect("the source in prepare", s.assignment("a", "q.work").Phase, api.Run)
+		expect("the target in prepare", s.assignment("b", "q.work").Phase, api.Prepare)
+		expect("the route in prepare", route(), "a")
+
+		engines.hold(api.Switch)
+		s.reaches("q", api.Switch)
+		expect("the route in switch", route(), "b")
+		expect("the marks owed", s.assignment("a", "q.in").Outputs[0].Ended, []api.Peer{peer("a")})
+		expect("the marks awaited", s.assignment("a", "q.work").Inputs[0].Nodes, []string{"a"})
+		expect("the sink's marks", s.assignment("c", "q.out").Inputs[0].Nodes, []string{"a"})
+		expect("the release", s.assignment("a", "q.work").Release, []api.Handover{{Peer: peer("b"), Slots: all}})
+		expect("the fetch", s.assignment("b", "q.work").Fetch, []api.Handover{{Peer: peer("a"), Slots: all}})
+
+		engines.hold(api.Stop)
+		s.reaches("q", api.Stop)
+		expect("the source in stop", s.assignment("a", "q.work").Phase, api.Stop)
+		expect("the target in stop", s.assignment("b", "q.work").Phase, api.Run)
+		expect("the fence", s.assignment("b", "q.work").SlotEpochs, []api.SlotEpoch{{Slots: all[0], Epoch: s.query("q").Epoch}})
+
+		engines.hold("")
+		s.reaches("q", api.Run)
+		expect("what the source runs at last", len(s.assignments("a")), 1)
+	})
+}
+
+func TestUnpreparedMoveIsRolledBackAndTriedElsewhere(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		s.place(pipeline("q", "a", "a", "demand: {cpu: 3}"))
+		must(s.client("b").Assignments(s.ctx, api.Confirming())) // and is never heard of again
+		s.load("a", 0.5)
+		s.reaches("q", api.Prepare)
+		s.settlesOn(40*time.Second, "q", "work", "c")
+		if s.decisions("q", api.ActionRollBack) != 1 || len(s.assignments("b")) != 0 {
+			s.Errorf("want one rollback, and b empty\n%s", s.describe())
+		}
+	})
+}
+
+func TestNextOwnerFinishesOrUndoesAMove(t *testing.T) {
+	for _, phase := range []api.Phase{api.Prepare, api.Switch, api.Stop} {
+		for _, victim := range []string{"owner", "target"} {
+			t.Run(string(phase)+"/"+victim, func(t *testing.T) {
+				simulate(t, 1, func(s *sim) {
+					s.line(map[string]float64{"a": 0, "b": 10, "c": 30, "d": 40, "e": 50})
+					s.place(parse("{name: q, operators: [{name: work, demand: {cpu: 3}}]}"))
+					engines := s.attachEngines()
+					engines.hold(phase)
+					source := s.hosts("q", "work")
+					s.load(source, 0.5)
+					s.reaches("q", phase)
+					dead := map[string]string{"owner": s.query("q").Owner, "target": s.hosts("q", "work")}[victim]
+					s.kill(dead)
+					engines.hold("")
+					s.within(time.Minute, "one healthy host", func() bool {
+						host := s.hosts("q", "work")
+						return s.atRest("q") && host != dead && host != source && s.assignment(host, "q.work").Phase == api.Run
+					})
+					s.converges()
+				})
+			})
+		}
+	}
+}
+
+func TestMovesThatCanWaitTakeTurns(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(map[string]float64{"a": 0, "b": 10, "c": 30, "d": 40}, func(n *simNode) { n.Tuning.MaxMoves = 2 })
+		for i := range 8 {
+			s.place(pipeline(fmt.Sprint("q", i), "a", s.names[1+i%3], "demand: {cpu: 0.25}"))
+		}
+		engines := s.attachEngines()
+		engines.hold(api.Switch)
+		must(s.client("a").Drain(s.ctx, "a"))
+		if time.Sleep(time.Minute); s.decisions("", api.ActionMove) != 2 {
+			s.Errorf("want two moves under way\n%s", s.describe())
+		}
+		engines.hold("")
+		s.within(time.Minute, "a holds only its pins", func() bool { return len(s.assignments("a")) == 8 })
+	})
+}
+
+func TestMoveThatDoesNotFitAtOnceGoesInStages(t *testing.T) {
+	label := func(values ...string) option {
+		return func(n *simNode) {
+			n.Labels = map[string]string{}
+			for _, v := range values {
+				n.Labels[v] = "yes"
+			}
+		}
+	}
+	simulate(t, 1, func(s *sim) {
+		s.add("a", label("x"))
+		s.add("b", label("x", "y"))
+		s.meet()
+		s.place(parse(`{name: q, operators: [
+			{name: x, demand: {cpu: 3}, requires: {x: "yes"}}, {name: y, demand: {cpu: 3}, requires: {y: "yes"}}]}`))
+		s.add("c", label("y"))
+		s.meet()
+		// x can only go to b, and only once y has left for c.
+		must(s.client("a").Drain(s.ctx, "a"))
+		s.settlesOn(5*time.Second, "q", "x", "b")
+		if moves := s.decisions("q", api.ActionMove); moves != 2 {
+			s.Errorf("want two stages\n%s", s.describe())
+		}
+	})
+}
+
+func TestUpdateThatCannotRunBesideTheOldSaysSo(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.add("a")
+		s.place(parse("{name: q, operators: [{name: old, demand: {cpu: 3}}]}"))
+		must(s.client("a").Submit(s.ctx, parse("{name: q, operators: [{name: new, demand: {cpu: 3}}]}")))
+		s.says(0, "q", "node a is short of cpu by 2 cores")
+	})
+}

@@ -1,0 +1,87 @@
+package node
+
+import (
+	"testing"
+	"time"
+
+	"github.com/settle/settle/api"
+	"github.com/settle/settle/query"
+)
+
+// reader filters a signed stream from a, and sends the result to sink.
+func reader(name, filter, sink string) query.Query {
+	return parse(`
+name: %s
+operators:
+  - {name: in, node: a, rate: 10MB/s, signature: feed}
+  - {name: work, inputs: [in], selectivity: 0.1, demand: {cpu: 3}, signature: %s}
+  - {name: out, inputs: [work], node: %s}`, name, filter, sink)
+}
+
+func (s *sim) committed(node string) float64 {
+	return s.agent(node).host.Card().Committed.Peak()[query.CPU]
+}
+
+func TestSharedOperatorLastsAsLongAsAReader(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		s.place(reader("first", "slow", "b"))
+		s.place(reader("second", "slow", "c"))
+		if op := s.operator("second", "work"); op.Reuses != "first/work" || s.committed("a") != 3 {
+			s.Fatalf("second reuses %q, and a has committed %v", op.Reuses, s.committed("a"))
+		}
+		if outputs := s.assignment("a", "first.work").Outputs; len(outputs) != 2 || outputs[1].Routes[0].Node != "c" {
+			s.Errorf("the shared operator sends to %+v", outputs)
+		}
+
+		s.load("a", 0.5)
+		s.settlesOn(3*time.Second, "second", "work", "b")
+		s.converges()
+
+		s.every(10*time.Millisecond, func() {
+			if s.query("second").State == api.Placed && s.assignment("b", "first.work").Phase != api.Run {
+				s.Error("the shared operator stopped under its reader")
+			}
+		})
+		must(s.client("c").Remove(s.ctx, "first"))
+		s.within(3*time.Second, "second takes over", func() bool { return s.operator("second", "work").Reuses == "" })
+		if a := s.assignment("b", "first.work"); a.Query != "second" || len(a.Outputs) != 1 || s.committed("b") != 3 {
+			s.Errorf("b runs %+v, and has committed %v", a, s.committed("b"))
+		}
+
+		// The name is free again, although the ID is not.
+		s.place(reader("first", "fast", "b"))
+		s.converges()
+	})
+}
+
+func TestSharedOperatorStillMovesAndStopsWithItsLastReader(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		for _, name := range []string{"first", "second", "third"} {
+			s.place(reader(name, "slow", "c"))
+		}
+		must(s.client("a").Remove(s.ctx, "first"))
+		time.Sleep(3 * time.Second)
+		s.load("a", 0.5)
+		s.settlesOn(3*time.Second, "third", "work", "b")
+		if s.converges(); s.committed("b") != 3 || s.assignment("b", "first.work").Phase != api.Run {
+			s.Errorf("b runs %+v", s.assignments("b"))
+		}
+		must(s.client("a").Remove(s.ctx, "second"))
+		must(s.client("a").Remove(s.ctx, "third"))
+		s.within(3*time.Second, "nothing runs", func() bool { return len(s.assignments("a"))+len(s.assignments("b")) == 0 })
+	})
+}
+
+func TestChangingASharedOperatorLeavesItToItsReaders(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		s.place(reader("first", "slow", "b"))
+		s.place(reader("second", "slow", "c"))
+		s.place(reader("first", "fast", "b"))
+		if s.converges(); s.assignment("a", "first.work").Query != "second" || s.hosts("first", "work") != "b" {
+			s.Errorf("a runs %+v\n%s", s.assignments("a"), s.describe())
+		}
+	})
+}
