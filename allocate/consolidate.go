@@ -10,12 +10,10 @@ import (
 
 // consolidate looks for plans on fewer nodes, and for a fresh arrangement of the
 // nodes in use. It works on whole operators, and lets the split ones fill in.
-func (s *search) consolidate(effort int64) {
-	if s.stopped() {
-		return
-	}
+func (s *search) consolidate() {
+	effort := s.budget.left()
 	if s.best == nil {
-		s.settleOn(s.union(s.movable, s.domain), nil, 2*effort)
+		s.settleOn(s.union(s.movable, s.domain), nil, effort)
 	}
 	nodes := s.byValue()
 	fewest := s.enough(nodes)
@@ -31,8 +29,8 @@ func (s *search) consolidate(effort int64) {
 		if set == nil || !s.saves(set) {
 			break
 		}
-		if s.settleOn(set, s.best.Shares, 2*effort); s.cost() >= before {
-			s.boundByPatterns(effort)
+		if s.settleOn(set, s.best.Shares, effort/2); s.cost() >= before {
+			s.boundByPatterns(effort / 4)
 			break
 		}
 	}
@@ -105,7 +103,7 @@ func (s *search) settleOn(nodes []int, from [][]Share, effort int64) bool {
 	if len(items) == 0 {
 		return found
 	}
-	at := a.Anneal(int(min(effort/150, int64(annealTries*len(items)*len(nodes)))))
+	at := a.Anneal(int(min(s.budget.left()/300, int64(annealTries*len(items)*len(nodes)))))
 	if at == nil {
 		at = a.At
 	}
@@ -215,8 +213,12 @@ func (s *search) fillIn(nodes, items, at []int) bool {
 	case !s.tractableOn(len(nodes)):
 		return s.evaluate(s.flood(shares, split, nodes)) != nil
 	}
-	t := s.explore(s.around(shares, nodes, nil), s.ceiling, longDive, nil)
-	return t.found != nil
+	cutoff, l := s.ceiling, s.around(shares, nodes, nil)
+	var like *mix
+	if s.best != nil {
+		cutoff, like = s.cutoff(), s.best.mix
+	}
+	return s.dive(l, cutoff, longDive, like).found != nil
 }
 
 // tractableOn reports whether the relaxation is worth solving on so many nodes.

@@ -179,6 +179,9 @@ func (s *search) join(excerpts []excerpt) bool {
 
 // solveWindows re-solves one group of neighbouring operators after another.
 func (s *search) solveWindows() {
+	if s.best == nil || len(s.movable) <= windowSize {
+		return
+	}
 	shares, cost := slices.Clone(s.best.Shares), 0.0
 	for !s.budget.over() {
 		e := s.newExcerpt(shares, s.window(shares))
@@ -186,7 +189,7 @@ func (s *search) solveWindows() {
 		if before == nil {
 			continue
 		}
-		s.budget.within(windowEffort, func() {
+		s.budget.within(min(max(s.effort/8, millisecond), windowEffort), func() {
 			e.solveIgnoringRoom()
 			e.improve()
 		})

@@ -7,18 +7,19 @@ import "slices"
 type layout struct {
 	// domain holds the nodes that each operator may still use.
 	domain [][]int
-	// held holds the shares of operators that must keep them, the Fixed ones too.
-	held [][]Share
 	// kept holds the nodes that each operator is taken to use, which count
 	// against its MaxNodes and whose StartCost is sunk.
 	kept [][]int
 	// paid marks the nodes whose price is sunk.
 	paid []bool
+	// about, if set, holds shares about which shuffles that they split at both ends
+	// are made linear. The relaxation is then an estimate, and gives no bound.
+	about [][]Share
 }
 
 // root returns the layout in which nothing is decided.
 func (m *model) root() layout {
-	return layout{m.domain, m.fixed, make([][]int, len(m.Operators)), m.paid}
+	return layout{domain: m.domain, kept: make([][]int, len(m.Operators)), paid: m.paid}
 }
 
 func replaced[T any](items []T, k int, item T) []T {
@@ -57,11 +58,6 @@ func (l layout) paying(node int) layout {
 	return l
 }
 
-func (l layout) holding(i int, shares []Share) layout {
-	l.held = replaced(l.held, i, shares)
-	return l
-}
-
 // orbit returns a node with its twins that the layout does not tell from it. A
 // plan that uses any of them has a mirror image that uses the node.
 func (l layout) orbit(node int, twins []int) []int {
@@ -75,10 +71,10 @@ func (l layout) orbit(node int, twins []int) []int {
 	})
 }
 
-// hash identifies a layout in which only the Fixed operators are held.
+// hash identifies a layout's domains.
 func (l layout) hash() uint64 {
 	const prime = 0x100000001b3
-	h := uint64(0xcbf29ce484222325)
+	h := uint64(0xcbf29ce484222325) + uint64(len(l.about))
 	for _, lists := range [][][]int{l.domain, l.kept} {
 		for _, nodes := range lists {
 			for _, n := range nodes {

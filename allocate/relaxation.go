@@ -39,7 +39,7 @@ type block struct {
 
 // newRelaxation returns nil if the layout plainly has no plan.
 func (s *search) newRelaxation(l layout, merge bool) *relaxation {
-	r := &relaxation{search: s, layout: l, held: slices.Clone(l.held)}
+	r := &relaxation{search: s, layout: l, held: slices.Clone(s.fixed)}
 	for i, domain := range l.domain {
 		if r.held[i] == nil && len(domain) == 1 {
 			r.held[i] = []Share{{Node: domain[0], Fraction: 1}}
@@ -77,6 +77,11 @@ func (r *relaxation) heldFit() bool {
 // sink adds up what is decided, and spreads the other nodes' prices.
 func (r *relaxation) sink() {
 	r.sunk = r.partialCost(r.held)
+	for _, s := range r.Streams {
+		if s.Routing == Shuffle && r.linearised(s.From, s.To) { // both ends pay it
+			r.sunk -= s.Weight * r.meanRTT(productFlows(r.layout.about[s.From], r.layout.about[s.To]))
+		}
+	}
 	used := r.used(r.held)
 	for n, paid := range r.layout.paid {
 		if paid && !used[n] {
@@ -131,7 +136,16 @@ func (r *relaxation) mergeTwins() {
 // joins reports whether a stream of an undecided operator is an edge of its block.
 // One to a held operator has forced flows, unless both ends may choose.
 func (r *relaxation) joins(i int, l link) bool {
-	return r.held[l.other] == nil || (len(r.held[l.other]) > 1 && r.splits(i) && !l.shuffle)
+	if r.held[l.other] == nil {
+		return !l.shuffle || !r.linearised(i, l.other)
+	}
+	return len(r.held[l.other]) > 1 && r.splits(i) && !l.shuffle
+}
+
+// linearised reports whether each end of a shuffle is priced against where the
+// other end was.
+func (r *relaxation) linearised(a, b int) bool {
+	return r.layout.about != nil && r.held[a] == nil && r.held[b] == nil && len(r.layout.about[a]) > 1 && len(r.layout.about[b]) > 1
 }
 
 func (r *relaxation) buildBlocks() bool {
@@ -195,7 +209,11 @@ func (r *relaxation) options(i int) (nodes []int, costs []float64) {
 		if r.joins(i, l) {
 			continue
 		}
-		for _, s := range r.held[l.other] {
+		others := r.held[l.other]
+		if others == nil {
+			others = r.layout.about[l.other]
+		}
+		for _, s := range others {
 			for k, n := range nodes {
 				costs[k] += carry(l.weight*s.Fraction, r.rtt(s.Node, n))
 			}

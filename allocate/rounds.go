@@ -17,8 +17,8 @@ const (
 	patiencePerChoice = 4 * millisecond
 	// mostPatience ends a search that has no limit and finds nothing.
 	mostPatience = 20_000 * millisecond
-	// fairTrial is the effort below which a tree that is barely covered says little.
-	fairTrial = 8 * millisecond
+	// A method's share doubles when it gains and halves when it does not, within these.
+	leastShare, mostShare = -2, 1
 	// firstProof is the prover's first turn. It cannot resume, so the turn is long
 	// enough for most farms, and each later one four times as long.
 	firstProof = 120 * millisecond
@@ -32,8 +32,12 @@ type rounds struct {
 	effort int64
 	// fruitless is the effort since the last gain.
 	fruitless int64
-	// hopeless is set when the tree is too large to be searched to its end.
-	hopeless bool
+	// shares holds each method's part of a round's effort, as a power of two.
+	shares [4]int
+	// whole is the tree of the whole problem.
+	whole *tree
+	// stuck is set when the walk has run out of layouts.
+	stuck bool
 	// tried holds what the walk found each layout to cost at least, by its hash.
 	tried map[uint64]float64
 }
@@ -52,44 +56,46 @@ func (s *search) round() bool {
 	}
 	s.effort = min(max(2*s.effort, firstRound), longestRound)
 	cost, spent := s.cost(), s.budget.spent
-	small := len(s.movable) <= 2*windowSize
-	if small && (!s.hopeless || s.best == nil) {
-		s.branch()
+	for k, method := range []func(){s.branch, s.consolidate, s.solveWindows, s.walk} {
+		if s.stopped() {
+			break
+		}
+		cost, gap := s.cost(), s.cost()-s.bound
+		s.budget.within(s.effort<<(s.shares[k]-leastShare)>>-leastShare, method)
+		if s.cost() < cost*(1-minGain) || s.cost()-s.bound < 0.8*gap {
+			s.shares[k] = min(s.shares[k]+1, mostShare)
+		} else {
+			s.shares[k] = max(s.shares[k]-1, leastShare)
+		}
 	}
-	s.consolidate(s.effort)
-	if s.best != nil && s.tractable() {
-		s.budget.within(2*s.effort, (&walk{search: s}).run)
-	}
-	if s.best != nil && !small && !s.settled() {
-		s.budget.within(2*s.effort, s.solveWindows)
+	if s.exhausted && !s.proven() {
+		s.budget.within(s.effort, s.branch)
 	}
 	if s.fruitless += max(s.budget.spent-spent, s.effort); s.cost() < cost*(1-minGain) {
 		s.fruitless = 0
 	}
+	s.exhausted = s.exhausted || (s.stuck && s.whole != nil && len(s.whole.open) == 0)
 	return true
 }
 
-// branch searches the whole tree. Around cycles it prunes on guesses, which is
-// several times faster, and looks for a proof only once that has reached the end.
+// branch goes on with the whole tree. Around cycles it prunes on guesses, which
+// is several times faster, and looks for a proof only once that has reached the end.
 func (s *search) branch() {
-	var covered float64
-	s.budget.within(s.effort, func() { covered = s.searchTree(false) })
-	s.hopeless = covered*float64(s.patience()) < float64(s.effort-fairTrial)
-	if covered == 1 && !s.proven() {
-		s.budget.within(2*s.effort, func() { s.searchTree(true) })
-		s.exhausted = s.best != nil
+	if len(s.movable) > 2*windowSize {
+		return
 	}
-}
-
-// searchTree returns the part of the tree that it covered.
-func (s *search) searchTree(proving bool) float64 {
-	var like *mix
-	if s.best != nil {
-		like = s.best.mix
+	if s.whole == nil {
+		s.whole = s.newTree(s.root(), s.cutoff(), nil)
+		s.whole.proofs = 1
 	}
-	t := tree{search: s, cutoff: s.cutoff(), steps: math.MaxInt, proving: proving}
-	s.prove(t.visit(s.root(), like, 1))
-	return t.covered
+	t := s.whole
+	for t.cutoff = min(t.cutoff, s.cutoff()); t.step(); {
+	}
+	s.prove(t.bound())
+	if len(t.open) == 0 && !t.unsure && t.proofs <= 0 {
+		s.whole, s.exhausted = s.newTree(s.root(), s.cutoff(), nil), s.best != nil
+		s.whole.proofs = math.MaxInt
+	}
 }
 
 func (s *search) patience() int64 {

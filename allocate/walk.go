@@ -14,6 +14,8 @@ const (
 	warmth = 0.003
 	// leash is the number of steps without a new best after which a walk returns to it.
 	leash = 600
+	// trodden is the number of known layouts in a row after which none is left to try.
+	trodden = 300
 )
 
 // walk is a local search over layouts. Each step opens or closes a node or moves
@@ -23,22 +25,34 @@ type walk struct {
 	at *candidate
 }
 
-func (s *search) tractable() bool { return s.tractableOn(len(s.nodesInUse(s.best.Shares))) }
+func (s *search) walk() {
+	if s.best != nil && s.tractableOn(len(s.nodesInUse(s.best.Shares))) {
+		(&walk{search: s}).run()
+	}
+}
 
 func (w *walk) run() {
 	var best *candidate
-	for idle := 0; !w.stopped(); idle++ {
+	for idle, stale := 0, 0; !w.stopped(); idle++ {
 		if best != w.best || idle == leash {
 			w.at, best, idle = w.best, w.best, 0
 		}
 		l := w.propose()
 		cutoff := w.at.Cost*(1-gapTolerance) + warmth*(w.at.Cost-w.prices)*w.random.ExpFloat64()
+		if w.tangled(w.at.Shares) && w.random.IntN(4) > 0 {
+			l.about = w.at.Shares
+		}
 		key := l.hash()
 		w.budget.spend(microsecond + 30*len(w.Nodes) + len(w.Operators)*(100+10*len(w.nodesInUse(w.at.Shares))))
 		if least, ok := w.tried[key]; ok && (least >= cutoff || math.Abs(least-w.at.Cost) <= w.tolerance()) {
+			if stale++; stale == trodden {
+				w.stuck = true
+				return
+			}
 			continue
 		}
-		t := w.explore(l, cutoff, shortDive, w.at.mix)
+		stale = 0
+		t := w.dive(l, cutoff, shortDive, w.at.mix)
 		switch {
 		case t.found != nil:
 			w.at, w.tried[key] = t.found, t.found.Cost

@@ -13,6 +13,9 @@ const (
 	giveWay = 1e-12
 	// minGain is the relative reduced cost below which a column is not worth a pivot.
 	minGain = 1e-10
+	// priceFall is the fall of the highest price after which prices are derived
+	// afresh. They would keep the rounding error of a large penalty that has gone.
+	priceFall = 1e-3
 	// pivotsPerRow ends a solve that cycles among degenerate bases.
 	pivotsPerRow = 50
 )
@@ -40,13 +43,15 @@ type Program struct {
 	basis   []int       // by position
 	values  []float64   // by position
 	step    []float64   // by position
+	// peak is the highest price since prices were last derived afresh.
+	peak float64
 }
 
 // Reset empties the program and keeps its memory.
 func (p *Program) Reset() {
 	*p = Program{
 		p.columns[:0], p.entries[:0], p.limits[:0], p.prices[:0],
-		p.inverse[:0], p.basis[:0], p.values[:0], p.step[:0],
+		p.inverse[:0], p.basis[:0], p.values[:0], p.step[:0], 0,
 	}
 }
 
@@ -62,6 +67,7 @@ func (p *Program) AddRow(limit, penalty float64) int {
 		}
 	}
 	p.columns[basic].position = row
+	p.peak = max(p.peak, price)
 	p.limits, p.prices = append(p.limits, limit), append(p.prices, price)
 	p.basis, p.values, p.step = append(p.basis, basic), append(p.values, sign*limit), append(p.step, 0)
 	for r := range p.inverse {
@@ -120,13 +126,13 @@ func (p *Program) Solve(spend func(steps int) bool) int {
 			break
 		}
 		pivots++
-		if !spend(p.pivot(entering, position, reduced) + len(p.entries)) {
+		if !spend(p.pivot(entering, position, reduced) + 2*len(p.entries) + 2*len(p.columns)) {
 			break
 		}
 	}
 	if pivots > 0 {
 		p.refresh()
-		spend(len(p.limits) * len(p.limits))
+		spend(20 * len(p.limits))
 	}
 	return pivots
 }
@@ -157,9 +163,7 @@ func (p *Program) magnitude(c column) float64 {
 		size += math.Abs(p.prices[e.Row] * e.Value)
 	}
 	if c.end-c.start == 1 { // a slack's price is a difference of others
-		for _, price := range p.prices {
-			size = max(size, math.Abs(price)*1e-2)
-		}
+		size = max(size, p.peak*priceFall)
 	}
 	return size
 }
@@ -190,27 +194,28 @@ func (p *Program) leaving(entering int) int {
 // pivot exchanges the column at a position, and returns its multiplications.
 func (p *Program) pivot(entering, position int, reduced float64) int {
 	const vanished = 1e-14 // entries this small would only fill in the inverse
-	pivot, steps := p.step[position], 4*len(p.step)
+	pivot, steps := p.step[position], (10+p.columns[entering].end-p.columns[entering].start)*len(p.step)
 	distance := max(p.values[position], 0) / pivot
 	addScaled(p.values, p.step, -distance)
 	p.values[position] = distance
+	highest := 0.0
 	for row, inverse := range p.inverse {
-		factor := inverse[position] / pivot
-		if math.Abs(inverse[position]) < vanished {
-			inverse[position] = 0
-			continue
+		factor := 0.0
+		if math.Abs(inverse[position]) >= vanished {
+			factor = inverse[position] / pivot
+			addScaled(inverse, p.step, -factor)
+			p.prices[row] -= reduced * factor
+			steps += len(inverse)
 		}
-		addScaled(inverse, p.step, -factor)
-		inverse[position] = factor
-		p.prices[row] -= reduced * factor
-		steps += len(inverse)
+		if inverse[position] = factor; p.prices[row] > highest {
+			highest = p.prices[row]
+		}
 	}
-	leaving := &p.columns[p.basis[position]]
-	leaving.position = -1
+	p.columns[p.basis[position]].position = -1
 	p.columns[entering].position, p.basis[position] = position, entering
-	// The prices still hold the rounding error of a large penalty that has gone.
-	if leaving.end-leaving.start == 1 && leaving.cost > 0 {
+	if p.peak = max(p.peak, highest); highest < p.peak*priceFall {
 		p.reprice()
+		p.peak, steps = highest, steps+len(p.step)*len(p.step)
 	}
 	return steps
 }
