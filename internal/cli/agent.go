@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/settle/settle/internal/highs"
+	"github.com/settle/settle/internal/hostload"
+	"github.com/settle/settle/node"
+)
+
+func newAgent() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "agent",
+		Short: "Run this host's agent",
+		Long: `Run this host's agent. With no flags it runs alone, on loopback.
+
+Every flag is also a variable and a key of the config file: --data-dir is
+SETTLE_DATA_DIR and data_dir. A flag outranks a variable, and that the file.
+
+SIGTERM stops it cleanly. Keys and the TLS certificate are read again on SIGHUP,
+and when their files change.`,
+		Example: "  settle agent --bind 0.0.0.0:7951 --key-file gossip.key --join other.example:7951",
+		Args:    takes(0, 0),
+	}
+	s := addSettings(cmd)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		if err := s.resolve(); err != nil {
+			return err
+		}
+		return runAgent(cmd.Context(), s, s.logger(cmd.ErrOrStderr()))
+	}
+	return cmd
+}
+
+func runAgent(ctx context.Context, s *settings, log *slog.Logger) error {
+	credentials, err := readCredentials(s)
+	if err != nil {
+		return err
+	}
+	defer credentials.close()
+	if err := guardAPI(s, credentials.token, log); err != nil {
+		return err
+	}
+	solver, err := openSolver(s.solver, func(message string) { log.Warn(message) }, highs.InBackground(), highs.WithLogger(log))
+	if err != nil {
+		return err
+	}
+	defer solver.close()
+	server, err := listen(s.http, credentials.tlsConfig(), log)
+	if err != nil {
+		return err
+	}
+	defer server.close()
+
+	config := s.node
+	config.Keys, config.Token, config.Logger = credentials.keys, credentials.token, log
+	config.Solver, config.SolverName = solver.Solver, solver.name
+	if s.loadSource == "host" {
+		config.Host = hostload.New()
+	}
+	agent, err := node.Start(config)
+	if err != nil {
+		return err
+	}
+	server.open(agent.Handler())
+	log.Info("ready", "name", config.Name, "gossip", agent.Addr(), "api", server.url, "data_dir", config.DataDir, "solver", solver.name, "version", config.Version)
+
+	ctx, cancel := context.WithCancel(ctx)
+	var renewing sync.WaitGroup
+	renewing.Go(func() { credentials.renew(ctx, agent.SetKeys, log) })
+	err = server.wait(ctx)
+	log.Info("stopping")
+	cancel()
+	renewing.Wait()
+	server.close()
+	return errors.Join(err, agent.Close())
+}
+
+// guardAPI refuses to let other machines reach an API that asks for no token.
+func guardAPI(s *settings, token string, log *slog.Logger) error {
+	loopback, err := isLoopback(s.http)
+	switch {
+	case err != nil || loopback:
+		return err
+	case token == "" && !s.node.Insecure:
+		return badInputf("--http %s is beyond loopback, where the API needs a token: give --token-file or %s, or else --insecure", s.http, tokenVariable)
+	case token == "":
+		log.Warn("the API has no token, so anyone who reaches it controls the cluster", "http", s.http)
+	case s.tlsCert == "":
+		log.Warn("the API's token crosses the network in the clear; give --tls-cert and --tls-key", "http", s.http)
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+// Package cli is the settle command: flags, files and exit statuses around the
+// planner, the agent and the API's client.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/settle/settle/internal/highs"
+	"github.com/settle/settle/internal/render"
+)
+
+// Main runs a command line and returns its exit status.
+func Main(args []string) int {
+	highs.RunChildIfAsked()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal asks a command to wind up; a second one ends the process.
+	context.AfterFunc(ctx, stop)
+
+	root := newRoot()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	// Only cobra's complaints about the command line come before a command starts.
+	if !cmd.SilenceUsage {
+		say(cmd, "%v", err)
+		cmd.PrintErrf("See '%s --help'.\n", cmd.CommandPath())
+		return exitBadInput
+	}
+	say(cmd, "%v%s", err, advice(err))
+	return exitStatus(err)
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "settle",
+		Short: "Place the operators of stream queries on a cluster, and keep them well placed",
+		Example: `  settle demo
+  settle plan --cluster cluster.yaml query.yaml`,
+		Version:          buildVersion(),
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(cmd *cobra.Command, _ []string) { cmd.SilenceUsage = true },
+	}
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Plan:", newPlan(), newExplain(), newValidate())
+	group("Queries:", newSubmit(), newRemove(), newStatus(), newHistory(), newPause(), newResume(), newWatch())
+	group("Nodes:", newNodes(), newDrain(), newForget(), newSnapshot())
+	group("Run:", newAgent(), newKeygen(), newVersion())
+	return root
+}
+
+// say writes a message that is not a result.
+func say(cmd *cobra.Command, format string, args ...any) {
+	cmd.PrintErrln("settle: " + render.SafeLines(fmt.Sprintf(format, args...)))
+}
+
+// output writes a command's result as text, or as JSON under --json.
+type output struct {
+	cmd  *cobra.Command
+	json bool
+}
+
+func addOutput(cmd *cobra.Command) *output {
+	out := &output{cmd: cmd}
+	cmd.Flags().BoolVar(&out.json, "json", false, "print JSON")
+	return out
+}
+
+func (o *output) print(result any, text string) error {
+	if o.json {
+		return writeJSON(o.cmd.OutOrStdout(), result, "  ")
+	}
+	_, err := io.WriteString(o.cmd.OutOrStdout(), text)
+	return err
+}
+
+// line is print for a result that takes one line of text.
+func (o *output) line(result any, format string, args ...any) error {
+	return o.print(result, render.Safe(fmt.Sprintf(format, args...))+"\n")
+}
+
+func writeJSON(w io.Writer, v any, indent string) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", indent)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}
+
+// takes checks the number of arguments against the command's usage line. A
+// negative most sets no limit.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("an argument is missing: %s", cmd.UseLine())
+		case most >= 0 && len(args) > most:
+			return fmt.Errorf("unexpected argument %q: %s", args[most], cmd.UseLine())
+		}
+		return nil
+	}
+}

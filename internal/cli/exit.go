@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"syscall"
+
+	"github.com/settle/settle/api"
+	"github.com/settle/settle/optimize"
+	"github.com/settle/settle/query"
+)
+
+const (
+	exitFailed      = 1
+	exitBadInput    = 2
+	exitNoPlacement = 3
+)
+
+// exitError gives an error an exit status that its type does not imply.
+type exitError struct {
+	error
+	status int
+}
+
+func (e exitError) Unwrap() error { return e.error }
+
+func badInput(err error) error {
+	if err == nil {
+		return nil
+	}
+	return exitError{err, exitBadInput}
+}
+
+func badInputf(format string, args ...any) error { return badInput(fmt.Errorf(format, args...)) }
+
+func exitStatus(err error) int {
+	if e, ok := errors.AsType[exitError](err); ok {
+		return e.status
+	}
+	switch status := httpStatus(err); {
+	case is[*optimize.NoPlacementError](err):
+		return exitNoPlacement
+	case is[*query.InputError](err), status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge:
+		return exitBadInput
+	}
+	return exitFailed
+}
+
+// advice returns a line that says what to do about a failure to reach an agent.
+func advice(err error) string {
+	switch {
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return "\nStart an agent with 'settle agent' or 'settle demo', or name one with --addr or SETTLE_ADDR."
+	case httpStatus(err) == http.StatusUnauthorized:
+		return "\nGive the agent's token with --token-file or SETTLE_TOKEN."
+	case is[*tls.CertificateVerificationError](err):
+		return "\nName the authority that signed the agent's certificate with --ca-file or SETTLE_CA_FILE."
+	}
+	return ""
+}
+
+// httpStatus returns the status with which an agent refused, or 0.
+func httpStatus(err error) int {
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		return refusal.Status
+	}
+	return 0
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/optimize"
+	"github.com/settle/settle/query"
+)
+
+// planner holds the flags of a command that can plan on a cluster file.
+type planner struct {
+	cmd         *cobra.Command
+	cluster     string
+	timeLimit   time.Duration
+	region      int
+	solver      string
+	reuseRadius float64
+}
+
+func addPlanner(cmd *cobra.Command) *planner {
+	p := &planner{cmd: cmd, timeLimit: 10 * time.Second}
+	flags := cmd.Flags()
+	flags.StringVar(&p.cluster, "cluster", "", "plan on the nodes of this cluster `FILE`, with no agent")
+	flags.Var(value(&p.timeLimit, "TIME", parseLimit), "time-limit", "return the best plan found by then")
+	flags.Var(value(&p.region, "N|all", parseRegion), "region", "candidate nodes for each operator (default: the planner chooses)")
+	addSolverChoice(cmd, &p.solver)
+	flags.Var(value(&p.reuseRadius, "MS", parseRadius), "reuse-radius", "how far around an operator to look for one to share; 0 shares none (default: the planner chooses)")
+	return p
+}
+
+// check refuses the named flags without --cluster.
+func (p *planner) check(offlineOnly ...string) error {
+	if p.cluster == "" && p.cmd.Flags().Changed("cluster") {
+		return badInputf("--cluster names no file")
+	}
+	for _, name := range offlineOnly {
+		if p.cluster == "" && p.cmd.Flags().Changed(name) {
+			return badInputf("--%s needs --cluster; 'settle snapshot' writes the live cluster as such a file", name)
+		}
+	}
+	return nil
+}
+
+// solveTime returns the part of the time limit that leaves room to check and print.
+func (p *planner) solveTime() time.Duration {
+	return p.timeLimit - min(p.timeLimit/25, 200*time.Millisecond)
+}
+
+// read returns the cluster and the queries, or the faults of all the files together.
+func (p *planner) read(files []string) (query.Cluster, []query.Query, error) {
+	cluster, err := query.ReadCluster(orStdin(p.cluster))
+	if err != nil {
+		_, queriesErr := readQueries(files)
+		return cluster, nil, badInput(errors.Join(err, queriesErr))
+	}
+	queries, err := cluster.ReadQueries(mapped(files, orStdin)...)
+	return cluster, queries, badInput(err)
+}
+
+// solve places queries within the time limit, counted from start. It returns the
+// region wherever it found one, even if nothing fits there.
+func (p *planner) solve(start time.Time, cluster query.Cluster, queries []query.Query) (*optimize.Region, query.Plan, error) {
+	solver, err := openSolver(p.solver, func(message string) { say(p.cmd, "%s", message) })
+	if err != nil {
+		return nil, query.Plan{}, err
+	}
+	defer solver.close()
+	meter := startMeter(p.cmd.ErrOrStderr(), start)
+	defer meter.stop()
+
+	request := optimize.Request{Queries: queries, Region: p.region, ReuseRadiusMs: p.reuseRadius}
+	region, err := optimize.FromCluster(cluster).FindRegion(request)
+	if err != nil {
+		return nil, query.Plan{}, err
+	}
+	ctx, cancel := context.WithDeadline(p.cmd.Context(), start.Add(p.solveTime()))
+	defer cancel()
+	plan, err := region.Solve(ctx, solver.Solver, optimize.Measurements{}, allocate.Options{Progress: meter.report})
+	plan.Seconds = time.Since(start).Seconds()
+	if p.cmd.Context().Err() != nil {
+		if err != nil {
+			return region, plan, fmt.Errorf("interrupted: %w", err)
+		}
+		plan.Notes = append(plan.Notes, "interrupted, so this is the best plan so far")
+	}
+	return region, plan, err
+}

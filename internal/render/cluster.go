@@ -1,0 +1,99 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/settle/settle/api"
+	"github.com/settle/settle/query"
+)
+
+// Status shows an agent, the cluster's queries and the latest decisions.
+func Status(s api.Status, queries []api.Query) string {
+	var p page
+	facts := newTable("Node", fmt.Sprintf("%s, in cluster %s", s.Node, s.Cluster))
+	facts.row("Version", fmt.Sprintf("%s, solving with %s", s.Version, s.Solver))
+	facts.row("Members", pairs(s.Members, func(state api.NodeState, n int) string { return fmt.Sprintf("%d %s", n, state) }))
+	facts.row("Other load", cmp.Or(pairs(s.Load, func(name string, part float64) string { return name + " " + percent(part) }), "none"))
+	facts.row("Coordinate", fmt.Sprintf("%s, height %s, error %s", vector(s.Coordinate.VecMs), millis(s.Coordinate.HeightMs), percent(s.Coordinate.Error)))
+	if s.Paused {
+		facts.row("Paused", "no optional moves until `settle resume`")
+	}
+	p.table("", facts)
+	p.list("Warning: ", s.Warnings)
+
+	p.gap()
+	if len(queries) == 0 {
+		p.linef("No queries. Add one with `settle submit FILE`.")
+	}
+	p.queryTable(queries)
+	if len(s.Hosts) > 0 {
+		t := newTable("RUNS HERE", "SHARE", "PHASE")
+		for _, h := range s.Hosts {
+			t.row(h.Query+"/"+h.Operator, percent(h.Share), string(h.Phase))
+		}
+		p.gap()
+		p.table("", t)
+	}
+	if len(s.Decisions) > 0 {
+		p.gap()
+		p.decisions(s.Decisions)
+	}
+	return p.String()
+}
+
+// Nodes shows each member with what is granted of its capacity, and its other load.
+func Nodes(nodes []api.Node) string {
+	resources := resourceNames(nodes, func(n api.Node) query.Resources { return n.Capacity })
+	header := []string{"NODE", "STATE", "ADDRESS", "RTT"}
+	for _, resource := range resources {
+		header = append(header, strings.ToUpper(resource), "LOAD")
+	}
+	t := newTable(append(header, "PRICE", "LABELS")...)
+	for _, n := range slices.SortedFunc(slices.Values(nodes), func(a, b api.Node) int { return compareNames(a.Name, b.Name) }) {
+		row := []string{n.Name, nodeState(n), n.Addr, "-"}
+		if n.RTTMs != nil {
+			row[3] = millis(*n.RTTMs)
+		}
+		for _, resource := range resources {
+			row = append(row, amount(resource, n.Committed[resource])+" of "+amount(resource, n.Capacity[resource]), percent(n.Load[resource]))
+		}
+		t.row(append(row, Cost(n.Price), pairs(n.Labels, func(k, v string) string { return k + "=" + v }))...)
+	}
+	var p page
+	p.table("", t)
+	return p.String()
+}
+
+func nodeState(n api.Node) string {
+	state := string(n.State)
+	if n.Draining {
+		state += ", draining"
+	}
+	if n.Overloaded {
+		state += ", overloaded"
+	}
+	if n.LoadStale {
+		state += ", load stale"
+	}
+	return state
+}
+
+// Drain says what has yet to leave a node, and what stays.
+func Drain(d api.Drain) string {
+	var p page
+	switch {
+	case !d.Draining:
+		p.linef("%s takes work again.", d.Node)
+		return p.String()
+	case len(d.Moving) == 0:
+		p.linef("%s is drained.", d.Node)
+	default:
+		p.linef("%s is draining.", d.Node)
+	}
+	p.list("  has yet to leave: ", d.Moving)
+	p.list("  pinned, so it stays: ", d.Pins)
+	return p.String()
+}

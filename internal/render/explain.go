@@ -1,0 +1,41 @@
+package render
+
+import "github.com/settle/settle/query"
+
+// Explanation follows each operator from its ideal point to its nodes, and lists
+// the nodes and shapes that lost.
+func Explanation(e query.Explanation) string {
+	var p page
+	p.linef("%s: cost %s in space %s", e.Query, Cost(e.Cost), e.Space)
+	for _, op := range e.Operators {
+		p.gap()
+		p.operatorExplanation(op)
+	}
+	if len(e.RunnersUp) > 0 {
+		t := newTable("COST", "RUNNER-UP")
+		for _, r := range e.RunnersUp {
+			t.row(Cost(r.Cost), r.Shape)
+		}
+		p.gap()
+		p.table("", t)
+	}
+	return p.String()
+}
+
+func (p *page) operatorExplanation(op query.OperatorExplanation) {
+	if op.Pinned {
+		p.linef("%s is pinned to %s", op.Name, Shares(op.Shares))
+	} else {
+		p.linef("%s runs on %s", op.Name, Shares(op.Shares))
+	}
+	facts := newTable("", "")
+	if !op.Pinned && len(op.Ideal) > 0 {
+		facts.row("ideal point", vector(op.Ideal))
+		facts.row("mapping error", millis(op.MappingErrorMs))
+		facts.row("region", abridged(op.Region, 8))
+	}
+	for _, other := range op.Alternatives {
+		facts.row("not "+other.Node, other.Reason)
+	}
+	p.table("  ", facts)
+}

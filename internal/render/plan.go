@@ -1,0 +1,152 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/settle/settle/api"
+	"github.com/settle/settle/query"
+)
+
+// Plan shows where each operator goes, what each node holds and what it all costs.
+func Plan(plan query.Plan) string {
+	var p page
+	p.plan(plan)
+	return p.String()
+}
+
+// DryRun shows a plan, and then what it would move.
+func DryRun(run api.DryRun) string {
+	var p page
+	p.plan(run.Plan)
+	p.gap()
+	if len(run.Changes) == 0 {
+		p.linef("Nothing would move.")
+		return p.String()
+	}
+	t := newTable("WOULD CHANGE", "NOW", "PLANNED")
+	for _, c := range run.Changes {
+		t.row(c.Query+"/"+c.Operator, cmp.Or(Shares(c.Before), "not running"), cmp.Or(Shares(c.After), "stopped"))
+	}
+	p.table("", t)
+	return p.String()
+}
+
+func (p *page) plan(plan query.Plan) {
+	for _, placement := range plan.Queries {
+		p.gap()
+		p.linef("%s", headline(placement))
+		p.operators(placement)
+	}
+	p.gap()
+	p.nodeUse(plan.Nodes)
+	p.gap()
+	p.list("", summary(plan))
+	p.list("Note: ", plan.Notes)
+}
+
+func headline(placement query.Placement) string {
+	return fmt.Sprintf("%s: cost %s, worst delay %s", placement.Name, Cost(placement.Cost), millis(placement.DelayMs))
+}
+
+func (p *page) operators(placement query.Placement) {
+	input, remote := map[string]float64{}, map[string]float64{}
+	for _, stream := range placement.Streams {
+		input[stream.To] += stream.Rate
+		remote[stream.To] += stream.Rate * remotePart(stream)
+	}
+	t := newTable("OPERATOR", "ROLE", "INPUT", "REMOTE", "NODES")
+	for _, op := range placement.Operators {
+		var in, far string
+		if input[op.Name] > 0 {
+			in, far = rate(input[op.Name]), percent(remote[op.Name]/input[op.Name])
+		}
+		t.row(op.Name, role(op), in, far, Shares(op.Shares))
+	}
+	p.table("  ", t)
+}
+
+// remotePart returns the part of a stream that crosses the network.
+func remotePart(stream query.Stream) float64 {
+	var part float64
+	for _, flow := range stream.Flows {
+		if flow.From != flow.To {
+			part += flow.Share
+		}
+	}
+	return part
+}
+
+func role(op query.PlacedOperator) string {
+	switch {
+	case op.Reuses != "":
+		return "reuses " + op.Reuses
+	case op.StepOf != "":
+		return "step of " + op.StepOf
+	case op.CopyOf != "":
+		return "copy of " + op.CopyOf
+	case len(op.Slots) > 0:
+		return "keyed"
+	}
+	return ""
+}
+
+func (p *page) nodeUse(nodes []query.NodeUse) {
+	resources := resourceNames(nodes, func(n query.NodeUse) query.Resources { return n.Demand })
+	t := newTable("NODE")
+	for _, resource := range resources {
+		(*t)[0] = append((*t)[0], strings.ToUpper(resource))
+	}
+	for _, n := range byName(nodes) {
+		row := []string{n.Name}
+		for _, resource := range resources {
+			cell := "-"
+			if n.Demand[resource] > 0 {
+				cell = fmt.Sprintf("%s (%s)", amount(resource, n.Demand[resource]), percent(n.Utilisation[resource]))
+			}
+			row = append(row, cell)
+		}
+		t.row(row...)
+	}
+	p.table("", t)
+}
+
+func byName(nodes []query.NodeUse) []query.NodeUse {
+	return slices.SortedFunc(slices.Values(nodes), func(a, b query.NodeUse) int { return compareNames(a.Name, b.Name) })
+}
+
+// summary states the cost, and how far it is known to be from the best.
+func summary(plan query.Plan) []string {
+	scope := "over the whole cluster"
+	if plan.Scope != query.ScopeCluster {
+		scope = "within a region of " + Count(len(plan.Region), "node")
+	}
+	verdict := "Feasible, with no bound"
+	switch {
+	case plan.Status == query.Optimal:
+		verdict = "Optimal " + scope
+	case plan.Bound != nil && *plan.Bound > 0:
+		verdict = fmt.Sprintf("Feasible, at most %s above the best %s", gap(plan.Cost, *plan.Bound), scope)
+	}
+	parts := plan.Breakdown
+	return []string{
+		fmt.Sprintf("Cost %s = price %s + traffic %s + load %s", Cost(plan.Cost), Cost(parts.Price), Cost(parts.Traffic), Cost(parts.Load)),
+		fmt.Sprintf("%s (%s, %s s)", verdict, plan.Solver, number(plan.Seconds, 2)),
+	}
+}
+
+func gap(cost, bound float64) string { return number(100*max(0, cost-bound)/bound, 2) + "%" }
+
+// Progress describes a solve that is under way. An infinite or zero cost means
+// that it has no plan yet.
+func Progress(cost, bound, seconds float64) string {
+	switch {
+	case cost <= 0 || cost > 1e300:
+		return fmt.Sprintf("%.1f s  looking for a first plan", seconds)
+	case bound <= 0:
+		return fmt.Sprintf("%.1f s  cost %s", seconds, Cost(cost))
+	}
+	return fmt.Sprintf("%.1f s  cost %s  bound %s  gap %s", seconds, Cost(cost), Cost(bound), gap(cost, bound))
+}

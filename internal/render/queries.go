@@ -1,0 +1,138 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/settle/settle/api"
+)
+
+// Queries shows each query in full: its state, what holds it up and where it runs.
+func Queries(queries ...api.Query) string {
+	var p page
+	for _, q := range queries {
+		p.gap()
+		facts := []string{queryState(q), fmt.Sprintf("epoch %d", q.Epoch)}
+		if q.Owner != "" {
+			facts = append(facts, "owned by "+q.Owner)
+		}
+		if q.Copies > 0 {
+			facts = append(facts, "stored on "+Count(q.Copies, "node"))
+		}
+		p.linef("%s: %s", q.Name, strings.Join(facts, ", "))
+		p.list("  ", q.Reasons)
+		if q.Plan != nil && len(q.Plan.Queries) > 0 {
+			placement := q.Plan.Queries[0]
+			p.linef("  cost %s, worst delay %s", Cost(q.Plan.Cost), millis(placement.DelayMs))
+			p.operators(placement)
+		}
+	}
+	return p.String()
+}
+
+func queryState(q api.Query) string {
+	state := string(q.State)
+	if q.Phase != "" && q.Phase != api.Run {
+		state += ", moving (" + string(q.Phase) + ")"
+	}
+	if q.Paused {
+		state += ", paused"
+	}
+	return state
+}
+
+func (p *page) queryTable(queries []api.Query) {
+	t := newTable("QUERY", "STATE", "EPOCH", "COST", "NODES", "WHY")
+	for _, q := range queries {
+		var cost string
+		held := map[string]float64{}
+		if q.Plan != nil {
+			cost = Cost(q.Plan.Cost)
+			for _, placement := range q.Plan.Queries {
+				for _, op := range placement.Operators {
+					for node, share := range op.Shares {
+						held[node] += share
+					}
+				}
+			}
+		}
+		t.row(q.Name, queryState(q), fmt.Sprint(q.Epoch), cost, abridged(largestFirst(held), 4), abridged(q.Reasons, 1))
+	}
+	p.table("", t)
+}
+
+// History lists decisions in the order given.
+func History(decisions []api.Decision) string {
+	var p page
+	if len(decisions) == 0 {
+		p.linef("No decisions yet.")
+	}
+	p.decisions(decisions)
+	return p.String()
+}
+
+func (p *page) decisions(decisions []api.Decision) {
+	t := newTable("TIME", "QUERY", "EPOCH", "ACTION", "BY", "COST", "MOVED", "REASON")
+	for _, d := range decisions {
+		t.row(d.At.Local().Format(time.DateTime), d.Query, fmt.Sprint(d.Epoch), string(d.Action), d.By, costChange(d), abridged(d.Moved, 3), d.Reason)
+	}
+	p.table("", t)
+}
+
+func costChange(d api.Decision) string {
+	switch {
+	case d.CostBefore == 0 && d.CostAfter == 0:
+		return ""
+	case d.Action == api.ActionPlace && d.CostBefore == 0:
+		return Cost(d.CostAfter)
+	}
+	return Cost(d.CostBefore) + " -> " + Cost(d.CostAfter)
+}
+
+// Decision tells one decision in a line, and then where each operator that it
+// changed now runs, as far as q shows.
+func Decision(d api.Decision, q api.Query) string {
+	var p page
+	line := fmt.Sprintf("%s  %s %s: %s", d.At.Local().Format(time.TimeOnly), d.Action, d.Query, d.Reason)
+	if cost := costChange(d); cost != "" {
+		line += " (cost " + cost + ")"
+	}
+	p.linef("%s", line)
+	if q.Plan == nil || len(q.Plan.Queries) == 0 || q.Epoch < d.Epoch {
+		return p.String()
+	}
+	changed := map[string]bool{}
+	for _, name := range d.Moved {
+		changed[name] = true
+	}
+	t := newTable("", "")
+	for _, op := range q.Plan.Queries[0].Operators {
+		if changed[op.Name] {
+			t.row(op.Name, Shares(op.Shares))
+		}
+	}
+	p.table(strings.Repeat(" ", len(time.TimeOnly)+4), t)
+	return p.String()
+}
+
+// Assignments shows what a node's engine should run. It leaves out each config,
+// which may hold secrets.
+func Assignments(list api.Assignments) string {
+	var p page
+	p.linef("%s runs %s (index %d)", list.Node, Count(len(list.Assignments), "assignment"), list.Index)
+	t := newTable("ID", "PHASE", "EPOCH", "SHARE", "SENDS TO")
+	for _, a := range list.Assignments {
+		outputs := make([]string, len(a.Outputs))
+		for i, output := range a.Outputs {
+			routes := map[string]float64{}
+			for _, route := range output.Routes {
+				routes[route.Node] += route.Share
+			}
+			outputs[i] = fmt.Sprintf("%s (%s)", output.To, Shares(routes))
+		}
+		t.row(a.ID, string(a.Phase), fmt.Sprint(a.Epoch), percent(a.Share), strings.Join(outputs, "; "))
+	}
+	p.table("  ", t)
+	return p.String()
+}
