@@ -23,7 +23,7 @@ func (a *Agent) doChores(ctx context.Context) {
 	defer chores.Stop()
 	defer costs.Stop()
 	defer saves.Stop()
-	var saved []string // the addresses in the stored roster
+	saved := a.saveRoster(nil)
 	var warned []string
 	for {
 		select {
@@ -32,6 +32,7 @@ func (a *Agent) doChores(ctx context.Context) {
 		case <-a.gossip.Changed():
 			a.control.TouchAll()
 			a.changed.Raise()
+			saved = a.saveRoster(saved)
 		case <-chores.C:
 			a.keepRecords()
 			saved = a.saveRoster(saved)
@@ -47,7 +48,7 @@ func (a *Agent) doChores(ctx context.Context) {
 // saveRoster stores the roster unless its addresses are those saved, and returns
 // the addresses that are on disk.
 func (a *Agent) saveRoster(saved []string) []string {
-	members := a.gossip.Members()
+	members := slices.DeleteFunc(slices.Clone(a.gossip.Members()), func(m gossip.Member) bool { return !m.HasCard })
 	if slices.EqualFunc(members, saved, func(m gossip.Member, addr string) bool { return m.Addr == addr }) {
 		return saved
 	}

@@ -153,7 +153,7 @@ func TestProfileCorrectsRatesAndSoThePlacement(t *testing.T) {
 				s.profile(node, api.Measurement{ID: "q.in", Rate: new(2e6)}, api.Measurement{ID: "q.work", Rate: new(6e6)})
 			}
 		})
-		s.within(5*time.Second, "the measured rates", func() bool {
+		s.within(10*time.Second, "the measured rates", func() bool {
 			streams := s.query("q").Plan.Queries[0].Streams
 			return math.Abs(streams[0].Rate-2e6) < 1 && math.Abs(streams[1].Rate-6e6) < 1
 		})

@@ -19,13 +19,13 @@ var abc = map[string]float64{"a": 0, "b": 10, "c": 30}
 func TestEveryAgentServesTheSamePlacement(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
 		s.line(abc)
-		placed := s.place(pipeline("q", "a", "c", "distribution: keyed, key: k, demand: {cpu: 6}, config: {sql: 'a < b'}"))
+		placed := s.place(pipeline("q", "a", "c", "distribution: keyed, key: k, demand: {cpu: 6}, config: {sql: 'select 1'}"))
 		if placed.Copies != 3 {
 			s.Errorf("the submit is on %d nodes, want 3", placed.Copies)
 		}
 		for node, share := range map[string]float64{"a": 4.0 / 6, "b": 2.0 / 6} {
 			a := s.assignment(node, "q.work")
-			if math.Abs(a.Share-share) > 1e-6 || a.Phase != api.Run || string(a.Config) != `{"sql":"a < b"}` {
+			if math.Abs(a.Share-share) > 1e-6 || a.Phase != api.Run || string(a.Config) != `{"sql":"select 1"}` {
 				s.Errorf("%s runs %+v with %s, want a share of %v", node, a, a.Config, share)
 			}
 		}

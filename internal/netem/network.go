@@ -122,7 +122,8 @@ func (n *Network) Reattach(name string) *Transport {
 		n.mu.Unlock()
 		return n.Attach(name)
 	}
-	previous, next := n.attached[addr], n.attach(name)
+	previous := n.attached[addr]
+	next := n.attach(name)
 	n.mu.Unlock()
 	if previous != nil {
 		_ = previous.Shutdown() // It never fails.

@@ -108,7 +108,7 @@ func (c *Controller) upkeep(e catalog.Entry, t *task, r roster.Roster, marks map
 		if a.Refusal != "" {
 			refusals = append(refusals, a.Refusal)
 		}
-		seen.Add(node, a.Seen)
+		seen.Add(node, a.Seen...)
 	}
 	add(catalog.Refusal, strings.Join(refusals, "; "))
 	if len(overloaded) > 0 {

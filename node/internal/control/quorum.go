@@ -35,16 +35,23 @@ func (c *Controller) entitled(ctx context.Context, e catalog.Entry) error {
 		return nil // submitted on this side, and running nowhere yet
 	}
 
+	// A crash can come between storing a placement and storing the news of its hosts.
+	size, marks := len(r), c.Catalog.Marks()
+	for _, node := range hosts {
+		if _, known := r.Get(node); !known && !marks[node].Forgotten {
+			size++
+		}
+	}
 	// A node that has just been cut off sees its peers die one by one, so its roster
 	// shows a majority for a while.
 	others := slices.DeleteFunc(r.Living(), func(name string) bool { return name == c.Name })
 	reachable := len(others)
-	if r.Majority(1+reachable) && reachable > 0 {
+	if 2*(1+reachable) > size && reachable > 0 {
 		rand.Shuffle(len(others), func(i, j int) { others[i], others[j] = others[j], others[i] })
 		asked := others[:min(rollCall, len(others))]
 		reachable = reachable * c.answering(ctx, asked) / len(asked)
 	}
-	if !r.Majority(1 + reachable) {
+	if 2*(1+reachable) <= size {
 		return errMinority
 	}
 	return nil

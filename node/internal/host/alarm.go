@@ -105,20 +105,17 @@ func (h *Host) dueAlarms() []peer.Alarm {
 	return due
 }
 
-// deviations returns the profile of each query for which it is off the plan, by
-// query and operator. The lock is held.
-func (h *Host) deviations(now time.Time) map[string]map[string]profile.Observation {
-	byQuery := map[string]map[string]profile.Observation{}
+// deviations returns the profile of each query for which it is off the plan.
+// The lock is held.
+func (h *Host) deviations(now time.Time) map[string][]profile.Observation {
+	byQuery := map[string][]profile.Observation{}
 	for id, series := range h.series {
 		keeper, _ := h.Catalog.Keeper(id)
 		if op, ok := keeper.Live().Current.Find(id); ok && op.Shares[h.Node.Name] > 0 {
-			if byQuery[keeper.Name] == nil {
-				byQuery[keeper.Name] = map[string]profile.Observation{}
-			}
-			byQuery[keeper.Name][op.Name] = series.Observation(now)
+			byQuery[keeper.Name] = append(byQuery[keeper.Name], series.Observation(op.Name, now))
 		}
 	}
-	maps.DeleteFunc(byQuery, func(name string, seen map[string]profile.Observation) bool {
+	maps.DeleteFunc(byQuery, func(name string, seen []profile.Observation) bool {
 		e := h.Catalog.Entry(name)
 		return e.Spec == nil || !e.Realised() || !profile.Deviates(*e.Spec, e.Stored.Current.Spec, e.Stored.Current.Placed(), seen)
 	})

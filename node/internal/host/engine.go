@@ -6,23 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/assign"
-	"github.com/settle/settle/node/internal/load"
-	"github.com/settle/settle/node/internal/profile"
-	"github.com/settle/settle/query"
 )
 
 // The ways in which an engine's request can be wrong.
 var (
 	ErrUnknown = errors.New("this node has no such assignment")
 	ErrMovedOn = errors.New("the assignment has moved on")
-	ErrInvalid = errors.New("invalid profile")
 )
 
 // engineLease is how long an engine that confirms may be silent before moves stop
@@ -168,56 +162,4 @@ func (h *Host) ready(name string) (ready bool, refusal string) {
 		}
 	}
 	return true, ""
-}
-
-// smallestMeasuredShare keeps the fixed overhead of a sliver from being scaled up
-// to the whole operator.
-const smallestMeasuredShare = 0.02
-
-// Profile takes in the engine's measurements. It passes over those that race with
-// a move, since it cannot tell what share they were taken under.
-func (h *Host) Profile(p api.Profile) error {
-	for i, m := range p.Assignments {
-		amounts := slices.AppendSeq([]float64{*cmp.Or(m.Rate, new(0.0))}, maps.Values(m.Use))
-		if m.ID == "" || slices.Min(amounts) < 0 || slices.Max(amounts) > math.MaxInt64 {
-			return fmt.Errorf("%w: assignments[%d] needs an id, and a rate and use between 0 and 2^63", ErrInvalid, i)
-		}
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	now := time.Now()
-	throttled := h.throttled(p, now)
-	for _, m := range p.Assignments {
-		keeper, _ := h.Catalog.Keeper(m.ID)
-		op, _ := keeper.Live().Current.Find(m.ID)
-		share := op.Shares[h.Node.Name]
-		if keeper.Moving() || share < smallestMeasuredShare {
-			continue
-		}
-		// A demand for what the node does not have would evict the operator.
-		use := query.Resources{}
-		for resource, amount := range m.Use {
-			if resource = strings.ToLower(resource); h.Node.Capacity[resource] > 0 {
-				use[resource] = amount
-			}
-		}
-		if h.series[m.ID] == nil {
-			h.series[m.ID] = &profile.Series{}
-		}
-		h.series[m.ID].Add(m.Rate, use, share, throttled, now)
-	}
-	return nil
-}
-
-// throttled reports whether the CPU is so busy, by measurement or by reports, that
-// operators may be getting less than they need. The lock is held.
-func (h *Host) throttled(p api.Profile, now time.Time) bool {
-	n, _ := h.node(now)
-	used := n.Load[query.CPU]
-	if cores := n.Capacity[query.CPU]; cores > 0 {
-		for _, m := range p.Assignments {
-			used += m.Use[query.CPU] / cores
-		}
-	}
-	return h.meter.Full() || used >= load.Ceiling
 }

@@ -142,6 +142,7 @@ func (h *Host) sample() error {
 		}
 	}
 	h.meter.Observe(load.Sample{Used: used, Own: own, CPUPressure: pressure}, time.Now())
+	h.noteThrottling(time.Now())
 	return nil
 }
 

@@ -1,4 +1,5 @@
-// Package peer holds the requests that agents make of each other.
+// Package peer holds the requests that agents make of each other. None may hold a
+// map of structs, since the MessagePack decoder lets their entries share memory.
 package peer
 
 import (
@@ -134,6 +135,6 @@ type Alarm struct {
 	// measured use at its ceiling, which the query itself may cause.
 	Overloaded, Saturated bool
 	Refusal               string
-	// Seen holds the engine's profile, by operator, where it is off the plan.
-	Seen map[string]profile.Observation
+	// Seen holds the engine's profile, where it is off the plan.
+	Seen []profile.Observation
 }

@@ -17,13 +17,13 @@ const deadBand = 0.15
 // Observations holds what was seen of each placed operator, by operator and host.
 type Observations map[string]map[string]Observation
 
-// Add takes in what one host saw, by operator.
-func (o Observations) Add(host string, seen map[string]Observation) {
-	for operator, observation := range seen {
-		if o[operator] == nil {
-			o[operator] = map[string]Observation{}
+// Add takes in what one host saw.
+func (o Observations) Add(host string, seen ...Observation) {
+	for _, observation := range seen {
+		if o[observation.Operator] == nil {
+			o[observation.Operator] = map[string]Observation{}
 		}
-		o[operator][host] = observation
+		o[observation.Operator][host] = observation
 	}
 }
 
@@ -47,13 +47,15 @@ func Correct(declared, running query.Query, placed query.Placement, seen Observa
 	return corrected, c.notes
 }
 
-// Deviates reports whether one host's observations, by operator, would correct the
+// Deviates reports whether one host's observations would correct the
 // spec if every host saw the same.
-func Deviates(declared, running query.Query, placed query.Placement, seen map[string]Observation) bool {
+func Deviates(declared, running query.Query, placed query.Placement, seen []Observation) bool {
 	everywhere := Observations{}
 	for _, p := range placed.Operators {
-		for host := range p.Shares {
-			everywhere.Add(host, map[string]Observation{p.Name: seen[p.Name]})
+		if i := slices.IndexFunc(seen, func(o Observation) bool { return o.Operator == p.Name }); i >= 0 {
+			for host := range p.Shares {
+				everywhere.Add(host, seen[i])
+			}
 		}
 	}
 	_, notes := Correct(declared, running, placed, everywhere)

@@ -18,6 +18,8 @@ const (
 	// A peak is remembered for spans x span, so that a lull lowers nothing.
 	span  = time.Minute
 	spans = 5
+	// warmUp keeps the low figures of an operator that is just starting from counting.
+	warmUp = 5 * time.Second
 )
 
 type sample struct {
@@ -58,25 +60,27 @@ func (p *peak) high() float64 {
 
 // Observation is what one host saw of an operator, scaled up to the whole of it.
 type Observation struct {
+	Operator string
 	// Rate is the output in bytes per second, or nil.
 	Rate *float64
 	Use  query.Resources
-	// Throttled says that the host was saturated, so the true figures may be higher.
+	// Throttled says that the host was saturated or the operator is starting, so
+	// the true figures may be higher.
 	Throttled bool
 }
 
 // Series follows one operator on one host. Its zero value is empty.
 type Series struct {
-	rate                 *peak
-	use                  map[string]*peak
-	latest               query.Resources
-	updated, throttledAt time.Time
+	rate                          *peak
+	use                           map[string]*peak
+	latest                        query.Resources
+	started, updated, throttledAt time.Time
 }
 
 // Add takes in what the engine measured of its share.
-func (s *Series) Add(rate *float64, use query.Resources, share float64, throttled bool, now time.Time) {
-	if s.updated = now; throttled {
-		s.throttledAt = now
+func (s *Series) Add(rate *float64, use query.Resources, share float64, now time.Time) {
+	if s.updated = now; s.started.IsZero() {
+		s.started = now
 	}
 	if rate != nil {
 		if s.rate == nil {
@@ -98,6 +102,9 @@ func (s *Series) Add(rate *float64, use query.Resources, share float64, throttle
 	}
 }
 
+// Throttle notes that the host is saturated.
+func (s *Series) Throttle(now time.Time) { s.throttledAt = now }
+
 // Latest returns the share's use as last reported.
 func (s *Series) Latest() query.Resources { return s.latest }
 
@@ -105,8 +112,9 @@ func (s *Series) Latest() query.Resources { return s.latest }
 func (s *Series) Expired(now time.Time) bool { return now.Sub(s.updated) >= spans*span }
 
 // Observation returns the recent peaks.
-func (s *Series) Observation(now time.Time) Observation {
-	o := Observation{Use: query.Resources{}, Throttled: now.Sub(s.throttledAt) < spans*span}
+func (s *Series) Observation(operator string, now time.Time) Observation {
+	o := Observation{Operator: operator, Use: query.Resources{}}
+	o.Throttled = now.Sub(s.throttledAt) < spans*span || now.Sub(s.started) < warmUp
 	if s.rate != nil {
 		o.Rate = new(s.rate.high())
 	}

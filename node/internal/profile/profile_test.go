@@ -17,9 +17,9 @@ func TestSeriesIgnoresASpikeAndRemembersAPeak(t *testing.T) {
 	after := func(seconds int, rate float64) float64 {
 		for range seconds {
 			now = now.Add(time.Second)
-			s.Add(&rate, nil, 0.5, false, now)
+			s.Add(&rate, nil, 0.5, now)
 		}
-		return *s.Observation(now).Rate
+		return *s.Observation("w", now).Rate
 	}
 	for _, step := range []struct {
 		seconds    int
@@ -65,7 +65,10 @@ operators:
 		{map[string]Observation{"half": {Use: query.Resources{query.CPU: 0.1, query.Memory: 5}}}, "half: memory 5, not 0"},
 	} {
 		seen := Observations{}
-		seen.Add("a", c.seen)
+		for operator, o := range c.seen {
+			o.Operator = operator
+			seen.Add("a", o)
+		}
 		before := fmt.Sprint(specs[0].Rates(), specs[0].Operators[2].Demand)
 		if _, notes := Correct(specs[0], specs[0], plan.Queries[0], seen); strings.Join(notes, "; ") != c.want {
 			t.Errorf("got %q, want %q", notes, c.want)
