@@ -1,0 +1,79 @@
+package highs_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/settle/settle/internal/highs"
+	"github.com/settle/settle/internal/highs/capi"
+	"github.com/settle/settle/internal/highs/highstest"
+)
+
+// install links the real library into prefix/lib.
+func install(t *testing.T, lib highs.Library, prefix string) string {
+	t.Helper()
+	path := filepath.Join(prefix, "lib", "libhighs.so")
+	if runtime.GOOS == "darwin" {
+		path = filepath.Join(prefix, "lib", "libhighs.dylib")
+	}
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o750), os.Symlink(lib.Path, path)); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestTheSettingMayNameAFileAFolderOrAPrefix(t *testing.T) {
+	lib, prefix := highstest.Library(t), t.TempDir()
+	want := highs.Library{Path: install(t, lib, prefix), Version: lib.Version}
+	for _, setting := range []string{want.Path, filepath.Dir(want.Path), prefix} {
+		t.Setenv("SETTLE_HIGHS", setting)
+		if got, err := highs.Find(); err != nil || got != want || !strings.Contains(got.Version, ".") {
+			t.Errorf("%s: got %+v, %v", setting, got, err)
+		}
+	}
+}
+
+func TestAWrongSettingIsAnErrorThatSaysSo(t *testing.T) {
+	if !capi.Supported {
+		t.Skip("a static build ignores the setting")
+	}
+	folder := t.TempDir()
+	text := filepath.Join(folder, "notes.txt")
+	if err := os.WriteFile(text, []byte("not a library"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for setting, want := range map[string]string{folder: "holds no libhighs", text: "cannot use", text + ".gone": "no such file"} {
+		t.Setenv("SETTLE_HIGHS", setting)
+		_, err := highs.Find()
+		if err == nil || errors.Is(err, highs.ErrNotInstalled) || !strings.Contains(err.Error(), "SETTLE_HIGHS="+setting) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", setting, err, want)
+		}
+	}
+}
+
+func TestTheUsualPlaces(t *testing.T) {
+	lib := highstest.Library(t)
+	places := map[string]string{"CONDA_PREFIX": "", "HOMEBREW_PREFIX": "", "XDG_DATA_HOME": "settle/highs", "HOME": ".local/share/settle/highs"}
+	t.Setenv("SETTLE_HIGHS", "")
+	for variable := range places {
+		t.Setenv(variable, "")
+	}
+	if system, err := highs.Find(); err == nil {
+		t.Skipf("%s comes before the places under test", system.Path)
+	} else if !errors.Is(err, highs.ErrNotInstalled) || !strings.Contains(err.Error(), "conda-forge") {
+		t.Errorf("with none installed: %v", err)
+	}
+	for variable, below := range places {
+		root := t.TempDir()
+		want := install(t, lib, filepath.Join(root, below))
+		t.Setenv(variable, root)
+		if got, err := highs.Find(); err != nil || got.Path != want {
+			t.Errorf("%s: got %+v, %v", variable, got, err)
+		}
+		t.Setenv(variable, "")
+	}
+}
