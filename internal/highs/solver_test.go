@@ -22,8 +22,8 @@ import (
 // These paths of a library make the child misbehave.
 const crashes, hangs, lies = "crashes", "hangs", "lies"
 
-// optimum is the cost of [unprovable], which a hanging child first gives as its bound.
-const optimum = 0.5
+// optimum is the cost of [unprovable], which a hanging child first finds and proves.
+const optimum = 0.4375
 
 func TestMain(m *testing.M) {
 	if path, _ := child.Argument(); path == crashes || path == hangs || path == lies {
@@ -32,7 +32,10 @@ func TestMain(m *testing.M) {
 			case crashes:
 				panic("on purpose")
 			case hangs:
-				report(child.Report{Bound: optimum})
+				report(child.Report{Bound: optimum, Shares: [][]allocate.Share{
+					{{Node: 0, Fraction: 0.625}, {Node: 1, Fraction: 0.375}},
+					{{Node: 0, Fraction: 0.75}, {Node: 1, Fraction: 0.25}},
+				}})
 				time.Sleep(time.Minute)
 			}
 			shares := make([][]allocate.Share, len(job.Problem.Operators))
@@ -168,7 +171,7 @@ func TestCancellingReturnsTheBestSoFar(t *testing.T) {
 }
 
 func TestWorkEndsASolveWithNoDeadline(t *testing.T) {
-	p := unprovable()
+	p := alloctest.Mixed(1, 40, 3)
 	s, err := newSolver(t, highs.Library{Path: hangs}).Solve(t.Context(), p, allocate.Options{Work: 5000})
 	requireValid(t, p, s, err)
 }

@@ -58,7 +58,7 @@ func (w *worker) round(n *node, d duals, all bool) float64 {
 	}
 	clear(w.best)
 	hot := len(n.blocks)
-	for at := 0; at < len(n.blocks); at++ {
+	for at := 0; at < len(n.blocks); at++ { //nolint:intrange // Splits append blocks.
 		if n.blocks[at].heat > 0 || at >= hot {
 			w.priceBlock(n, at, d)
 		}

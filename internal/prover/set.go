@@ -19,7 +19,8 @@ func (m mask) first() int { return bits.TrailingZeros64(uint64(m)) }
 
 func (m mask) all() iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for ; m != 0 && yield(m.first()); m &= m - 1 {
+		for m != 0 && yield(m.first()) {
+			m &= m - 1
 		}
 	}
 }
