@@ -143,12 +143,8 @@ func (v *view) around(j *job, x *query.Vertex, ideal vector, count int, all []fl
 	first := func(pool int) int { return v.world.pools[pool][0] }
 	eligible := v.eligible(j, x)
 	all = relevant(all, demand)
-	var seen int
-	var room float64
-	lists := [][]mapping.Hit{index.Region(ideal, eligible, func(hit mapping.Hit) bool {
-		seen++
-		room += fit(all, v.host(first(hit.ID)).free, nil) * float64(len(v.world.pools[hit.ID]))
-		return seen >= count && room >= float64(spareRoom*v.region.growth)
+	lists := [][]mapping.Hit{nearest(index, ideal, count, eligible, func(pool int) float64 {
+		return fit(all, v.host(first(pool)).free, nil) * float64(len(v.world.pools[pool])) / float64(spareRoom*v.region.growth)
 	})}
 	also := func(wanted func(id int) bool) {
 		lists = append(lists, index.Nearest(ideal, (count+3)/4, func(pool int) bool { return wanted(first(pool)) && eligible(pool) }))
@@ -166,6 +162,24 @@ func (v *view) around(j *job, x *query.Vertex, ideal vector, count int, all []fl
 		}
 	}
 	return pools
+}
+
+// nearest returns count eligible pools, and more until their room adds up to 1.
+func nearest(index *mapping.Index, ideal vector, count int, eligible func(pool int) bool, room func(pool int) float64) []mapping.Hit {
+	var seen int
+	var sum float64
+	enough := func(hit mapping.Hit) bool {
+		seen, sum = seen+1, sum+room(hit.ID)
+		return seen >= count && sum >= 1
+	}
+	// The nearest usually all serve, and testing only those is far cheaper than
+	// testing each pool that the search passes.
+	hits := index.Nearest(ideal, count, nil)
+	if !slices.ContainsFunc(hits, func(hit mapping.Hit) bool { return !eligible(hit.ID) }) && slices.ContainsFunc(hits, enough) {
+		return hits
+	}
+	seen, sum = 0, 0
+	return index.Region(ideal, eligible, enough)
 }
 
 // eligible returns the test of whether a pool can take a share of a vertex.
