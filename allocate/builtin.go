@@ -45,7 +45,10 @@ func (s *search) begin(start [][]Share) {
 		running[i] = s.Operators[i].Running
 	}
 	for _, shares := range [][][]Share{running, start} {
-		if len(shares) == len(s.Operators) && pieces(shares) > 0 && s.evaluate(shares) == nil {
+		if len(shares) != len(s.Operators) || pieces(shares) == 0 {
+			continue
+		}
+		if s.start = shares; s.evaluate(shares) == nil {
 			s.evaluate(s.mend(shares))
 		}
 	}

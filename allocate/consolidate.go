@@ -11,9 +11,15 @@ import (
 // consolidate looks for plans on fewer nodes, and for a fresh arrangement of the
 // nodes in use. It works on whole operators, and lets the split ones fill in.
 func (s *search) consolidate() {
+	if t := s.unfinished; t != nil {
+		if t.cutoff = min(t.cutoff, s.cutoff()); !t.descend() {
+			return
+		}
+		s.unfinished = nil
+	}
 	effort := s.budget.left()
-	if s.best == nil {
-		s.settleOn(s.union(s.movable, s.domain), nil, effort)
+	if all := s.union(s.movable, s.domain); s.best == nil && s.tractableOn(len(all)) {
+		s.settleOn(all, s.start, effort)
 	}
 	nodes := s.byValue()
 	fewest := s.enough(nodes)
@@ -22,6 +28,9 @@ func (s *search) consolidate() {
 		if !s.saves(set) || s.settleOn(set, nil, effort/4) {
 			break
 		}
+	}
+	if s.best == nil && !s.stopped() {
+		s.settleOn(s.union(s.movable, s.domain), nil, effort)
 	}
 	for s.best != nil && !s.stopped() {
 		before := s.cost()
@@ -150,7 +159,7 @@ func (s *search) arrangement(operators, nodes []int, from [][]Share) *arrange.Ar
 		if items[k] = s.item(i, operators, nodes, unit); math.IsInf(slices.Min(items[k].Cost), 1) {
 			return nil
 		}
-		if from != nil {
+		if from != nil && len(from[i]) > 0 {
 			if b, ok := slices.BinarySearch(nodes, largest(from[i]).Node); ok {
 				at[k] = b
 			}
@@ -218,7 +227,11 @@ func (s *search) fillIn(nodes, items, at []int) bool {
 	if s.best != nil {
 		cutoff, like = s.cutoff(), s.best.mix
 	}
-	return s.dive(l, cutoff, longDive, like).found != nil
+	t := s.dive(l, cutoff, longDive, like)
+	if t.found == nil && s.budget.over() {
+		s.unfinished = t
+	}
+	return t.found != nil
 }
 
 // tractableOn reports whether the relaxation is worth solving on so many nodes.

@@ -1,125 +1,63 @@
 package allocate
 
-import (
-	"math"
-	"slices"
-)
+import "slices"
 
-const (
-	// windowSize is the number of operators that a large problem re-solves at a time.
-	windowSize = 20
-	// windowEffort is what each such window gets.
-	windowEffort = 10 * millisecond
-)
-
-// excerpt is the problem of some operators while all others stay as they are.
+// excerpt is the problem of some operators on some nodes, while all other
+// operators stay as they are.
 type excerpt struct {
 	*search
-	// operators holds the whole problem's index of each that is placed here.
-	operators []int
+	// operators and nodes hold the whole problem's indices, ascending.
+	operators, nodes []int
 }
 
-// newExcerpt frees operators from shares. Their neighbours come along as Fixed
-// operators that need and cost nothing.
-func (s *search) newExcerpt(shares [][]Share, operators []int) excerpt {
+// newExcerpt frees operators from shares, and lets them choose among nodes. Their
+// neighbours come along as Fixed operators that need and cost nothing.
+func (s *search) newExcerpt(shares [][]Share, operators, nodes []int) excerpt {
 	rest := slices.Clone(shares)
-	p := &Problem{Dimensions: s.Dimensions, RTT: s.RTT, Nodes: slices.Clone(s.Nodes)}
-	index := make(map[int]int)
-	for k, i := range operators {
-		rest[i], index[i], p.Operators = nil, k, append(p.Operators, s.Operators[i])
+	for _, i := range operators {
+		rest[i] = nil
 	}
+	all := slices.Concat(operators, s.bordering(operators))
+	e := excerpt{operators: operators, nodes: s.withNodesOf(all, shares, nodes)}
+	p := &Problem{Dimensions: s.Dimensions, RTT: s.RTT, Nodes: picked(s.Nodes, e.nodes)}
 	room, used := s.roomAfter(rest), s.used(rest)
-	for n := range p.Nodes {
-		if p.Nodes[n].Free = room[n]; used[n] {
-			p.Nodes[n].Price = 0
+	for k, n := range e.nodes {
+		if p.Nodes[k].Free = room[n]; used[n] {
+			p.Nodes[k].Price = 0
 		}
 	}
-	local := func(i int) int {
-		if _, ok := index[i]; !ok {
-			index[i] = len(p.Operators)
-			p.Operators = append(p.Operators, Operator{Name: s.Operators[i].Name, Keyed: s.Operators[i].Keyed, Fixed: rest[i]})
-		}
-		return index[i]
+	index := make(map[int]int)
+	for k, i := range all {
+		index[i], p.Operators = k, append(p.Operators, e.operator(s.Operators[i], s.domain[i], rest[i]))
 	}
-	touches := func(a, b int) bool { return contains(operators, a) || contains(operators, b) }
 	for _, stream := range s.Streams {
-		if touches(stream.From, stream.To) {
-			stream.From, stream.To = local(stream.From), local(stream.To)
+		if contains(operators, stream.From) || contains(operators, stream.To) {
+			stream.From, stream.To = index[stream.From], index[stream.To]
 			p.Streams = append(p.Streams, stream)
 		}
 	}
 	for _, rule := range s.Apart {
-		if touches(rule.A, rule.B) {
-			p.Apart = append(p.Apart, Apart{local(rule.A), local(rule.B), rule.Domain})
+		if contains(operators, rule.A) || contains(operators, rule.B) {
+			p.Apart = append(p.Apart, Apart{index[rule.A], index[rule.B], picked(rule.Domain, e.nodes)})
 		}
 	}
-	s.budget.spend(60*len(s.Nodes) + 20*(pieces(shares)+len(s.Streams)))
-	return excerpt{newSearch(newModel(p), s.budget), operators}
+	s.budget.spend(40*len(s.Nodes) + 20*(pieces(shares)+len(s.Streams)) + 40*len(all)*len(e.nodes))
+	e.search = newSearch(newModel(p), s.budget)
+	return e
 }
 
-// start returns the excerpt's part of the whole problem's shares.
-func (e excerpt) start(shares [][]Share) [][]Share {
-	start := make([][]Share, len(e.Operators))
-	for k, i := range e.operators {
-		start[k] = shares[i]
+// bordering lists the other operators that a stream or a rule ties to some.
+func (m *model) bordering(operators []int) []int {
+	var others []int
+	for _, i := range operators {
+		others = append(others, filter(m.tied(i), func(other int) bool { return !contains(operators, other) })...)
 	}
-	return start
+	slices.Sort(others)
+	return slices.Compact(others)
 }
 
-// paste writes the excerpt's best shares into the whole problem's.
-func (e excerpt) paste(shares [][]Share) {
-	for k, i := range e.operators {
-		shares[i] = e.best.Shares[k]
-	}
-}
-
-// parts partitions the movable operators so that no stream, rule, price or room
-// that could run out joins two parts.
-func (m *model) parts() [][]int {
-	movable := m.movable
-	leader := upTo(len(m.Operators) + len(m.Nodes))
-	find := func(x int) int {
-		for leader[x] != x {
-			leader[x], x = leader[leader[x]], leader[x]
-		}
-		return x
-	}
-	wanted := matrix(len(m.Nodes), len(m.Dimensions))
-	for _, i := range movable {
-		for _, n := range m.domain[i] {
-			addScaled(wanted[n], m.Operators[i].Demand, 1)
-		}
-	}
-	contested := make([]bool, len(m.Nodes))
-	for n := range contested {
-		contested[n] = m.price(n) > 0
-		for d, demand := range wanted[n] {
-			contested[n] = contested[n] || (demand > 0 && demand > m.room[n][d])
-		}
-	}
-	for _, i := range movable {
-		for _, other := range m.neighbours(i) {
-			leader[find(other)] = find(i)
-		}
-		for _, n := range m.domain[i] {
-			if contested[n] {
-				leader[find(len(m.Operators)+n)] = find(i)
-			}
-		}
-	}
-	var parts [][]int
-	partOf := make(map[int]int)
-	for _, i := range movable {
-		if _, ok := partOf[find(i)]; !ok {
-			partOf[find(i)], parts = len(parts), append(parts, nil)
-		}
-		parts[partOf[find(i)]] = append(parts[partOf[find(i)]], i)
-	}
-	return parts
-}
-
-// neighbours lists the movable operators that a stream or a rule ties to one.
-func (m *model) neighbours(i int) []int {
+// tied lists the operators that a stream or a rule ties to one.
+func (m *model) tied(i int) []int {
 	var others []int
 	for _, l := range m.links[i] {
 		others = append(others, l.other)
@@ -127,103 +65,68 @@ func (m *model) neighbours(i int) []int {
 	for _, r := range m.rivals[i] {
 		others = append(others, r.other)
 	}
-	return filter(others, func(other int) bool { return m.fixed[other] == nil })
+	return others
 }
 
-// solveParts solves independent parts one by one, and reports whether there were several.
-func (s *search) solveParts() bool {
-	parts := s.parts()
-	if len(parts) < 2 {
-		return false
+// withNodesOf returns nodes and those where the operators are or run, ascending.
+func (m *model) withNodesOf(operators []int, shares [][]Share, nodes []int) []int {
+	nodes = slices.Clone(nodes)
+	for _, i := range operators {
+		nodes = append(append(nodes, nodesOf(shares[i])...), nodesOf(m.Operators[i].Running)...)
 	}
-	var excerpts []excerpt
-	for _, part := range parts {
-		if s.budget.over() {
-			return true
-		}
-		e := s.newExcerpt(s.fixed, part)
-		var start [][]Share
-		if s.best != nil {
-			start = e.start(s.best.Shares)
-		}
-		e.begin(start)
-		excerpts = append(excerpts, e)
-	}
-	for active := true; s.join(excerpts) && active; {
-		active = false
-		for _, e := range excerpts {
-			active = e.round() || active
-		}
-	}
-	return true
+	slices.Sort(nodes)
+	return slices.DeleteFunc(slices.Compact(nodes), func(n int) bool { return n < 0 || n >= len(m.Nodes) })
 }
 
-// join adds up the excerpts of all parts, and reports whether to go on.
-func (s *search) join(excerpts []excerpt) bool {
-	shares, bound := slices.Clone(s.fixed), s.partialCost(s.fixed)
-	for _, e := range excerpts {
-		switch {
-		case e.infeasible():
-			bound = math.Inf(1)
-		case e.best == nil:
-			shares = nil
-		case shares != nil:
-			e.paste(shares)
-		}
-		bound += min(e.bound, e.cost())
+// operator restates an operator, as a neighbour if it has shares to keep.
+func (e excerpt) operator(op Operator, domain []int, keep []Share) Operator {
+	if keep != nil {
+		return Operator{Name: op.Name, Keyed: op.Keyed, Fixed: e.inwards(keep)}
 	}
-	s.evaluate(shares)
-	s.prove(bound)
-	return !s.stopped()
+	op.Cost, op.Running = picked(op.Cost, e.nodes), e.inwards(op.Running)
+	op.Candidates = filter(upTo(len(e.nodes)), func(k int) bool { return contains(domain, e.nodes[k]) })
+	return op
 }
 
-// solveWindows re-solves one group of neighbouring operators after another.
-func (s *search) solveWindows() {
-	if s.best == nil || len(s.movable) <= windowSize {
-		return
-	}
-	shares, cost := slices.Clone(s.best.Shares), 0.0
-	for !s.budget.over() {
-		e := s.newExcerpt(shares, s.window(shares))
-		before := e.evaluate(e.start(shares))
-		if before == nil {
-			continue
-		}
-		s.budget.within(min(max(s.effort/8, millisecond), windowEffort), func() {
-			e.solveIgnoringRoom()
-			e.improve()
-		})
-		if e.cost() < before.Cost*(1-gapTolerance) {
-			e.paste(shares)
-			cost += before.Cost - e.cost()
+// inwards restates shares on the excerpt's nodes; any other becomes -1.
+func (e excerpt) inwards(shares []Share) []Share {
+	shares = slices.Clone(shares)
+	for k := range shares {
+		var ok bool
+		if shares[k].Node, ok = slices.BinarySearch(e.nodes, shares[k].Node); !ok {
+			shares[k].Node = -1
 		}
 	}
-	if cost > 0 {
-		s.evaluate(shares)
+	return shares
+}
+
+// start returns the excerpt's part of the whole problem's shares.
+func (e excerpt) start(shares [][]Share) [][]Share {
+	start := make([][]Share, len(e.Operators))
+	for k, i := range e.operators {
+		start[k] = e.inwards(shares[i])
+	}
+	return start
+}
+
+// paste writes the excerpt's best shares into the whole problem's.
+func (e excerpt) paste(shares [][]Share) {
+	for k, i := range e.operators {
+		shares[i] = slices.Clone(e.best.Shares[k])
+		for j := range shares[i] {
+			shares[i][j].Node = e.nodes[shares[i][j].Node]
+		}
 	}
 }
 
-// window draws operators that are linked, and then others that share their nodes.
-func (s *search) window(shares [][]Share) []int {
-	movable := s.movable
-	size := 2 + s.random.IntN(windowSize-1)
-	window := []int{movable[s.random.IntN(len(movable))]}
-	add := func(i int) {
-		if len(window) < size && !slices.Contains(window, i) {
-			window = append(window, i)
-		}
+// picked returns the items at some indices, or nil for nil.
+func picked[T any](items []T, indices []int) []T {
+	if items == nil {
+		return nil
 	}
-	for k := 0; k < len(window) && len(window) < size; k++ {
-		for _, i := range s.neighbours(window[k]) {
-			add(i)
-		}
-		if k == len(window)-1 {
-			node := shares[window[s.random.IntN(len(window))]][0].Node
-			if beside := filter(movable, func(i int) bool { return fractionOn(shares[i], node) > 0 }); len(beside) > 0 {
-				add(beside[s.random.IntN(len(beside))])
-			}
-		}
+	chosen := make([]T, len(indices))
+	for k, index := range indices {
+		chosen[k] = items[index]
 	}
-	slices.Sort(window)
-	return window
+	return chosen
 }

@@ -6,10 +6,12 @@ import (
 	"github.com/settle/settle/internal/pool"
 )
 
-// extract reads the result off the program, if that places every block below cutoff.
+// extract reads the result off the program; its shares only if that places every
+// block below cutoff.
 func (m *master) extract(cutoff float64) {
 	shares := slices.Clone(m.held)
 	var lanes [][]int
+	complete := true
 	for k, b := range m.blocks {
 		placed := 0.0
 		for j, column := range m.pools[k].columns {
@@ -27,11 +29,15 @@ func (m *master) extract(cutoff float64) {
 			lanes = append(lanes, nodes)
 			m.budget.spend(50 * len(b.operators))
 		}
-		if placed < 1-10*capacityTolerance {
-			return
-		}
+		complete = complete && placed >= 1-10*capacityTolerance
 	}
-	if m.result.value = m.sunk + m.program.Cost(); m.result.value >= cutoff {
+	if m.result.prices, m.result.lanes = m.prices, lanes; !complete {
+		return
+	}
+	if m.program.Cost()+m.sunk >= cutoff {
+		if !m.budget.over() {
+			m.result.value = m.program.Cost() + m.sunk
+		}
 		return
 	}
 	for i := range shares {
@@ -39,7 +45,7 @@ func (m *master) extract(cutoff float64) {
 			normalise(shares[i])
 		}
 	}
-	m.result.shares, m.result.prices, m.result.lanes = shares, m.prices, lanes
+	m.result.shares, m.result.value = shares, m.program.Cost()+m.sunk
 }
 
 // withMore adds a fraction on a node to ascending shares.

@@ -6,18 +6,87 @@ import (
 	"slices"
 )
 
+// filling is a plan that is being built greedily.
+type filling struct {
+	*search
+	shares [][]Share
+	room   [][]float64
+	inUse  []bool
+	// full holds a bit for each dimension in which a node has no room, which lets a
+	// large cluster's full nodes be passed over quickly.
+	full []uint64
+}
+
 // fill returns placed with the operators of order added, one at a time and each
 // where it is cheapest, or nil if one of them finds no room.
 func (s *search) fill(placed [][]Share, order []int) [][]Share {
-	shares := slices.Clone(placed)
-	room := s.roomAfter(shares)
-	used := s.used(shares)
+	f := filling{s, slices.Clone(placed), s.roomAfter(placed), s.used(placed), make([]uint64, len(s.Nodes))}
 	for _, i := range order {
-		if shares[i] = s.pour(i, shares, room, used); shares[i] == nil {
+		if !f.pour(i) {
 			return nil
 		}
 	}
-	return shares
+	return f.shares
+}
+
+// pour fills an operator's cheapest nodes in turn, and reports whether all of it fitted.
+func (f *filling) pour(i int) bool {
+	for left := 1.0; left > residue; {
+		node, fraction := f.cheapestNode(i, left)
+		if node < 0 {
+			return false
+		}
+		f.shares[i], f.inUse[node], left = withMore(f.shares[i], node, fraction), true, left-fraction
+		addScaled(f.room[node], f.Operators[i].Demand, -fraction)
+		f.full[node] = bits(f.room[node], func(d int) float64 { return residue*f.Nodes[node].Free[d] - f.room[node][d] })
+	}
+	return true
+}
+
+// bits marks the first 64 dimensions in which a value is positive.
+func bits(dimensions []float64, value func(d int) float64) uint64 {
+	var marks uint64
+	for d := range dimensions {
+		if value(d) > 0 {
+			marks |= 1 << d
+		}
+	}
+	return marks
+}
+
+// cheapestNode returns the node, or -1, that takes some of what is left of an
+// operator at the least cost for each unit, and how much it takes.
+func (f *filling) cheapestNode(i int, left float64) (best int, taken float64) {
+	op := &f.Operators[i]
+	// With few nodes to go, each must take its part of what is left.
+	needed := max(left/float64(op.mostNodes()-len(f.shares[i])), min(left, dust))
+	needs := bits(op.Demand, func(d int) float64 { return op.Demand[d] })
+	best, least, idlePool, tried := -1, math.Inf(1), -1, 0
+	for _, n := range f.domain[i] {
+		if f.full[n]&needs != 0 {
+			continue
+		}
+		if !f.inUse[n] {
+			if f.twins[n][0] == idlePool {
+				continue // no better than its twin
+			}
+			idlePool = f.twins[n][0]
+		}
+		tried++
+		fraction := min(left, f.portion(i, f.room[n], n))
+		if fraction < needed || f.barred(i, n, f.shares) || fractionOn(f.shares[i], n) > 0 {
+			continue
+		}
+		cost := op.hostingCost(n, fraction)
+		if !f.inUse[n] {
+			cost += f.Nodes[n].Price
+		}
+		if cost = cost/fraction + f.pull(i, n, f.shares); cost < least || (cost == least && best >= 0 && fraction > taken) {
+			best, taken, least = n, fraction, cost
+		}
+	}
+	f.budget.spend(2*len(f.domain[i]) + 40*tried)
+	return best, taken
 }
 
 // used marks the nodes that hold a share.
@@ -29,50 +98,6 @@ func (m *model) used(shares [][]Share) []bool {
 		}
 	}
 	return used
-}
-
-// pour fills an operator's cheapest nodes in turn, and takes the room that it uses.
-func (s *search) pour(i int, shares [][]Share, room [][]float64, used []bool) []Share {
-	op := &s.Operators[i]
-	var held []Share
-	for left := 1.0; left > residue; {
-		best, bestFraction, least := -1, 0.0, math.Inf(1)
-		// With few nodes to go, each must take its part of what is left.
-		needed := max(left/float64(op.mostNodes()-len(held)), min(left, dust))
-		s.budget.spend(len(s.domain[i]) * 20)
-		var lastIdle []int
-		for _, n := range s.domain[i] {
-			if twins := s.twins[n]; !used[n] && len(twins) > 1 {
-				if lastIdle != nil && lastIdle[0] == twins[0] {
-					continue // no better than its twin
-				}
-				lastIdle = twins
-			}
-			fraction := min(left, s.portion(i, room[n], n))
-			if fraction < needed || s.barred(i, n, shares) || fractionOn(held, n) > 0 {
-				continue
-			}
-			cost := op.hostingCost(n, fraction)
-			if !used[n] {
-				cost += s.Nodes[n].Price
-			}
-			if cost /= fraction; cost > least {
-				continue
-			}
-			if cost += s.pull(i, n, shares); cost < least || (cost == least && best >= 0 && fraction > bestFraction) {
-				best, bestFraction, least = n, fraction, cost
-			}
-		}
-		if best < 0 {
-			return nil
-		}
-		held = append(held, Share{Node: best, Fraction: bestFraction})
-		addScaled(room[best], op.Demand, -bestFraction)
-		used[best] = true
-		left -= bestFraction
-	}
-	slices.SortFunc(held, byNode)
-	return held
 }
 
 // pull returns the traffic between a whole operator on a node and the shares of

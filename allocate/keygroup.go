@@ -82,8 +82,11 @@ func (o *Operator) fixedSlots() bool { return o.fixed() && len(o.Fixed[0].Slots)
 // knotted reports whether the streams cannot all have their cheapest flows at
 // once: they form a cycle, or more than one member has fixed slots.
 func (g *keyGroup) knotted() bool {
-	return len(g.streams) >= len(g.members) ||
-		slices.ContainsFunc(g.members[1:], func(i int) bool { return g.p.Operators[i].fixedSlots() })
+	return len(g.streams) >= len(g.members) || g.fixedTwice()
+}
+
+func (g *keyGroup) fixedTwice() bool {
+	return slices.ContainsFunc(g.members[1:], func(i int) bool { return g.p.Operators[i].fixedSlots() })
 }
 
 // weave builds the strands, one member at a time. That is optimal unless the
@@ -95,12 +98,16 @@ func (g *keyGroup) weave() error {
 	}
 	for _, fixed := range []bool{true, false} {
 		for k, i := range g.members {
-			if g.p.Operators[i].fixedSlots() == fixed && !g.thread(k) {
-				return g.p.unreachable(i, g.neighbour(k))
+			if g.p.Operators[i].fixedSlots() != fixed || g.thread(k) {
+				continue
 			}
+			if g.weaveExactly() {
+				return nil
+			}
+			return g.p.unreachable(i, g.neighbour(k))
 		}
 	}
-	if g.knotted() {
+	if g.knotted() && g.cost() > g.leastCost()*(1+keepWeight) && !g.weaveExactly() {
 		for k := range reweaves * len(g.members) {
 			g.thread(k % len(g.members))
 		}
@@ -156,7 +163,7 @@ func (g *keyGroup) upheaval(block, k, node int) float64 {
 		return 0
 	case g.p.Operators[g.members[k]].fixedSlots():
 		// Not +Inf: shares differ from their slots by rounding.
-		return float64(len(g.strands) + len(g.members))
+		return float64(2 * len(g.shares[g.members[k]]) * len(g.members))
 	}
 	return keepWeight
 }

@@ -12,9 +12,13 @@ const (
 	// firstRound is the effort of the first round of search. Each doubles it, so
 	// that every method has had its turn whenever the budget ends.
 	firstRound, longestRound = millisecond, 500 * millisecond
+	// firstPerPair, for each operator and node, lets a large problem finish a step in its first round.
+	firstPerPair = 60
 	// patiencePerChoice is the effort without a gain that ends the search, for each
 	// pair of an operator and a node in use.
 	patiencePerChoice = 4 * millisecond
+	// patiencePerGap, times the relative gap, ends it sooner where little is left to gain.
+	patiencePerGap = 1e6 * millisecond
 	// mostPatience ends a search that has no limit and finds nothing.
 	mostPatience = 20_000 * millisecond
 	// A method's share doubles when it gains and halves when it does not, within these.
@@ -36,6 +40,8 @@ type rounds struct {
 	shares [4]int
 	// whole is the tree of the whole problem.
 	whole *tree
+	// unfinished is a dive that the last turn cut short.
+	unfinished *tree
 	// stuck is set when the walk has run out of layouts.
 	stuck bool
 	// tried holds what the walk found each layout to cost at least, by its hash.
@@ -54,7 +60,7 @@ func (s *search) round() bool {
 	if s.stopped() || s.fruitless > s.patience() {
 		return false
 	}
-	s.effort = min(max(2*s.effort, firstRound), longestRound)
+	s.effort = min(max(2*s.effort, firstRound, firstPerPair*int64(len(s.movable)*len(s.Nodes))), longestRound)
 	cost, spent := s.cost(), s.budget.spent
 	for k, method := range []func(){s.branch, s.consolidate, s.solveWindows, s.walk} {
 		if s.stopped() {
@@ -62,7 +68,7 @@ func (s *search) round() bool {
 		}
 		cost, gap := s.cost(), s.cost()-s.bound
 		s.budget.within(s.effort<<(s.shares[k]-leastShare)>>-leastShare, method)
-		if s.cost() < cost*(1-minGain) || s.cost()-s.bound < 0.8*gap {
+		if s.cost() < cost*(1-minGain) || s.cost()-s.bound < 0.8*gap || s.best == nil {
 			s.shares[k] = min(s.shares[k]+1, mostShare)
 		} else {
 			s.shares[k] = max(s.shares[k]-1, leastShare)
@@ -102,7 +108,8 @@ func (s *search) patience() int64 {
 	if s.best == nil {
 		return mostPatience
 	}
-	return min(mostPatience/4, patiencePerChoice*int64(len(s.movable)*len(s.nodesInUse(s.best.Shares))))
+	return min(mostPatience/4, int64(patiencePerGap*(1-s.bound/s.cost())),
+		patiencePerChoice*int64(len(s.movable)*len(s.nodesInUse(s.best.Shares))))
 }
 
 // improveFarm is improve with turns for the prover, whose first plan comes late.

@@ -25,6 +25,8 @@ type search struct {
 	random   *rand.Rand
 	progress func(cost, bound float64)
 
+	// start holds the shares that the caller gave, or else the running ones.
+	start [][]Share
 	// best is nil until a valid solution is known.
 	best *candidate
 	// bound is proven; above ceiling it proves that there is no solution.
@@ -69,16 +71,22 @@ func newSearch(m *model, b *budget) *search {
 	}
 	s.mergeable = s.pools != nil && !m.countsPieces()
 	s.scarcest, s.bulk = m.scarcity()
-	b.spend(len(m.Nodes)*(100+8*len(m.Operators)) + 300*len(m.Operators) + len(m.RTT)*len(m.RTT))
+	b.spend(len(m.Nodes)*(250+8*len(m.Operators)+min(len(m.Nodes), len(m.RTT))) + 400*len(m.Operators))
 	return s
 }
 
 // dearest returns a cost above that of any valid solution.
 func (m *model) dearest() float64 {
 	cost, longest := math.SmallestNonzeroFloat64, 0.0
-	for _, rtts := range m.RTT {
-		for _, rtt := range rtts {
-			if rtt > longest && rtt <= math.MaxFloat64 {
+	sites := make([]int, len(m.Nodes))
+	for n, node := range m.Nodes {
+		sites[n] = node.Site
+	}
+	slices.Sort(sites)
+	sites = slices.Compact(sites)
+	for k := 0; len(m.Streams) > 0 && len(m.Nodes) > 1 && k < len(sites); k++ {
+		for _, other := range sites[:k+1] {
+			if rtt := m.RTT[sites[k]][other]; rtt > longest && rtt <= math.MaxFloat64 {
 				longest = rtt
 			}
 		}

@@ -32,6 +32,8 @@ type tree struct {
 	guess float64
 	// proofs is the number of relaxations still to get a tight bound around cycles.
 	proofs int
+	// steps is the number of relaxations that a dive may still solve.
+	steps int
 }
 
 // branch is a layout yet to be solved, with what its parent says of it.
@@ -49,12 +51,19 @@ func (s *search) newTree(l layout, cutoff float64, like *mix) *tree {
 // many relaxations, and only a few more once it has a plan.
 func (s *search) dive(l layout, cutoff float64, steps int, like *mix) *tree {
 	t := s.newTree(l, cutoff, like)
-	for ; steps > 0 && t.step(); steps-- {
+	t.steps = steps
+	t.descend()
+	return t
+}
+
+// descend goes on with a dive, and reports whether it ended before the budget.
+func (t *tree) descend() bool {
+	for ; t.steps > 0 && t.step(); t.steps-- {
 		if t.found != nil {
-			steps = min(steps, shortDive)
+			t.steps = min(t.steps, shortDive)
 		}
 	}
-	return t
+	return !t.budget.over()
 }
 
 // bound returns a cost that no plan of the tree is below.
@@ -67,7 +76,7 @@ func (t *tree) bound() float64 {
 }
 
 // step solves one branch, and reports whether there was one and a budget for it.
-// A branch that the budget cuts short stays open.
+// A branch that the budget cuts short stays open, with the lanes that it found.
 func (t *tree) step() bool {
 	if len(t.open) == 0 || t.budget.over() {
 		return false
@@ -82,7 +91,9 @@ func (t *tree) step() bool {
 	t.budget.spend(5 * min(len(t.open), mostOpen))
 	children, solved := t.solve(b)
 	if t.budget.over() {
-		t.open[k].bound = max(b.bound, solved.bound)
+		if t.open[k].bound = max(b.bound, solved.bound); solved.lanes != nil {
+			t.open[k].like = solved
+		}
 		return false
 	}
 	if math.IsNaN(t.guess) {

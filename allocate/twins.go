@@ -19,17 +19,25 @@ func (p *Problem) Interchangeable() [][]int {
 			choosy = append(choosy, op)
 		}
 	}
+	type kind struct {
+		site        int
+		price, room float64
+	}
 	var groups [][]int
-	bySite := make([][]int, len(p.RTT)+1)
+	kinds := make(map[kind][]int)
 	for n, node := range p.Nodes {
-		known := &bySite[min(node.Site, len(p.RTT))]
-		k := slices.IndexFunc(*known, func(g int) bool { return !taken[n] && p.alike(groups[g][0], n, choosy) })
+		key := kind{site: node.Site, price: node.Price}
+		for _, free := range node.Free {
+			key.room += free
+		}
+		known := kinds[key]
+		k := slices.IndexFunc(known, func(g int) bool { return !taken[n] && p.alike(groups[g][0], n, choosy) })
 		if k >= 0 {
-			groups[(*known)[k]] = append(groups[(*known)[k]], n)
+			groups[known[k]] = append(groups[known[k]], n)
 			continue
 		}
 		if !taken[n] {
-			*known = append(*known, len(groups))
+			kinds[key] = append(known, len(groups))
 		}
 		groups = append(groups, []int{n})
 	}
@@ -40,9 +48,9 @@ func (o *Operator) restricted(nodes int) bool {
 	return o.Candidates != nil && len(o.Candidates) < nodes
 }
 
-// alike compares two nodes of one site.
+// alike compares two nodes of one site and price.
 func (p *Problem) alike(a, b int, choosy []*Operator) bool {
-	if p.Nodes[a].Price != p.Nodes[b].Price || !slices.Equal(p.Nodes[a].Free, p.Nodes[b].Free) {
+	if !slices.Equal(p.Nodes[a].Free, p.Nodes[b].Free) {
 		return false
 	}
 	for _, op := range choosy {

@@ -8,7 +8,7 @@ import (
 const (
 	// mostSweeps and leastProgress end a bound that creeps: a sweep must close that
 	// part of the gap to the goal.
-	mostSweeps, leastProgress = 200, 0.01
+	mostSweeps, leastProgress = 100, 0.03
 	// farAway stands in for +Inf, in units of the goal, since messages are subtracted.
 	farAway = 1e4
 )
