@@ -68,6 +68,9 @@ type Judge interface {
 type Options struct {
 	// Work is in units of about a microsecond; 0 means no limit.
 	Work int64
+	// Renew, if set, is called when the work is spent, and returns that of the next
+	// turn, or 0 to stop. The search waits, so the caller can do other work in it.
+	Renew func() int64
 	// Threads above 1 make the search unrepeatable.
 	Threads int
 }
@@ -86,7 +89,8 @@ func (p *Problem) Takes() bool {
 // Solve searches until the judge's bound meets its cut-off, or ctx or the work
 // ends. The problem must be one that it takes.
 func Solve(ctx context.Context, p *Problem, judge Judge, opts Options) {
-	s := &search{graph: newGraph(p), judge: judge, budget: budget{done: ctx.Done(), limit: opts.Work}}
+	s := &search{graph: newGraph(p), judge: judge, budget: budget{done: ctx.Done(), renew: opts.Renew, limited: opts.Work > 0}}
+	s.grant(opts.Work)
 	if s.fewest > s.servers {
 		judge.Bound(math.Inf(1))
 		return

@@ -61,6 +61,16 @@ func TestWholeOperatorsCanNeedMoreServersThanTheirVolume(t *testing.T) {
 	}
 }
 
+func TestASearchInTurnsEndsAsOneInAPiece(t *testing.T) {
+	p, turns := randomProblem(rand.New(rand.NewPCG(1, 2)), 20, 8), 0
+	want, got := &scoreboard{cost: math.Inf(1)}, &scoreboard{cost: math.Inf(1)}
+	Solve(t.Context(), p, want, Options{})
+	Solve(t.Context(), p, got, Options{Work: 10, Renew: func() int64 { turns++; return 10 }})
+	if turns < 2 || got.cost != want.cost || got.bound != want.bound {
+		t.Errorf("%d turns gave %v over %v, want %v over %v", turns, got.cost, got.bound, want.cost, want.bound)
+	}
+}
+
 func TestACancelledSearchClaimsNoProof(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

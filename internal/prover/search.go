@@ -2,7 +2,7 @@ package prover
 
 import (
 	"math"
-	"sync/atomic"
+	"sync"
 )
 
 // search is the state that all threads share. Its costs are in the graph's scale.
@@ -35,19 +35,33 @@ func (s *search) mostServers() int {
 // budget ends a search.
 type budget struct {
 	done  <-chan struct{}
-	limit int64
-	steps atomic.Int64
+	renew func() int64
+
+	mu sync.Mutex
+	// left is in steps, and counts only if limited.
+	left             int64
+	limited, overrun bool
 }
 
 // stepsPerUnit is the number of arithmetic steps that take about a microsecond.
 const stepsPerUnit = 500
 
+func (b *budget) grant(work int64) { b.left = min(work, math.MaxInt64/stepsPerUnit) * stepsPerUnit }
+
 // spend counts steps, and reports whether the search may go on.
 func (b *budget) spend(steps int) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.left -= int64(steps); b.limited && b.left <= 0 && !b.overrun {
+		if b.renew != nil {
+			b.grant(b.renew())
+		}
+		b.overrun = b.left <= 0
+	}
 	select {
 	case <-b.done:
 		return false
 	default:
-		return b.steps.Add(int64(steps))/stepsPerUnit < b.limit || b.limit == 0
+		return !b.overrun
 	}
 }
