@@ -1,0 +1,177 @@
+package main
+
+import (
+	"log/slog"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/settle/settle/examples/nats/worker"
+	"github.com/settle/settle/query"
+)
+
+// measuredSeconds is how long traffic is measured after each step.
+const measuredSeconds = 4
+
+func TestTour(t *testing.T) {
+	c := &cluster{
+		roads:      newRoads(),
+		logger:     slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
+		workerHTTP: &http.Client{Transport: laggard{}},
+	}
+	dir := t.TempDir()
+	t.Cleanup(c.stop)
+	if err := c.start(dir); err != nil {
+		t.Fatal(err)
+	}
+	wire := tapInto(t, c)
+
+	var steps int
+	err := c.tour(t.Context(), func(step string, p query.Placement) {
+		handed := wire.takeHanded()
+		t.Logf("%s: %d windows handed over\n%s", step, handed, describe(p))
+		if steps++; steps == 1 {
+			return // the plan still has the wrong rate
+		}
+		if steps > 2 && handed == 0 {
+			t.Errorf("%s: no state changed hands", step)
+		}
+		compareTraffic(t, p, wire.measure(t))
+	})
+	if err != nil {
+		t.Error(err)
+	}
+	history, err := c.client().History(t.Context(), queryName)
+	if err != nil {
+		t.Error(err)
+	}
+	for _, d := range slices.Backward(history.Decisions) {
+		t.Logf("%s %s: %s", d.At.Format(time.TimeOnly), d.Action, d.Reason)
+	}
+	b, err := c.finish(t.Context())
+	t.Logf("%+v", b)
+	if err != nil || b.cars < 100_000 || b.counted != b.slow {
+		t.Errorf("got %+v, error %v; want 100000 cars or more, and each slow one counted once", b, err)
+	}
+}
+
+// compareTraffic adds up the errors of all links, so that they cannot cancel.
+func compareTraffic(t *testing.T, p query.Placement, measured map[link]float64) {
+	var planned, off float64
+	for _, s := range p.Streams {
+		for _, f := range s.Flows {
+			if f.From != f.To {
+				planned += s.Rate * f.Share
+				measured[link{f.From, f.To}] -= s.Rate * f.Share
+			}
+		}
+	}
+	for _, excess := range measured {
+		off += math.Abs(excess)
+	}
+	t.Logf("the plan has %.0f B/s between nodes, and the wire differs by %.2f%%", planned, 100*off/planned)
+	if !(off <= 0.05*planned) || planned == 0 {
+		t.Errorf("bytes per second over the plan, by link: %v", measured)
+	}
+}
+
+// laggard delays each answer, so that nodes learn of a phase at different moments.
+type laggard struct{}
+
+func (laggard) RoundTrip(r *http.Request) (*http.Response, error) {
+	defer time.Sleep(rand.N(300 * time.Millisecond))
+	return http.DefaultTransport.RoundTrip(r)
+}
+
+type link struct{ from, to string }
+
+// tap listens at every NATS server, apart from the workers and their own meters.
+type tap struct {
+	mu sync.Mutex
+	// bytes holds the events between nodes by their own second, which a stall of
+	// this machine does not change.
+	bytes map[int64]map[link]float64
+	// countedUpTo is the newest window whose counts have crossed a link.
+	countedUpTo int64
+	handed      int
+}
+
+func tapInto(t *testing.T, c *cluster) *tap {
+	wire := &tap{bytes: map[int64]map[link]float64{}}
+	for name, s := range c.sites {
+		conn, err := nats.Connect(s.EngineAddr)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(conn.Close)
+		_, err = conn.Subscribe(worker.Subject(name), func(raw *nats.Msg) {
+			m, err := worker.Decode(raw.Data)
+			if err != nil {
+				t.Error(err)
+			}
+			wire.note(name, m)
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	return wire
+}
+
+func (w *tap) note(to string, m worker.Message) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if m.Kind == worker.State {
+		w.handed += len(m.Events)
+		return
+	}
+	if m.Node == to {
+		return
+	}
+	for _, e := range m.Events {
+		second := e.TimeMs / 1000
+		if w.bytes[second] == nil {
+			w.bytes[second] = map[link]float64{}
+		}
+		w.bytes[second][link{m.Node, to}] += worker.EventBytes
+		if e.SpeedKmh == 0 {
+			w.countedUpTo = max(w.countedUpTo, second)
+		}
+	}
+}
+
+func (w *tap) takeHanded() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	handed := w.handed
+	w.handed = 0
+	return handed
+}
+
+// measure returns each link's bytes per second over the next few whole seconds.
+func (w *tap) measure(t *testing.T) map[link]float64 {
+	first := time.Now().Unix() + 1
+	err := until(t.Context(), func() (bool, error) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return w.countedUpTo >= first+measuredSeconds, nil
+	})
+	if err != nil {
+		t.Fatalf("no counts reach the sink: %v", err)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	rates := map[link]float64{}
+	for second := first; second < first+measuredSeconds; second++ {
+		for l, bytes := range w.bytes[second] {
+			rates[l] += bytes / measuredSeconds
+		}
+	}
+	return rates
+}
