@@ -23,7 +23,7 @@ func (a *Agent) doChores(ctx context.Context) {
 	defer chores.Stop()
 	defer costs.Stop()
 	defer saves.Stop()
-	saved := a.saveRoster(nil)
+	saved, news := a.saveRoster(nil), true
 	var warned []string
 	for {
 		select {
@@ -32,13 +32,15 @@ func (a *Agent) doChores(ctx context.Context) {
 		case <-a.gossip.Changed():
 			a.control.TouchAll()
 			a.changed.Raise()
-			saved = a.saveRoster(saved)
+			news = true
 		case <-chores.C:
 			a.keepRecords()
-			saved = a.saveRoster(saved)
 			warned = a.logConflicts(warned)
+			if news {
+				saved, news = a.saveRoster(saved), false
+			}
 		case <-saves.C:
-			saved = nil
+			saved = a.saveRoster(nil)
 		case <-costs.C:
 			a.api.SampleCost()
 		}

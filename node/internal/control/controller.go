@@ -115,12 +115,12 @@ func (c *Controller) Run(ctx context.Context) {
 		if !c.writer.Ledger.Synced() {
 			continue
 		}
-		names, r := c.stale.Take(), c.roster()
+		names := c.stale.Take()
 		changed := slices.Contains(names, everything)
 		if changed || ticks >= sweepTicks {
-			names, ticks = append(names, c.sweep(r, changed)...), 0
+			names, ticks = append(names, c.sweep(changed)...), 0
 		}
-		for _, j := range c.dispatch(append(names, c.retries()...), r) {
+		for _, j := range c.dispatch(append(names, c.retries()...)) {
 			workers.Go(func() { c.work(ctx, j) })
 		}
 	}
@@ -140,7 +140,12 @@ func (l layout) equal(m layout) bool {
 
 // sweep returns every query, having brought reviews forward where they may pay and,
 // if the cluster has changed, retries too.
-func (c *Controller) sweep(r roster.Roster, changed bool) []string {
+func (c *Controller) sweep(changed bool) []string {
+	entries := c.Catalog.Entries()
+	if len(entries) == 0 {
+		return nil
+	}
+	r := c.roster()
 	spaces, _ := c.Catalog.Spaces()
 	now := layout{living: r.Living(), marks: c.Catalog.Marks(), spaces: map[string]uint64{}, paused: c.Catalog.Paused()}
 	for name, objective := range spaces {
@@ -149,7 +154,6 @@ func (c *Controller) sweep(r roster.Roster, changed bool) []string {
 	reshaped := !now.equal(c.layout)
 	c.layout = now
 
-	entries := c.Catalog.Entries()
 	names := make([]string, len(entries))
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -194,7 +198,7 @@ type job struct {
 }
 
 // dispatch returns the jobs that the named queries need now, and a review if one is due.
-func (c *Controller) dispatch(names []string, r roster.Roster) []job {
+func (c *Controller) dispatch(names []string) []job {
 	marks := c.Catalog.Marks()
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -204,7 +208,7 @@ func (c *Controller) dispatch(names []string, r roster.Roster) []job {
 		if name == everything || (t != nil && t.busy) {
 			continue // a job's end brings its query back here
 		}
-		e := c.Catalog.Entry(name)
+		e, r := c.Catalog.Entry(name), c.roster()
 		if (e.Removed() && !uncleared(e)) || r.Owner(e) != c.Name {
 			delete(c.tasks, name)
 			continue
@@ -217,7 +221,7 @@ func (c *Controller) dispatch(names []string, r roster.Roster) []job {
 			jobs = append(jobs, job{e, t, n})
 		}
 	}
-	if j, ok := c.dueReview(r); ok {
+	if j, ok := c.dueReview(); ok {
 		j.task.busy, c.reviewing = true, true
 		jobs = append(jobs, j)
 	}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/settle/settle/node/internal/catalog"
-	"github.com/settle/settle/node/internal/roster"
 	"github.com/settle/settle/optimize"
 	"github.com/settle/settle/query"
 )
@@ -23,16 +22,18 @@ const (
 )
 
 // dueReview returns the review that has waited longest. The lock is held.
-func (c *Controller) dueReview(r roster.Roster) (j job, due bool) {
+func (c *Controller) dueReview() (j job, due bool) {
 	now := time.Now()
-	if c.reviewing || now.Before(c.restUntil) || len(r) == 1 {
+	if c.reviewing || now.Before(c.restUntil) {
 		return job{}, false
 	}
 	for name, t := range c.tasks {
 		if t.busy || t.reviewAt.After(now) || (due && t.reviewAt.After(j.task.reviewAt)) {
 			continue
 		}
-		if e := c.Catalog.Entry(name); e.Live().Current != nil && !e.Moving() && e.Stored.Obstacle == nil && len(t.backoffs) == 0 && r.Owner(e) == c.Name {
+		e, r := c.Catalog.Entry(name), c.roster()
+		untroubled := e.Live().Current != nil && !e.Moving() && e.Stored.Obstacle == nil && len(t.backoffs) == 0
+		if untroubled && len(r) > 1 && r.Owner(e) == c.Name {
 			j, due = job{e, t, need{cause: catalog.Gain, spec: e.Stored.Current.Spec}}, true
 		}
 	}
