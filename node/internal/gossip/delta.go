@@ -77,7 +77,7 @@ func (g *Gossip) delta(r *wire.Reader) []byte {
 	defer g.mu.Unlock()
 	var w wire.Writer
 	// A random start keeps a full delta from always leaving out the same members.
-	start := rand.N(len(g.sorted)) //nolint:gosec // Guards nothing.
+	start := rand.N(len(g.sorted))
 	for i := 0; i < len(g.sorted) && len(w) < maxDelta; i++ {
 		p := g.sorted[(start+i)%len(g.sorted)]
 		if p.nameHash%slices != slice || !p.hasCard() || p.forgotten {

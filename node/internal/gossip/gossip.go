@@ -101,7 +101,7 @@ func New(config Config) (*Gossip, error) {
 	}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	g.self = g.peer(g.name)
-	g.self.run, g.self.generation = rand.Uint64(), 1 //nolint:gosec // Only has to be unique.
+	g.self.run, g.self.generation = rand.Uint64(), 1
 	g.self.card, g.self.profile, g.self.status = card, profile, status
 	g.self.up, g.self.state = true, Alive
 	if len(config.Saved) > 0 {

@@ -161,7 +161,7 @@ func (g *Gossip) others(test func(*peer) bool) []*peer {
 func sample[T any](items []T, n int) []T {
 	n = min(n, len(items))
 	for i := range n {
-		j := i + rand.N(len(items)-i) //nolint:gosec // Spreads load; guards nothing.
+		j := i + rand.N(len(items)-i)
 		items[i], items[j] = items[j], items[i]
 	}
 	return items[:n]

@@ -130,7 +130,7 @@ func (g *Gossip) answer(req request, body []byte) []byte {
 
 // prepare returns a request and the channel of its answer. Call done afterwards.
 func (g *Gossip) prepare(to string, k kind, body []byte) (message []byte, answer <-chan []byte, done func()) {
-	id, c := rand.Uint64(), make(chan []byte, 1) //nolint:gosec // Only has to be unique.
+	id, c := rand.Uint64(), make(chan []byte, 1)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.asked[id] = c

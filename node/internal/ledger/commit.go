@@ -36,6 +36,8 @@ func (l *Ledger) Commit(ctx context.Context, key string, value []byte) (rec Reco
 		ctx, cancel = context.WithTimeout(ctx, commitTime)
 		defer cancel()
 	}
+	l.countCommit(key, 1)
+	defer l.countCommit(key, -1)
 	value = bytes.Clone(value)
 	var later *Record
 	for try := 1; ctx.Err() == nil; try++ {
@@ -49,11 +51,19 @@ func (l *Ledger) Commit(ctx context.Context, key string, value []byte) (rec Reco
 			return rec, copies, nil
 		}
 		select {
-		case <-time.After(rand.N(time.Duration(try) * retryPause)): //nolint:gosec // Guards nothing.
+		case <-time.After(rand.N(time.Duration(try) * retryPause)):
 		case <-ctx.Done():
 		}
 	}
 	return Record{}, 0, fmt.Errorf("%s was not written in time; try again: %w", key, ctx.Err())
+}
+
+func (l *Ledger) countCommit(key string, change int) {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if l.committing[key] += change; l.committing[key] == 0 {
+		delete(l.committing, key)
+	}
 }
 
 // writeAbove writes here, above the record held and a later one held elsewhere.
@@ -66,7 +76,7 @@ func (l *Ledger) writeAbove(key string, value []byte, later *Record) (Record, er
 	}
 	version := Version{max(held.Version.Counter, later.Version.Counter) + 1, l.gossip.Name()}
 	record := Record{Key: key, Version: version, Value: value, Seen: mergeSeen([]Version{version}, held.Seen, later.Seen)}
-	_, err := l.apply([]Record{record}, false)
+	_, err := l.apply([]Record{record})
 	return record, err
 }
 

@@ -51,16 +51,20 @@ type Ledger struct {
 	// writing is held from the reading of a version until its hooks have run. Readers
 	// take only mu, and so never wait for the disk.
 	writing sync.Mutex
-	mu      sync.RWMutex
-	tree    *tree
+	// committing counts the Commits under way, by key. It needs writing.
+	committing map[string]int
+
+	mu   sync.RWMutex
+	tree *tree
 }
 
 // New returns the ledger in a store that was just opened. Call it before g starts.
 func New(s *Store, g *gossip.Gossip, hooks Hooks) *Ledger {
 	l := &Ledger{
 		store: s, gossip: g, hooks: hooks, tree: newTree(),
-		differing: make(chan string, 1),
-		wanted:    wanted{stamps: map[string]stamp{}, queues: map[string][]stamp{}},
+		differing:  make(chan string, 1),
+		committing: map[string]int{},
+		wanted:     wanted{stamps: map[string]stamp{}, queues: map[string][]stamp{}},
 	}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	for _, record := range s.loaded {
@@ -109,7 +113,7 @@ func (l *Ledger) Put(key string, after Version, value []byte) (Record, error) {
 	if held, _ := l.Get(key); held.Version != after {
 		return Record{}, ErrStale
 	}
-	won, err := l.apply([]Record{record}, true)
+	won, err := l.apply([]Record{record})
 	if err != nil {
 		return Record{}, err
 	}
@@ -128,12 +132,12 @@ func (l *Ledger) Merge(records ...Record) error {
 func (l *Ledger) merge(records []Record) ([]*register, error) {
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	return l.apply(records, true)
+	return l.apply(records)
 }
 
 // apply puts the winners among the records on disk, then in memory, and returns
 // them. It needs l.writing, under which the tree may be read.
-func (l *Ledger) apply(records []Record, tellLost bool) ([]*register, error) {
+func (l *Ledger) apply(records []Record) ([]*register, error) {
 	if l.ctx.Err() != nil {
 		return nil, ErrClosed
 	}
@@ -156,7 +160,9 @@ func (l *Ledger) apply(records []Record, tellLost bool) ([]*register, error) {
 		l.mu.Lock()
 		l.tree.set(r)
 		l.mu.Unlock()
-		if tellLost && l.hooks.Lost != nil && !r.saw(previous) {
+		// A commit that is still under way here has not lost: it writes again, higher up.
+		retried := l.committing[r.Key] > 0 && previous.Version.Writer == l.gossip.Name()
+		if l.hooks.Lost != nil && !retried && !r.saw(previous) {
 			l.hooks.Lost(r.Record, previous)
 		}
 		if l.hooks.Changed != nil {

@@ -71,7 +71,7 @@ func (s *Store) open(path string) error {
 		s.db, err = bolt.Open(path, 0o600, &bolt.Options{
 			Timeout: lockWait, NoSync: s.options.NoSync, NoGrowSync: s.options.NoSync,
 			OpenFile: func(name string, flag int, mode os.FileMode) (*os.File, error) {
-				file, err = os.OpenFile(name, flag, mode) //nolint:gosec // The user names the directory.
+				file, err = os.OpenFile(name, flag, mode)
 				return file, err
 			},
 		})
@@ -86,7 +86,7 @@ func (s *Store) open(path string) error {
 		_ = guard(s.db.Close) // The first fault is the one to report.
 	case file != nil:
 		// After a panic bbolt leaves the file open and locked.
-		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN) //nolint:gosec // A descriptor fits an int.
+		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
 		_ = file.Close()
 	}
 	return err
@@ -126,6 +126,9 @@ func layOut(tx *bolt.Tx) error {
 }
 
 func (s *Store) check(tx *bolt.Tx) error {
+	if err := checkExtents(tx); err != nil {
+		return err
+	}
 	meta, records, locals := tx.Bucket(metaBucket), tx.Bucket(recordsBucket), tx.Bucket(localsBucket)
 	if meta != nil {
 		if format := leadingNumber(meta.Get(formatKey)); format > storeFormat {
@@ -162,4 +165,30 @@ func (s *Store) check(tx *bolt.Tx) error {
 		}
 	}
 	return first
+}
+
+// checkExtents makes sure that every page lies within the file. bbolt's own check
+// would fault on one that does not, or count through billions of pages.
+func checkExtents(tx *bolt.Tx) error {
+	file, err := os.Stat(tx.DB().Path())
+	if err != nil {
+		return err
+	}
+	if file.Size() < tx.Size() {
+		return errors.New("it is cut short")
+	}
+	pages := int(tx.Size()) / tx.DB().Info().PageSize
+	for id := 0; id < pages; id++ {
+		page, err := tx.Page(id)
+		if err != nil {
+			return err
+		}
+		if page.Type != "free" {
+			id += page.OverflowCount
+		}
+		if id >= pages {
+			return errors.New("a page runs past its end")
+		}
+	}
+	return nil
 }

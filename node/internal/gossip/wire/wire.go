@@ -103,7 +103,7 @@ func (r *Reader) Count(limit int) int {
 	if r.Require(v <= math.MaxInt32 && int(v) <= limit); r.failed {
 		return 0
 	}
-	return int(v) //nolint:gosec // Checked above.
+	return int(v)
 }
 
 // fixed reads up to eight bytes.
