@@ -150,15 +150,11 @@ func (v *view) stands(x *query.Vertex, l loan, parts []part) bool {
 		original.circuit.Vertex(name).Fingerprint == x.Fingerprint && v.world.obeys(x.Operator, x.StepOf == "", parts)
 }
 
-// borrowAsIn returns a design that reuses what a placement does, as far as the
-// providers still offer it and wanted picks the vertex.
-func (v *view) borrowAsIn(d *design, p *query.Placement, earlier map[string]*lender, wanted func(name string) bool) *design {
-	reuses := map[string]string{}
-	for _, op := range p.Operators {
-		reuses[op.Name] = op.Reuses
-	}
+// borrowAsRunning returns a design that reuses what the running placement does,
+// as far as the providers still offer it and wanted picks the vertex.
+func (v *view) borrowAsRunning(d *design, earlier map[string]*lender, wanted func(name string) bool) *design {
 	for _, x := range slices.Backward(d.job.written.Vertices) {
-		provider, _, _ := strings.Cut(reuses[x.Name], "/")
+		provider, _, _ := strings.Cut(d.job.reuses[x.Name], "/")
 		l := earlier[provider]
 		if l == nil && !v.region.plans(provider) {
 			l = v.world.offered.lenders[provider]
@@ -186,15 +182,14 @@ func (d draft) sharesWithin() bool {
 }
 
 // runsReused reports whether the running placement reuses a vertex.
-func (j *job) runsReused(name string) bool {
-	return j.running != nil && slices.ContainsFunc(j.running.Operators, func(op query.PlacedOperator) bool {
-		return op.Name == name && op.Reuses != ""
-	})
-}
+func (j *job) runsReused(name string) bool { return j.reuses[name] != "" }
 
 // holdsLoan reports whether a reused vertex must stay reused.
 func (j *job) holdsLoan() bool {
-	return j.running != nil && slices.ContainsFunc(j.running.Operators, func(op query.PlacedOperator) bool {
-		return op.Reuses != "" && j.held[op.Name]
-	})
+	for name := range j.reuses {
+		if j.held[name] {
+			return true
+		}
+	}
+	return false
 }

@@ -73,9 +73,12 @@ func (s *search) prepare(entrants []*entrant, width int) {
 	moves := s.region.request.Moves
 	for _, e := range entrants {
 		e.model, e.bound = nil, e.draft.changeCost(moves)
+		if s.best != nil && s.ctx.Err() != nil {
+			continue
+		}
 		switch {
 		case e.draft.sharesWithin():
-		case len(entrants) == 1 && !s.moving():
+		case (len(entrants) == 1 && !s.moving()) || s.hurry():
 			e.bound += s.floor
 		default:
 			_, floor := s.relaxed(e.draft, asGiven, moves)

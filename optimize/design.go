@@ -36,6 +36,26 @@ func merged(a, b query.Shape) query.Shape {
 	return query.Shape{Orders: slices.Concat(a.Orders, b.Orders), Steps: slices.Concat(a.Steps, b.Steps)}
 }
 
+// restrict returns the rewrites of a shape that touch any of some vertices.
+func restrict(shape query.Shape, vertices map[string]bool) query.Shape {
+	return query.Shape{
+		Steps: filter(shape.Steps, func(s query.Step) bool { return vertices[s.Of] }),
+		Orders: filter(shape.Orders, func(order []string) bool {
+			return slices.ContainsFunc(order, func(name string) bool { return vertices[name] })
+		}),
+	}
+}
+
+// without returns the rewrites of a shape that touch none of some vertices.
+func without(shape query.Shape, vertices map[string]bool) query.Shape {
+	return query.Shape{
+		Steps: filter(shape.Steps, func(s query.Step) bool { return !vertices[s.Of] }),
+		Orders: filter(shape.Orders, func(order []string) bool {
+			return !slices.ContainsFunc(order, func(name string) bool { return vertices[name] })
+		}),
+	}
+}
+
 // String describes the design, in words that are equal for equal designs.
 func (d *design) String() string {
 	words := []string{d.shape.String()}
@@ -73,64 +93,4 @@ func (d draft) immobile() bool {
 		}
 	}
 	return true
-}
-
-// changeCost returns what a draft's shapes and reuse cost in moves, apart from
-// those of the vertices that keep running.
-func (d draft) changeCost(moves MoveCost) float64 {
-	var cost float64
-	for _, design := range d {
-		cost += design.changeCost(moves)
-	}
-	return cost
-}
-
-// changeCost charges a start for each vertex that is new or reads other streams
-// than it does now, and the state of each that stops.
-func (d *design) changeCost(moves MoveCost) float64 {
-	j := d.job
-	if j.running == nil || moves == (MoveCost{}) {
-		return 0
-	}
-	reuses, streams := map[string]string{}, map[[2]string]bool{}
-	for _, op := range j.running.Operators {
-		reuses[op.Name] = op.Reuses
-	}
-	for _, s := range j.running.Streams {
-		streams[[2]string{s.From, s.To}] = true
-	}
-	var cost float64
-	for _, x := range d.circuit.Vertices {
-		was, runs := reuses[x.Name]
-		rewired := slices.ContainsFunc(x.Inputs, func(feed query.Feed) bool { return !streams[[2]string{feed.From, x.Name}] })
-		if !runs || rewired || was != d.borrowed[x.Name].origin {
-			cost += moves.PerStart
-		}
-	}
-	_, running, _ := j.runningShape()
-	for _, x := range running.Vertices {
-		if _, borrowed := d.borrowed[x.Name]; len(j.ran[x.Name]) > 0 && (borrowed || d.circuit.Vertex(x.Name) == nil) {
-			cost += moves.carry(&x)
-		}
-	}
-	return cost
-}
-
-// carry returns the cost of handing over the whole of a vertex, with its state.
-func (m MoveCost) carry(x *query.Vertex) float64 {
-	const gigabyte = 1e9
-	return m.PerShare + m.PerGB*x.State/gigabyte
-}
-
-// onto returns the cost of moving the whole of a running vertex onto a node.
-func (m MoveCost) onto(x *query.Vertex, ran []part, id int) float64 {
-	if len(ran) == 0 {
-		return 0
-	}
-	there := fractionOn(ran, id)
-	cost := m.carry(x) * (1 - there)
-	if there == 0 {
-		cost += m.PerStart
-	}
-	return cost
 }

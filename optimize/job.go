@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -21,6 +20,7 @@ type job struct {
 	// running is nil for a new query. The maps below are by vertex name.
 	running *query.Placement
 	ran     map[string][]part // its own shares, on the nodes that are still there
+	reuses  map[string]string // what each reused vertex stands for
 	held    map[string]bool
 	readers map[string][]reader
 
@@ -40,13 +40,6 @@ type job struct {
 	sharing
 }
 
-// part is a share on a node, by id.
-type part struct {
-	node     int
-	fraction float64
-	slots    []query.SlotRange
-}
-
 // reader is a [Reader] in the job's own terms.
 type reader struct {
 	weight  float64
@@ -57,7 +50,8 @@ type reader struct {
 func (w *World) newJob(q *query.Query, req Request) (*job, error) {
 	j := &job{
 		query: q, space: cmp.Or(q.Space, query.DefaultSpace),
-		ran: map[string][]part{}, held: map[string]bool{}, readers: map[string][]reader{}, frozen: map[string]bool{},
+		ran: map[string][]part{}, reuses: map[string]string{},
+		held: map[string]bool{}, readers: map[string][]reader{}, frozen: map[string]bool{},
 	}
 	var known bool
 	if j.objective, known = w.spaces[j.space]; !known {
@@ -98,7 +92,7 @@ func (j *job) run(w *World, running *query.Placement, hold []string) {
 		}
 		held := slices.Contains(hold, j.path(op.Name))
 		if op.Reuses != "" {
-			j.held[op.Name] = held
+			j.reuses[op.Name], j.held[op.Name] = op.Reuses, held
 			continue
 		}
 		j.ran[op.Name] = parts
@@ -120,20 +114,21 @@ func (w *World) obeys(op *query.Operator, pinApplies bool, parts []part) bool {
 	})
 }
 
-// runningShape returns the shape that runs, and whether it still suits the query.
-func (j *job) runningShape() (query.Shape, query.Circuit, bool) {
+// runningShape returns the shape that runs, if it still suits the query, else that
+// as written.
+func (j *job) runningShape() (query.Shape, query.Circuit) {
 	if j.running != nil {
 		shape := j.written.ShapeOf(*j.running)
 		if circuit, err := j.written.Rewrite(shape); err == nil {
-			return shape, circuit, true
+			return shape, circuit
 		}
 	}
-	return query.Shape{}, j.written, false
+	return query.Shape{}, j.written
 }
 
 // freeze keeps the shape of what is held, and of all that other queries read.
 func (j *job) freeze() {
-	shape, circuit, _ := j.runningShape()
+	shape, circuit := j.runningShape()
 	j.lent = map[string]bool{}
 	for _, x := range slices.Backward(circuit.Vertices) {
 		if j.lent[x.Name] || j.readers[x.Name] != nil {
@@ -151,16 +146,6 @@ func (j *job) freeze() {
 		for _, name := range order {
 			j.frozen[name] = true
 		}
-	}
-}
-
-// restrict returns the rewrites of a shape that touch any of some vertices.
-func restrict(shape query.Shape, vertices map[string]bool) query.Shape {
-	return query.Shape{
-		Steps: filter(shape.Steps, func(s query.Step) bool { return vertices[s.Of] }),
-		Orders: filter(shape.Orders, func(order []string) bool {
-			return slices.ContainsFunc(order, func(name string) bool { return vertices[name] })
-		}),
 	}
 }
 
@@ -196,66 +181,4 @@ func (v *view) fixed(j *job, x *query.Vertex) []part {
 		return []part{{node: id, fraction: 1}}
 	}
 	return nil
-}
-
-// parts returns the shares that are on known nodes, by ascending id.
-func (w *World) parts(shares map[string]float64, slots map[string][]query.SlotRange) []part {
-	var parts []part
-	for name, fraction := range shares {
-		if id, known := w.ids[name]; known && fraction > 0 {
-			parts = append(parts, part{id, fraction, slots[name]})
-		}
-	}
-	slices.SortFunc(parts, func(a, b part) int { return a.node - b.node })
-	return parts
-}
-
-func total(parts []part) float64 {
-	var sum float64
-	for _, p := range parts {
-		sum += p.fraction
-	}
-	return sum
-}
-
-func isWhole(parts []part) bool { return math.Abs(total(parts)-1) < 1e-6 }
-
-func normalised(parts []part) []part {
-	sum := total(parts)
-	for i := range parts {
-		parts[i].fraction /= sum
-	}
-	return parts
-}
-
-func fractionOn(parts []part, id int) float64 {
-	for _, p := range parts {
-		if p.node == id {
-			return p.fraction
-		}
-	}
-	return 0
-}
-
-func nodesOf(parts []part) []int {
-	ids := make([]int, len(parts))
-	for i, p := range parts {
-		ids[i] = p.node
-	}
-	return ids
-}
-
-// filter returns the items to keep. The result may share memory with items.
-func filter[T any](items []T, keep func(T) bool) []T {
-	first := slices.IndexFunc(items, func(item T) bool { return !keep(item) })
-	if first < 0 {
-		return slices.Clip(items)
-	}
-	kept := slices.Clone(items[:first])
-	for _, item := range items[first+1:] {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
 }

@@ -1,5 +1,11 @@
 // Package optimize turns queries into a plan in two calls: find the region, then
 // solve it. Between them the caller may measure the region's nodes.
+//
+// Inside, each query is a job. A design is one shape of a job together with what
+// it reuses, and a draft is a design for each job. A sketch chooses and places a
+// design by dynamic programming, which also gives a lower bound. Where no sketch
+// meets that bound, each promising draft becomes a model for the solver, and the
+// cheapest outcome is checked and returned.
 package optimize
 
 import (
@@ -30,7 +36,8 @@ const (
 	PinsOnly
 )
 
-// AllNodes, as a [Request.Region], makes every eligible node a candidate.
+// AllNodes is the [Request.Region] that makes every eligible node a candidate,
+// whatever MaxNodes says.
 const AllNodes = -1
 
 // Request says what to plan.

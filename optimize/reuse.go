@@ -23,7 +23,7 @@ type reusing int
 const (
 	noReuse reusing = iota
 	whereCheaper
-	wherePossible // for queries that fit only if they share
+	wherePossible // for queries that fit only if they share, or gain once the service has moved
 )
 
 // sharing is what a job knows about reuse.
@@ -84,6 +84,9 @@ func (v *view) addWants(j *job, wanted []int) {
 		w := want{vertex: &j.written.Vertices[i], ideal: ideals[i], radius: radius, limit: radius}
 		if radius == 0 {
 			w.radius, w.limit = v.breakEven(j, i, ideals), never
+			if len(v.dimensions) == 0 {
+				w.limit = w.radius // with no demand, no query needs a service to fit
+			}
 		}
 		if radius >= 0 {
 			w.outside = v.world.offered.find(v.world, w.vertex.Fingerprint, w.ideal, w.radius, nearestServices, outside)
@@ -107,13 +110,9 @@ func (v *view) addWants(j *job, wanted []int) {
 
 // presentService returns the outside service that a vertex reuses now, if any.
 func (v *view) presentService(j *job, x *query.Vertex) (service, bool) {
-	if j.running != nil {
-		for _, op := range j.running.Operators {
-			provider, _, _ := strings.Cut(op.Reuses, "/")
-			if l := v.world.offered.lenders[provider]; op.Name == x.Name && l != nil && !v.region.plans(provider) {
-				return l.service(x.Fingerprint)
-			}
-		}
+	provider, _, _ := strings.Cut(j.reuses[x.Name], "/")
+	if l := v.world.offered.lenders[provider]; l != nil && !v.region.plans(provider) {
+		return l.service(x.Fingerprint)
 	}
 	return service{}, false
 }
@@ -152,7 +151,7 @@ func (v *view) breakEven(j *job, vertex int, ideals []vector) float64 {
 func (s *search) sketchWithReuse(j *job, st style, when reusing, earlier *catalog) *design {
 	seed := j.design(j.kept)
 	if j.holdsLoan() {
-		seed = s.borrowAsIn(seed, j.running, earlier.lenders, func(name string) bool { return j.held[name] })
+		seed = s.borrowAsRunning(seed, earlier.lenders, func(name string) bool { return j.held[name] })
 	}
 	best := s.sketch(seed, st).design
 	if !j.tempted {

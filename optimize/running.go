@@ -26,46 +26,29 @@ func (v *view) runningDraft() draft {
 	var d draft
 	lenders := map[string]*lender{}
 	for _, j := range v.region.jobs {
-		design := v.designOf(j, j.running, lenders)
+		design := v.runningDesign(j, lenders)
 		d, lenders[j.query.Name] = append(d, design), newLender(design)
 	}
 	return d
 }
 
-// designOf returns the design of a placement, which may be nil, with its shares.
-func (v *view) designOf(j *job, p *query.Placement, lenders map[string]*lender) *design {
-	d := j.design(j.kept)
-	placed := map[string]query.PlacedOperator{}
-	if p != nil {
-		d = v.borrowAsIn(d, p, lenders, func(string) bool { return true })
-		shape := j.written.ShapeOf(*p)
-		own := merged(d.shape, without(shape, d.frozen))
-		if circuit, err := j.written.Rewrite(own); err == nil {
-			d.shape, d.circuit = own, circuit
-		}
-		for _, op := range p.Operators {
-			placed[op.Name] = op
-		}
+// runningDesign returns a job's running design, with the shares that still run.
+func (v *view) runningDesign(j *job, lenders map[string]*lender) *design {
+	d := v.borrowAsRunning(j.design(j.kept), lenders, func(string) bool { return true })
+	shape, _ := j.runningShape()
+	own := merged(d.shape, without(shape, d.frozen))
+	if circuit, err := j.written.Rewrite(own); err == nil {
+		d.shape, d.circuit = own, circuit
 	}
 	d.parts = make([][]part, len(d.circuit.Vertices))
 	for i, x := range d.circuit.Vertices {
 		if loan, borrowed := d.borrowed[x.Name]; borrowed {
 			d.parts[i] = loan.parts()
-		} else if op := placed[x.Name]; op.Reuses == "" {
-			d.parts[i] = v.world.parts(op.Shares, op.Slots)
+		} else {
+			d.parts[i] = j.ran[x.Name]
 		}
 	}
 	return d
-}
-
-// without returns the rewrites of a shape that touch none of some vertices.
-func without(shape query.Shape, vertices map[string]bool) query.Shape {
-	return query.Shape{
-		Steps: filter(shape.Steps, func(s query.Step) bool { return !vertices[s.Of] }),
-		Orders: filter(shape.Orders, func(order []string) bool {
-			return !slices.ContainsFunc(order, func(name string) bool { return vertices[name] })
-		}),
-	}
 }
 
 // asRunning completes a draft of running designs, or says which rule it breaks.

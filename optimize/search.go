@@ -65,7 +65,7 @@ func (s *search) run() error {
 		return nil
 	}
 	entrants := s.entrants(running)
-	for width := shortlistSeats; ; width *= growthFactor {
+	for width := shortlistSeats * s.region.growth; ; width *= growthFactor {
 		if err := s.contest(entrants, width); err != nil {
 			return err
 		}
@@ -160,20 +160,30 @@ func (s *search) entrants(running *outcome) []*entrant {
 			enter(d, running)
 		}
 	}
-	if s.region.mayReuse() {
-		enter(s.draft(anyShape, whereCheaper), nil)
-	}
-	shapes, exhaustive := s.everyDraft()
-	for _, seeds := range shapes {
-		enter(s.resketch(seeds), nil)
-	}
-	if s.exhaustive = exhaustive; !exhaustive {
-		for _, rewrite := range []rewriting{anyShape, asGiven, lightest} {
-			enter(s.draft(rewrite, noReuse), nil)
+	// Once time is short, a further draft is worth making only while none fits.
+	wanted := func() bool { return len(entrants) == 0 || !s.hurry() || (s.best == nil && s.ctx.Err() == nil) }
+	try := func(rewrite rewriting, when reusing) {
+		if wanted() {
+			enter(s.draft(rewrite, when), nil)
 		}
 	}
-	if s.region.mayReuse() && len(s.dimensions) > 0 {
-		enter(s.draft(anyShape, wherePossible), nil)
+	if s.region.mayReuse() {
+		try(anyShape, whereCheaper)
+	}
+	shapes, few := s.everyDraft()
+	s.exhaustive = few
+	for _, seeds := range shapes {
+		if s.exhaustive = s.exhaustive && wanted(); s.exhaustive {
+			enter(s.resketch(seeds), nil)
+		}
+	}
+	if !few {
+		for _, rewrite := range []rewriting{anyShape, asGiven, lightest} {
+			try(rewrite, noReuse)
+		}
+	}
+	if s.region.mayReuse() {
+		try(anyShape, wherePossible)
 	}
 	return entrants
 }

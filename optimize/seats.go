@@ -1,6 +1,7 @@
 package optimize
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/settle/settle/query"
@@ -8,7 +9,7 @@ import (
 
 // hurriedSeats is how many nodes besides its job's anchors a vertex is tried on
 // when time is running out.
-const hurriedSeats = 8
+const hurriedSeats = 12
 
 // seating lists where a vertex may go and what it pays there, streams aside.
 type seating struct {
@@ -25,27 +26,54 @@ func (s *sketch) seats(x *query.Vertex, shrinks bool) seating {
 	if fixed == nil {
 		ids = s.candidates(s.job, x)
 	}
-	limit := min(largestGrid, largestGrid*largestGrid/len(s.grid.ids))
+	limit := min(largestGrid, largestGrid*largestGrid/max(1, len(s.grid.ids)))
 	if s.hurry {
-		limit = hurriedSeats
+		limit, ids = hurriedSeats, s.centralFirst(ids)
 	}
 	demand := s.demand(x)
 	// With a rate of 0 about, a rewrite may need nothing at all.
 	vanishes := shrinks && (x.Rate == 0 || slices.ContainsFunc(x.Inputs, func(f query.Feed) bool { return f.Rate == 0 }))
-	var st seating
+	var chosen []int
 	for _, id := range ids {
-		times := s.fitOn(demand, id)
-		if fixed == nil && !vanishes && !holds(x, times) && (!shrinks || times == 0) {
-			continue
-		}
-		if len(st.seats) >= limit && fixed == nil && !slices.Contains(s.job.anchors, id) {
+		if len(chosen) >= limit && fixed == nil && !slices.Contains(s.job.anchors, id) {
 			s.partial = true
-			continue
+		} else if times := s.fitOn(demand, id); fixed != nil || vanishes || holds(x, times) || (shrinks && times > 0) {
+			chosen = append(chosen, id)
 		}
+	}
+	slices.Sort(chosen)
+	var st seating
+	for _, id := range chosen {
+		times := s.fitOn(demand, id)
 		st.seats, st.fit = append(st.seats, s.grid.seat(id)), append(st.fit, times)
 		st.cost = append(st.cost, s.rent(x, id, times, fixed != nil))
 	}
 	return st
+}
+
+// centralFirst orders nodes by their summed RTT to the job's pins.
+func (s *sketch) centralFirst(ids []int) []int {
+	if len(ids) <= hurriedSeats {
+		return ids
+	}
+	if s.central == nil {
+		sums := make([]float64, len(s.grid.ids))
+		for _, pin := range s.job.pins {
+			addScaled(sums, s.grid.row(s.grid.seat(pin)), 1)
+		}
+		s.central = make([]int, len(sums))
+		for seat := range s.central {
+			s.central[seat] = seat
+		}
+		slices.SortFunc(s.central, func(a, b int) int { return cmp.Or(cmp.Compare(sums[a], sums[b]), a-b) })
+		for k, seat := range s.central {
+			s.central[k] = s.grid.ids[seat]
+		}
+	}
+	if len(ids) == len(s.central) {
+		return s.central
+	}
+	return filter(s.central, func(id int) bool { _, listed := slices.BinarySearch(ids, id); return listed })
 }
 
 func (s *sketch) fitOn(demand []float64, id int) float64 {
@@ -86,43 +114,4 @@ func (s *sketch) penalties(seats []int) []float64 {
 		}
 	}
 	return ms
-}
-
-// ledger records what the jobs sketched so far have taken of each node.
-type ledger struct {
-	view *view
-	used map[int][]float64
-}
-
-func (v *view) newLedger() *ledger { return &ledger{view: v, used: map[int][]float64{}} }
-
-// price returns what it would add to use a node.
-func (l *ledger) price(id int) float64 {
-	r := l.view.region
-	if _, used := l.used[id]; used || r.pinned[id] || r.paid[id] {
-		return 0
-	}
-	return l.view.node(id).Price
-}
-
-func (l *ledger) fit(demand []float64, id int) float64 {
-	if len(l.view.region.members(id)) > 1 {
-		return fit(demand, l.view.host(id).free, nil) // another member has room
-	}
-	return fit(demand, l.view.host(id).free, l.used[id])
-}
-
-func (l *ledger) add(d *design) {
-	for i, parts := range d.parts {
-		x := &d.circuit.Vertices[i]
-		if _, borrowed := d.borrowed[x.Name]; borrowed {
-			continue
-		}
-		for _, p := range parts {
-			if _, used := l.used[p.node]; !used {
-				l.used[p.node] = make([]float64, len(l.view.dimensions))
-			}
-			addScaled(l.used[p.node], l.view.demand(x), p.fraction)
-		}
-	}
 }

@@ -32,11 +32,12 @@ const (
 type sketch struct {
 	*view
 	style
-	job    *job
-	seed   *design
-	grid   *grid
-	prices []float64 // by seat: paid by a vertex whose reader is elsewhere
-	stay   []float64 // scratch space for carry, by seat
+	job     *job
+	seed    *design
+	grid    *grid
+	prices  []float64 // by seat: paid by a vertex whose reader is elsewhere
+	stay    []float64 // scratch space for carry, by seat
+	central []int     // the grid's nodes as centralFirst orders them
 
 	tables  []table  // by vertex of the seed
 	readers []int    // how many streams leave each vertex
@@ -274,11 +275,3 @@ func (s *sketch) inUse(seat int, pulls []pull) bool {
 
 // cheaper reports whether a is less than b by more than rounding.
 func cheaper(a, b float64) bool { return a < b*(1-1e-12) }
-
-func filled(n int, value float64) []float64 {
-	values := make([]float64, n)
-	for i := range values {
-		values[i] = value
-	}
-	return values
-}

@@ -64,7 +64,7 @@ func (r *Region) takesAll() bool {
 		return false
 	case req.Region > 0:
 		return req.Region*r.growth >= pools
-	case pools <= max(smallCluster, req.MaxNodes, fewestSeats*r.growth):
+	case pools <= max(smallCluster, req.MaxNodes, mostSeats*r.growth):
 		return true
 	case r.world.atlas == nil || pools > largestGrid:
 		return false
@@ -216,10 +216,4 @@ func relevant(all, demand []float64) []float64 {
 		}
 	}
 	return kept
-}
-
-func addScaled(sum, terms []float64, factor float64) {
-	for d, amount := range terms {
-		sum[d] += factor * amount
-	}
 }

@@ -217,7 +217,3 @@ func (v *view) RTT(a, b string) float64 {
 	}
 	return v.rtt(i, j)
 }
-
-func sortedSet[T int | string](items []T) []T {
-	return slices.Compact(slices.Sorted(slices.Values(items)))
-}
