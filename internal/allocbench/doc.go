@@ -1,0 +1,2 @@
+// Package allocbench holds the benchmarks of `make bench-allocation`.
+package allocbench
