@@ -14,8 +14,6 @@ const (
 	dust = 1e-6
 	// residue is the share that is rounding error even where dust is needed to fit.
 	residue = 1e-11
-	// easeRounds stops easing shares that cannot be made to fit.
-	easeRounds = 2000
 )
 
 // Complete turns shares, by operator, into a solution: it checks every rule,
@@ -126,11 +124,7 @@ func (p *Problem) without(shares [][]Share, threshold float64) ([][]Share, error
 		}
 		normalise(kept[i])
 	}
-	for range easeRounds {
-		if !p.ease(kept) {
-			break
-		}
-	}
+	p.ease(kept)
 	return kept, p.checkRules(kept)
 }
 
@@ -147,31 +141,4 @@ func normalise(shares []Share) {
 	for i := range shares {
 		shares[i].Fraction /= sum
 	}
-}
-
-// ease shrinks the split shares on overfull nodes in favour of their siblings,
-// and reports whether there were any.
-func (p *Problem) ease(shares [][]Share) bool {
-	loads := p.loads(shares)
-	eased := false
-	for i, held := range shares {
-		op := &p.Operators[i]
-		if len(held) < 2 || op.fixed() {
-			continue
-		}
-		for k, s := range held {
-			load, free := loads[s.Node], p.Nodes[s.Node].Free
-			for d, demand := range op.Demand {
-				if demand > 0 && !fits(load[d], free[d], capacityTolerance) {
-					// Normalising gives part of the cut back, so cut more.
-					cut := min((load[d]-free[d])/demand/max(1-s.Fraction, dust), held[k].Fraction/2)
-					held[k].Fraction -= cut
-					addScaled(load, op.Demand, -cut*(1-s.Fraction))
-					eased = true
-				}
-			}
-		}
-		normalise(held)
-	}
-	return eased
 }

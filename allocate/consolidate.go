@@ -1,10 +1,8 @@
 package allocate
 
 import (
-	"math"
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/arrange"
 	"github.com/settle/settle/internal/pool"
 )
 
@@ -17,34 +15,44 @@ func (s *search) consolidate() {
 		}
 		s.unfinished = nil
 	}
-	effort := s.budget.left()
-	if all := s.union(s.movable, s.domain); s.best == nil && s.tractableOn(len(all)) {
-		s.settleOn(all, s.start, effort)
+	all := s.union(s.movable, s.domain)
+	if s.best == nil && s.tractableOn(len(all)) {
+		s.settleOn(all, s.start, s.budget.left())
 	}
+	s.settleOnFewest()
+	if s.best == nil && !s.stopped() {
+		s.settleOn(all, nil, s.budget.left())
+	}
+	s.shrink()
+	if s.best != nil && !s.stopped() && len(s.Streams) > 0 {
+		s.settleOn(s.nodesInUse(s.best.Shares), s.best.Shares, s.budget.left())
+	}
+}
+
+// settleOnFewest tries the cheapest nodes that have room for everything, and then
+// ever more of them.
+func (s *search) settleOnFewest() {
 	nodes := s.byValue()
 	fewest := s.enough(nodes)
 	for extra := 0; fewest+extra <= len(nodes) && !s.stopped(); extra = 2*extra + 1 {
 		set := slices.Sorted(slices.Values(nodes[:fewest+extra]))
-		if !s.saves(set) || s.settleOn(set, nil, effort/4) {
-			break
+		if s.saves(set) && s.settleOn(set, nil, s.budget.left()/8) {
+			return
 		}
 	}
-	if s.best == nil && !s.stopped() {
-		s.settleOn(s.union(s.movable, s.domain), nil, effort)
-	}
+}
+
+// shrink empties one node after another, until it fails and looks for the reason.
+func (s *search) shrink() {
 	for s.best != nil && !s.stopped() {
-		before := s.cost()
-		set := s.oneFewer()
+		before, set := s.cost(), s.oneFewer()
 		if set == nil || !s.saves(set) {
-			break
+			return
 		}
-		if s.settleOn(set, s.best.Shares, effort/2); s.cost() >= before {
-			s.boundByPatterns(effort / 4)
-			break
+		if s.settleOn(set, s.best.Shares, s.budget.left()/2); s.cost() >= before {
+			s.boundByPatterns(s.budget.left() * 2 / 3)
+			return
 		}
-	}
-	if s.best != nil && !s.stopped() && len(s.Streams) > 0 {
-		s.settleOn(s.nodesInUse(s.best.Shares), s.best.Shares, effort)
 	}
 }
 
@@ -133,77 +141,6 @@ func (s *search) small(i int, nodes []int) bool {
 		}
 		return contains(s.domain[i], n)
 	})
-}
-
-// arrangement states the problem of putting operators whole on nodes, each at
-// first where from has most of it. It returns nil if one has nowhere to go.
-func (s *search) arrangement(operators, nodes []int, from [][]Share) *arrange.Arrangement {
-	unit := make([]float64, len(s.Dimensions))
-	need := s.totalDemand(operators)
-	for d := range unit {
-		unit[d] = max(sum(nodes, func(n int) float64 { return min(max(s.room[n][d], 0), need[d]) })/float64(len(nodes)), math.SmallestNonzeroFloat64)
-	}
-	bins := make([]arrange.Bin, len(nodes))
-	for b, n := range nodes {
-		bins[b] = arrange.Bin{Room: make([]float64, len(unit)), Site: s.Nodes[n].Site}
-		for d, room := range s.room[n] {
-			// The margin is above the drift of the search's sums, and within the tolerance.
-			bins[b].Room[d] = min(max(room+s.Nodes[n].Free[d]*capacityTolerance/2, 0), 2*need[d])/unit[d] + 1e-12
-		}
-		if len(operators) == len(s.movable) {
-			bins[b].Price = s.price(n)
-		}
-	}
-	items, at := make([]arrange.Item, len(operators)), slices.Repeat([]int{-1}, len(operators))
-	for k, i := range operators {
-		if items[k] = s.item(i, operators, nodes, unit); math.IsInf(slices.Min(items[k].Cost), 1) {
-			return nil
-		}
-		if from != nil && len(from[i]) > 0 {
-			if b, ok := slices.BinarySearch(nodes, largest(from[i]).Node); ok {
-				at[k] = b
-			}
-		}
-	}
-	s.budget.spend(30 * len(items) * len(bins))
-	return arrange.New(items, bins, s.RTT, at, s.random, s.budget.spend)
-}
-
-func largest(shares []Share) Share {
-	best := shares[0]
-	for _, s := range shares {
-		if s.Fraction > best.Fraction {
-			best = s
-		}
-	}
-	return best
-}
-
-func (s *search) item(i int, operators, nodes []int, unit []float64) arrange.Item {
-	item := arrange.Item{Size: make([]float64, len(unit)), Cost: make([]float64, len(nodes))}
-	for d := range unit {
-		item.Size[d] = s.demand(i, d) / unit[d]
-	}
-	for b, n := range nodes {
-		if item.Cost[b] = math.Inf(1); contains(s.domain[i], n) {
-			item.Cost[b] = s.Operators[i].hostingCost(n, 1) + s.pull(i, n, s.fixed)
-		}
-	}
-	for _, l := range s.links[i] {
-		if other, ok := slices.BinarySearch(operators, l.other); ok {
-			item.Links = append(item.Links, arrange.Link{Other: other, Weight: l.weight})
-		}
-	}
-	for _, r := range s.rivals[i] {
-		if other, ok := slices.BinarySearch(operators, r.other); ok {
-			domain := make([]int, len(nodes))
-			for b, n := range nodes {
-				domain[b] = r.rule.domain(n)
-			}
-			item.Rivals = append(item.Rivals, arrange.Rival{Other: other, Domain: domain})
-		}
-	}
-	return item
 }
 
 // fillIn puts each whole operator of items on its bin, lets the split ones fill

@@ -118,15 +118,3 @@ func (e excerpt) paste(shares [][]Share) {
 		}
 	}
 }
-
-// picked returns the items at some indices, or nil for nil.
-func picked[T any](items []T, indices []int) []T {
-	if items == nil {
-		return nil
-	}
-	chosen := make([]T, len(indices))
-	for k, index := range indices {
-		chosen[k] = items[index]
-	}
-	return chosen
-}

@@ -48,16 +48,6 @@ func (m *master) extract(cutoff float64) {
 	m.result.shares, m.result.value = shares, m.program.Cost()+m.sunk
 }
 
-// withMore adds a fraction on a node to ascending shares.
-func withMore(shares []Share, node int, fraction float64) []Share {
-	k, found := slices.BinarySearchFunc(shares, Share{Node: node}, byNode)
-	if !found {
-		shares = slices.Insert(shares, k, Share{Node: node})
-	}
-	shares[k].Fraction += fraction
-	return shares
-}
-
 // unmerged returns shares with the contents of each merged node dealt out.
 func (r *relaxation) unmerged(shares [][]Share) [][]Share {
 	shares = slices.Clone(shares)

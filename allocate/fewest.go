@@ -22,7 +22,7 @@ func (s *search) leastPrices() float64 {
 		need := sum(movable, func(i int) float64 { return s.demand(i, d) })
 		room := func(n int) float64 { return max(s.room[n][d]+2*capacityTolerance*s.Nodes[n].Free[d], 0) }
 		need -= sum(filter(nodes, func(n int) bool { return s.price(n) == 0 }), room)
-		count = max(count, s.fewestHolding(priced, need, room))
+		count = max(count, s.fewestHolding(priced, need, room), s.fewestForWhole(nodes, d, room)-len(nodes)+len(priced))
 		least = max(least, s.cheapestHolding(priced, need, room))
 	}
 	return max(least, s.cheapest(priced, count))
@@ -42,6 +42,23 @@ func (m *model) fewestHolding(nodes []int, need float64, room func(int) float64)
 		need -= room(nodes[count])
 	}
 	return count
+}
+
+// fewestForWhole returns how many of the nodes the whole operators need, given that
+// none holds more of a size than the largest does.
+func (m *model) fewestForWhole(nodes []int, d int, room func(int) float64) int {
+	var sizes []float64
+	for _, i := range m.movable {
+		if !m.splits(i) && m.demand(i, d) > 0 {
+			sizes = append(sizes, m.demand(i, d))
+		}
+	}
+	slices.Sort(sizes)
+	count, most := 0.0, room(slices.MaxFunc(nodes, ascending(room)))
+	for k, size := range sizes {
+		count = max(count, math.Ceil(float64(len(sizes)-k)/max(math.Floor(most/size), 1)))
+	}
+	return int(count)
 }
 
 // cheapestHolding returns the price of holding a need, if nodes came in fractions.

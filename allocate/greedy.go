@@ -89,17 +89,6 @@ func (f *filling) cheapestNode(i int, left float64) (best int, taken float64) {
 	return best, taken
 }
 
-// used marks the nodes that hold a share.
-func (m *model) used(shares [][]Share) []bool {
-	used := make([]bool, len(m.Nodes))
-	for _, held := range shares {
-		for _, s := range held {
-			used[s.Node] = true
-		}
-	}
-	return used
-}
-
 // pull returns the traffic between a whole operator on a node and the shares of
 // its neighbours.
 func (m *model) pull(i, node int, shares [][]Share) float64 {
@@ -110,12 +99,6 @@ func (m *model) pull(i, node int, shares [][]Share) float64 {
 		}
 	}
 	return cost
-}
-
-// nodesInUse lists the nodes that hold a share.
-func (m *model) nodesInUse(shares [][]Share) []int {
-	used := m.used(shares)
-	return filter(upTo(len(used)), func(n int) bool { return used[n] })
 }
 
 // construct places every operator greedily, in the first order that works.

@@ -22,12 +22,6 @@ func (m *model) root() layout {
 	return layout{domain: m.domain, kept: make([][]int, len(m.Operators)), paid: m.paid}
 }
 
-func replaced[T any](items []T, k int, item T) []T {
-	items = slices.Clone(items)
-	items[k] = item
-	return items
-}
-
 // banning keeps an operator off nodes.
 func (l layout) banning(i int, banned func(node int) bool) layout {
 	l.domain = replaced(l.domain, i, filter(l.domain[i], func(n int) bool { return !banned(n) }))
@@ -84,10 +78,4 @@ func (l layout) hash() uint64 {
 		}
 	}
 	return h
-}
-
-// contains searches an ascending list.
-func contains(nodes []int, node int) bool {
-	_, found := slices.BinarySearch(nodes, node)
-	return found
 }

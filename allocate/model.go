@@ -70,24 +70,28 @@ func newModel(p *Problem) *model {
 	}
 	m.movable = filter(upTo(count), func(i int) bool { return m.fixed[i] == nil })
 	m.room = m.roomAfter(m.fixed)
-	for i := range p.Operators {
-		m.domain[i] = m.eligible[i]
-		if !p.Operators[i].fixed() {
-			m.domain[i] = filter(m.eligible[i], func(n int) bool {
-				return m.admits(i, m.room[n], n) && !m.barred(i, n, m.fixed)
-			})
-		}
-	}
+	m.findDomains()
 	return m
 }
 
-// filter returns the items to keep, and items itself if that is all of them.
-func filter(items []int, keep func(int) bool) []int {
-	drop := func(item int) bool { return !keep(item) }
-	if !slices.ContainsFunc(items, drop) {
-		return items
+func (m *model) findDomains() {
+	// What fits the least room in every dimension fits each node.
+	least := slices.Repeat([]float64{math.Inf(1)}, len(m.Dimensions))
+	for _, room := range m.room {
+		for d := range least {
+			least[d] = min(least[d], room[d])
+		}
 	}
-	return slices.DeleteFunc(slices.Clone(items), drop)
+	copy(m.domain, m.eligible)
+	for _, i := range m.movable {
+		anywhere := m.rivals[i] == nil
+		for d, demand := range m.Operators[i].Demand {
+			anywhere = anywhere && (demand <= least[d] || (m.splits(i) && demand*dust <= least[d]))
+		}
+		if !anywhere {
+			m.domain[i] = filter(m.eligible[i], func(n int) bool { return m.admits(i, m.room[n], n) && !m.barred(i, n, m.fixed) })
+		}
+	}
 }
 
 // roomAfter returns what shares leave free, by node and then dimension.
@@ -151,4 +155,25 @@ func (m *model) reachable(from, to []int) bool {
 		}
 	}
 	return false
+}
+
+// union returns the nodes that are in the set of any of the operators, ascending.
+func (m *model) union(operators []int, sets [][]int) []int {
+	in := make([]bool, len(m.Nodes))
+	for _, i := range operators {
+		if len(sets[i]) == len(in) {
+			return sets[i]
+		}
+		for _, n := range sets[i] {
+			in[n] = true
+		}
+	}
+	return filter(upTo(len(in)), func(n int) bool { return in[n] })
+}
+
+func (m *model) demand(i, d int) float64 {
+	if demand := m.Operators[i].Demand; d < len(demand) {
+		return demand[d]
+	}
+	return 0
 }

@@ -14,81 +14,97 @@ const mostPatternItems = 250
 // It covers them fractionally with patterns, the sets that fit a node as large as
 // any in each dimension (Gilmore and Gomory).
 func (s *search) boundByPatterns(effort int64) {
-	whole := filter(s.movable, func(i int) bool { return !s.splits(i) })
-	if s.patternsDone || len(whole) < 2 || len(whole) > mostPatternItems {
-		return
+	if s.patterns == nil {
+		s.patterns = s.newKnapsack()
 	}
-	nodes := s.union(whole, s.domain)
-	k := knapsack{search: s, items: whole, spare: make([]float64, len(s.Dimensions)), worth: make([]float64, len(s.Operators))}
-	for _, n := range nodes {
+	if k := s.patterns; !k.done {
+		s.budget.within(effort, k.generate)
+		s.provePrices(s.cheapest(k.nodes, k.bins))
+	}
+}
+
+// knapsack generates the patterns that are worth the most.
+type knapsack struct {
+	*search
+	items, nodes []int
+	cover        simplex.Program // a row for each item
+	// bins is the bound so far, and done is set when it can rise no more.
+	bins int
+	done bool
+
+	// size adds up an operator's dimensions, each against a whole node.
+	size, worth []float64
+	// order holds the items of some worth, the most for their size first.
+	order []int
+	// chosen is the pattern being built, and spare the room that it leaves.
+	chosen []int
+	spare  []float64
+	// most is the worth of the best pattern, or 1; added counts the better ones met.
+	most  float64
+	added int
+}
+
+func (s *search) newKnapsack() *knapsack {
+	k := &knapsack{
+		search: s, items: filter(s.movable, func(i int) bool { return !s.splits(i) }),
+		size: make([]float64, len(s.Operators)), worth: make([]float64, len(s.Operators)), spare: make([]float64, len(s.Dimensions)),
+	}
+	if k.done = len(k.items) < 2 || len(k.items) > mostPatternItems; k.done {
+		return k
+	}
+	k.nodes = s.union(k.items, s.domain)
+	for _, n := range k.nodes {
 		for d, room := range s.room[n] {
 			k.spare[d] = max(k.spare[d], room+2*capacityTolerance*s.Nodes[n].Free[d])
 		}
 	}
-	s.budget.within(effort, func() {
-		count := k.fewestBins()
-		s.patternsDone = !s.budget.over()
-		s.provePrices(s.cheapest(nodes, count))
-	})
-}
-
-// knapsack finds the pattern that is worth the most.
-type knapsack struct {
-	*search
-	items []int
-	spare []float64
-	worth []float64 // by operator
-	// order holds the items of some worth, the most for their size first.
-	order        []int
-	size         []float64 // by operator: the dimensions added up, each against a whole node
-	chosen, best []int
-	most         float64
-}
-
-func (k *knapsack) fewestBins() int {
-	var program simplex.Program
-	for range k.items {
-		program.AddRow(-1, 1) // an item that no pattern covers takes a bin of its own
-	}
-	k.size = make([]float64, len(k.Operators))
 	for _, i := range k.items {
-		for d, demand := range k.Operators[i].Demand {
+		k.cover.AddRow(-1, 1) // an item that no pattern covers takes a bin of its own
+		for d, demand := range s.Operators[i].Demand {
 			if demand > 0 {
 				k.size[i] += demand / k.spare[d]
 			}
 		}
 	}
-	count := 0
-	for {
-		program.Solve(k.budget.spend)
+	return k
+}
+
+// generate adds patterns until it is done or the budget ends.
+func (k *knapsack) generate() {
+	for !k.done {
+		k.cover.Solve(k.budget.spend)
 		for row, i := range k.items {
-			k.worth[i] = program.Price(row)
+			k.worth[i] = k.cover.Price(row)
 		}
 		k.order = slices.Clone(filter(k.items, func(i int) bool { return k.worth[i] > residue }))
 		slices.SortFunc(k.order, descending(func(i int) float64 { return k.worth[i] / k.size[i] }))
-		k.most, k.best = 1, nil
-		if k.grow(0, 0, float64(len(k.spare))); k.budget.over() {
-			return count
+		k.most, k.added = 1+dust, 0
+		if k.grow(0, 0, float64(len(k.spare))); !k.budget.spend(100 * len(k.items)) {
+			return
 		}
 		// No bin holds more than the best pattern's worth (Farley).
-		count = max(count, int(math.Ceil(sum(k.order, func(i int) float64 { return k.worth[i] })/k.most-dust)))
-		if k.most < 1+dust || float64(count) >= program.Cost()-dust {
-			return count
-		}
-		entries := make([]simplex.Entry, len(k.best))
-		for j, i := range k.best {
-			row, _ := slices.BinarySearch(k.items, i)
-			entries[j] = simplex.Entry{Row: row, Value: -1}
-		}
-		program.AddColumn(1, entries...)
+		k.bins = max(k.bins, int(math.Ceil(sum(k.order, func(i int) float64 { return k.worth[i] })/k.most-dust)))
+		k.done = k.added == 0 || float64(k.bins) >= k.cover.Cost()-dust
 	}
+}
+
+// add makes the chosen pattern a column.
+func (k *knapsack) add() {
+	entries := make([]simplex.Entry, len(k.chosen))
+	for j, i := range k.chosen {
+		row, _ := slices.BinarySearch(k.items, i)
+		entries[j] = simplex.Entry{Row: row, Value: -1}
+	}
+	k.cover.AddColumn(1, entries...)
+	k.added++
 }
 
 // grow extends the chosen pattern, which has a worth and leaves space, by items
 // from position next on.
 func (k *knapsack) grow(next int, worth, space float64) {
 	if worth > k.most {
-		k.most, k.best = worth, slices.Clone(k.chosen)
+		k.most = worth
+		k.add()
 	}
 	if !k.budget.spend(20 + 6*(len(k.order)-next)) {
 		return

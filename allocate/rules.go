@@ -69,15 +69,6 @@ func (o *Operator) hostingCost(node int, fraction float64) float64 {
 	return cost + o.MoveCost*max(0, fraction-running)
 }
 
-func fractionOn(shares []Share, node int) float64 {
-	for i := range shares {
-		if shares[i].Node == node {
-			return shares[i].Fraction
-		}
-	}
-	return 0
-}
-
 func (a *Apart) domain(node int) int {
 	if a.Domain == nil {
 		return node

@@ -33,7 +33,7 @@ type search struct {
 	bound, ceiling float64
 	// prices bounds the prices that movable operators add, and others the rest of the cost.
 	prices, others float64
-	patternsDone   bool
+	patterns       *knapsack
 	rounds
 	// exhausted is set when a search of the whole tree found nothing cheaper. Around
 	// cycles that is no proof, but more search is fruitless.
@@ -176,14 +176,6 @@ func (s *search) evaluate(shares [][]Share) *candidate {
 		s.report()
 	}
 	return c
-}
-
-func pieces(shares [][]Share) int {
-	count := 0
-	for _, held := range shares {
-		count += len(held)
-	}
-	return count
 }
 
 // prove raises the bound.

@@ -1,0 +1,54 @@
+package allocate_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/internal/alloctest"
+)
+
+func benchmark(b *testing.B, p *allocate.Problem, work int64) (s allocate.Solution) {
+	b.Helper()
+	b.ReportAllocs()
+	var err error
+	for b.Loop() {
+		s, err = allocate.Builtin{}.Solve(b.Context(), p, allocate.Options{Work: work})
+	}
+	b.ReportMetric(checked(b, p, s, err).Bound/s.Cost, "bound/cost")
+	return s
+}
+
+func BenchmarkTree(b *testing.B) {
+	benchmark(b, alloctest.Regions(1, alloctest.RegionsSpec{Queries: 1, Operators: 10, Nodes: 16}), 0)
+}
+
+func BenchmarkPricedTree(b *testing.B) {
+	benchmark(b, alloctest.Regions(1, alloctest.RegionsSpec{Queries: 1, Operators: 10, Nodes: 16, Fill: 0.03, Price: 0.2}), 0)
+}
+
+func BenchmarkForest(b *testing.B) {
+	benchmark(b, alloctest.Regions(1, alloctest.RegionsSpec{Queries: 100, Operators: 4, Nodes: 490}), 0)
+}
+
+// The time for 50,000 units of work shows how near a unit is to a microsecond.
+func BenchmarkReoptimise(b *testing.B) {
+	p := alloctest.Regions(1, everyRule)
+	alloctest.Disturb(p, solve(b, p, allocate.Options{Work: 50_000}), 0.3)
+	benchmark(b, p, 50_000)
+}
+
+func BenchmarkFirstPlan(b *testing.B) {
+	benchmark(b, alloctest.Scenario3(1, 1000, 2000), 1)
+}
+
+func BenchmarkLargePool(b *testing.B) {
+	for _, spare := range []int{200, 2000} {
+		b.Run(fmt.Sprint("spare=", spare), func(b *testing.B) {
+			p := alloctest.Scenario3(1, 1000, spare)
+			servers, pieces := describe(benchmark(b, p, 0))
+			b.ReportMetric(float64(servers-(len(p.Nodes)-spare)), "extra-servers")
+			b.ReportMetric(float64(pieces)/1000, "shares/operator")
+		})
+	}
+}

@@ -1,0 +1,138 @@
+package allocate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+	"strings"
+)
+
+const (
+	// verdictWork is the work allowed for proving that a whole problem has no
+	// solution, and trialWork that for each variation of it.
+	verdictWork, trialWork = 50_000, 4_000
+	// mostTrimmed is the most operators that are dropped in turn to find a conflict's core.
+	mostTrimmed = 30
+	// mostGrowth is the most by which a resource is multiplied to see if that would help.
+	mostGrowth = 4
+)
+
+// conflict explains a problem that only a search shows to have no solution: which
+// operators collide, and what would let them fit. It returns "" without a proof.
+func (p *Problem) conflict() string {
+	q := p.costless()
+	if !errors.Is(q.try(verdictWork), ErrInfeasible) {
+		return ""
+	}
+	core := slices.Clone(filter(upTo(len(q.Operators)), func(i int) bool { return !q.Operators[i].fixed() }))
+	for k := len(core) - 1; k >= 0 && len(core) <= mostTrimmed; k-- {
+		if smaller := q.excusing(core[k]); errors.Is(smaller.try(trialWork), ErrInfeasible) {
+			q, core = smaller, slices.Delete(core, k, k+1)
+		}
+	}
+	cause := p.operatorNames(core) + agree(len(core), " has no valid placement", " cannot all be placed together")
+	if len(core) == 0 {
+		cause = "the operators that must stay where they are cannot exchange their streams"
+	}
+	if remedies := q.remedies(core); remedies != nil {
+		cause += ": there would be a placement " + strings.Join(remedies, ", or ")
+	}
+	return cause
+}
+
+func (p *Problem) try(work int64) error {
+	_, err := Builtin{}.Solve(context.Background(), p, Options{Work: work})
+	return err
+}
+
+// clone returns a copy whose lists, but not their items' lists, may be changed.
+func (p *Problem) clone() *Problem {
+	return &Problem{p.Dimensions, slices.Clone(p.Nodes), slices.Clone(p.RTT), slices.Clone(p.Operators), slices.Clone(p.Streams), slices.Clone(p.Apart)}
+}
+
+// costless returns the problem with no costs, so that a solve ends at its first solution.
+func (p *Problem) costless() *Problem {
+	q := p.clone()
+	for n := range q.Nodes {
+		q.Nodes[n].Price = 0
+	}
+	for i := range q.Operators {
+		q.Operators[i].Cost, q.Operators[i].Running = nil, nil
+	}
+	for s := range q.Streams {
+		q.Streams[s].Weight = 0
+	}
+	return q
+}
+
+// excusing returns the problem with an operator that needs nothing and obeys no rule.
+func (p *Problem) excusing(i int) *Problem {
+	q := p.clone()
+	q.Operators[i] = Operator{Name: q.Operators[i].Name, Demand: make([]float64, len(q.Dimensions))}
+	q.Streams = slices.DeleteFunc(q.Streams, func(s Stream) bool { return s.From == i || s.To == i })
+	q.Apart = slices.DeleteFunc(q.Apart, func(rule Apart) bool { return rule.A == i || rule.B == i })
+	return q
+}
+
+// remedies lists the single changes that would give the problem a solution.
+func (p *Problem) remedies(core []int) []string {
+	var remedies []string
+	try := func(remedy string, change func(q *Problem)) {
+		q := p.clone()
+		if change(q); q.try(trialWork) == nil {
+			remedies = append(remedies, remedy)
+		}
+	}
+	for d, dimension := range p.Dimensions {
+		first := slices.IndexFunc(p.Dimensions, func(other Dimension) bool { return other.Resource == dimension.Resource })
+		if first != d {
+			continue
+		}
+		if percent, ok := p.growthNeeded(dimension.Resource); ok {
+			remedies = append(remedies, fmt.Sprintf("with %d%% more %s free on each node", percent, dimension.Resource))
+		}
+	}
+	if whole := filter(core, func(i int) bool { return !p.Operators[i].Split }); len(whole) > 0 {
+		try("if "+p.operatorNames(whole)+" could be split", func(q *Problem) { q.unlimit(whole) })
+	}
+	if limited := filter(core, func(i int) bool { return p.Operators[i].Split && p.Operators[i].MaxNodes > 0 }); len(limited) > 0 {
+		try("without max_nodes on "+p.operatorNames(limited), func(q *Problem) { q.unlimit(limited) })
+	}
+	if len(p.Apart) > 0 {
+		try("without the apart rules", func(q *Problem) { q.Apart = nil })
+	}
+	if slices.ContainsFunc(p.RTT, func(rtts []float64) bool { return slices.Contains(rtts, math.Inf(1)) }) {
+		try("if all nodes could reach each other", func(q *Problem) { q.Streams = nil })
+	}
+	return remedies
+}
+
+func (p *Problem) unlimit(operators []int) {
+	for _, i := range operators {
+		p.Operators[i].Split, p.Operators[i].MaxNodes = true, 0
+	}
+}
+
+// growthNeeded returns the percentage more of a resource with which a solution is found.
+func (p *Problem) growthNeeded(resource string) (percent int, ok bool) {
+	fitsWith := func(percent int) bool {
+		q := p.clone()
+		for n := range q.Nodes {
+			q.Nodes[n].Free = slices.Clone(q.Nodes[n].Free)
+			for d, dimension := range q.Dimensions {
+				if dimension.Resource == resource {
+					q.Nodes[n].Free[d] *= 1 + float64(percent)/100
+				}
+			}
+		}
+		return q.try(trialWork) == nil
+	}
+	const most = 100 * (mostGrowth - 1)
+	if !fitsWith(most) {
+		return 0, false
+	}
+	return sort.Search(most, fitsWith), true
+}

@@ -1,0 +1,112 @@
+package allocate
+
+import (
+	"cmp"
+	"slices"
+)
+
+// matrix returns rows of zeros that share one allocation.
+func matrix(rows, columns int) [][]float64 {
+	cells := make([]float64, rows*columns)
+	m := make([][]float64, rows)
+	for r := range m {
+		m[r] = cells[r*columns:][:columns:columns]
+	}
+	return m
+}
+
+// addScaled adds factor times v to sum.
+func addScaled(sum, v []float64, factor float64) {
+	for d, x := range v {
+		sum[d] += factor * x
+	}
+}
+
+// upTo returns 0, 1, ... n-1.
+func upTo(n int) []int {
+	all := make([]int, n)
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}
+
+// ascending orders items by a key.
+func ascending(key func(int) float64) func(a, b int) int {
+	return func(a, b int) int { return cmp.Compare(key(a), key(b)) }
+}
+
+// descending orders items by a key, largest first.
+func descending(key func(int) float64) func(a, b int) int {
+	return func(a, b int) int { return cmp.Compare(key(b), key(a)) }
+}
+
+func sum(items []int, value func(int) float64) float64 {
+	total := 0.0
+	for _, item := range items {
+		total += value(item)
+	}
+	return total
+}
+
+// subset reports whether one ascending list lies within another.
+func subset(small, large []int) bool {
+	if len(small) == 0 || (len(small) <= len(large) && &small[0] == &large[0]) {
+		return true
+	}
+	for _, n := range large {
+		if len(small) > 0 && small[0] == n {
+			small = small[1:]
+		}
+	}
+	return len(small) == 0
+}
+
+func sumOfLargest(items []int, count int, value func(int) float64) float64 {
+	values := make([]float64, len(items))
+	for k, item := range items {
+		values[k] = value(item)
+	}
+	if count < len(values) {
+		slices.Sort(values)
+		values = values[len(values)-count:]
+	}
+	sum := 0.0
+	for _, v := range values {
+		sum += v
+	}
+	return sum
+}
+
+// filter returns the items to keep, and items itself if that is all of them.
+func filter(items []int, keep func(int) bool) []int {
+	drop := func(item int) bool { return !keep(item) }
+	if !slices.ContainsFunc(items, drop) {
+		return items
+	}
+	return slices.DeleteFunc(slices.Clone(items), drop)
+}
+
+// picked returns the items at some indices, or nil for nil.
+func picked[T any](items []T, indices []int) []T {
+	if items == nil {
+		return nil
+	}
+	chosen := make([]T, len(indices))
+	for k, index := range indices {
+		chosen[k] = items[index]
+	}
+	return chosen
+}
+
+func replaced[T any](items []T, k int, item T) []T {
+	items = slices.Clone(items)
+	items[k] = item
+	return items
+}
+
+// contains searches an ascending list.
+func contains(nodes []int, node int) bool {
+	_, found := slices.BinarySearch(nodes, node)
+	return found
+}

@@ -1,0 +1,75 @@
+package allocate
+
+import "slices"
+
+func fractions(shares []Share) []float64 {
+	f := make([]float64, len(shares))
+	for i, s := range shares {
+		f[i] = s.Fraction
+	}
+	return f
+}
+
+func nodesOf(shares []Share) []int {
+	nodes := make([]int, len(shares))
+	for i, s := range shares {
+		nodes[i] = s.Node
+	}
+	return nodes
+}
+
+func byNode(a, b Share) int { return a.Node - b.Node }
+
+func fractionOn(shares []Share, node int) float64 {
+	for i := range shares {
+		if shares[i].Node == node {
+			return shares[i].Fraction
+		}
+	}
+	return 0
+}
+
+// withMore adds a fraction on a node to ascending shares.
+func withMore(shares []Share, node int, fraction float64) []Share {
+	k, found := slices.BinarySearchFunc(shares, Share{Node: node}, byNode)
+	if !found {
+		shares = slices.Insert(shares, k, Share{Node: node})
+	}
+	shares[k].Fraction += fraction
+	return shares
+}
+
+func largest(shares []Share) Share {
+	best := shares[0]
+	for _, s := range shares {
+		if s.Fraction > best.Fraction {
+			best = s
+		}
+	}
+	return best
+}
+
+func pieces(shares [][]Share) int {
+	count := 0
+	for _, held := range shares {
+		count += len(held)
+	}
+	return count
+}
+
+// used marks the nodes that hold a share.
+func (m *model) used(shares [][]Share) []bool {
+	used := make([]bool, len(m.Nodes))
+	for _, held := range shares {
+		for _, s := range held {
+			used[s.Node] = true
+		}
+	}
+	return used
+}
+
+// nodesInUse lists the nodes that hold a share.
+func (m *model) nodesInUse(shares [][]Share) []int {
+	used := m.used(shares)
+	return filter(upTo(len(used)), func(n int) bool { return used[n] })
+}

@@ -1,0 +1,127 @@
+package allocate
+
+import (
+	"fmt"
+	"slices"
+)
+
+// candidateSets bounds the sets of nodes whose capacity is added up, so that
+// thousands of operators with regions of their own do not take quadratic time.
+const candidateSets = 64
+
+// capacityCauses finds sets of nodes too small for the operators confined to them.
+func (m *model) capacityCauses() []string {
+	var causes []string
+	movable := filter(m.movable, func(i int) bool { return len(m.eligible[i]) > 0 })
+	for _, nodes := range m.nodeSets(movable) {
+		confined := filter(movable, func(i int) bool { return subset(m.eligible[i], nodes) })
+		for d, dimension := range m.Dimensions {
+			users := filter(confined, func(i int) bool { return m.demand(i, d) > 0 })
+			if len(users) < 2 {
+				continue
+			}
+			need := sum(users, func(i int) float64 { return m.demand(i, d) })
+			room := sum(nodes, func(n int) float64 { return max(m.room[n][d], 0) })
+			slack := capacityTolerance * sum(nodes, func(n int) float64 { return max(m.Nodes[n].Free[d], 0) })
+			if need > room+slack {
+				causes = append(causes, m.operatorNames(users)+" together need "+dimension.shortfall(need, m.nodesHave(nodes), room))
+			} else if cause := m.crowding(users, nodes, d); cause != "" {
+				causes = append(causes, cause)
+			}
+		}
+	}
+	return causes
+}
+
+// nodeSets returns the operators' distinct sets of candidates, and their union.
+func (m *model) nodeSets(operators []int) [][]int {
+	var sets [][]int
+	add := func(nodes []int) {
+		if !slices.ContainsFunc(sets, func(set []int) bool { return len(set) == len(nodes) && subset(set, nodes) }) {
+			sets = append(sets, nodes)
+		}
+	}
+	for _, i := range operators {
+		if len(sets) < candidateSets {
+			add(m.eligible[i])
+		}
+	}
+	add(m.union(operators, m.eligible))
+	return sets
+}
+
+// crowding finds more whole operators of some size than the nodes have places for.
+func (m *model) crowding(users, nodes []int, d int) string {
+	whole := slices.Clone(filter(users, func(i int) bool { return !m.splits(i) && len(m.domain[i]) > 0 }))
+	slices.SortStableFunc(whole, descending(func(i int) float64 { return m.demand(i, d) }))
+	for k, i := range whole {
+		size, places := m.demand(i, d), 0
+		for _, n := range nodes {
+			if places += int(min(max(m.room[n][d]+m.Nodes[n].Free[d]*capacityTolerance, 0)/size, float64(k+1))); places > k {
+				break
+			}
+		}
+		if places <= k && (k+1 == len(whole) || m.demand(whole[k+1], d) < size) {
+			return fmt.Sprintf("%s cannot be split and each need at least %s, but %s room for %d of that size: short by %d",
+				m.operatorNames(whole[:k+1]), m.Dimensions[d].need(size), m.nodesHave(nodes), places, k+1-places)
+		}
+	}
+	return ""
+}
+
+// apartCauses finds operators that must all be apart, with too few domains for them.
+func (m *model) apartCauses() []string {
+	var causes []string
+	for k := range m.Apart {
+		rule := &m.Apart[k]
+		place, places := "on", "nodes"
+		if rule.Domain != nil {
+			place, places = "in the domain of", "apart_by domains"
+		}
+		if n, _, found := rule.clash(m.fixed[rule.A], m.fixed[rule.B]); found {
+			causes = append(causes, fmt.Sprintf("%s must be apart, but both must stay %s %s",
+				m.operatorNames([]int{rule.A, rule.B}), place, m.Nodes[n].Name))
+			continue
+		}
+		clique := m.clique(rule)
+		if slices.ContainsFunc(clique, func(i int) bool { return len(m.domain[i]) == 0 }) {
+			continue // operatorCauses has said why
+		}
+		nodes := m.union(clique, m.domain)
+		domains := make(map[int]bool)
+		for _, n := range nodes {
+			if domains[rule.domain(n)] = true; len(domains) == len(clique) {
+				break
+			}
+		}
+		if len(domains) < len(clique) {
+			cause := fmt.Sprintf("%s must be apart, which takes %d %s, but they can use only %d (%s): short by %d",
+				m.operatorNames(clique), len(clique), places,
+				len(domains), m.nodeNames(nodes), len(clique)-len(domains))
+			if !slices.Contains(causes, cause) {
+				causes = append(causes, cause)
+			}
+		}
+	}
+	return causes
+}
+
+// clique grows a rule's pair into operators that are all apart in the same domains.
+func (m *model) clique(rule *Apart) []int {
+	clique := []int{rule.A, rule.B}
+	for _, r := range m.rivals[rule.A] {
+		joined := 0
+		for _, member := range clique {
+			if slices.ContainsFunc(m.rivals[r.other], func(s rival) bool {
+				return s.other == member && slices.Equal(s.rule.Domain, rule.Domain)
+			}) {
+				joined++
+			}
+		}
+		if joined == len(clique) {
+			clique = append(clique, r.other)
+		}
+	}
+	slices.Sort(clique)
+	return clique
+}
