@@ -37,7 +37,7 @@ type link struct{ from, to string }
 // loss.
 func New(seed uint64) *Network {
 	return &Network{
-		random:   rand.New(rand.NewPCG(seed, 0)), //nolint:gosec // Emulation has to repeat.
+		random:   rand.New(rand.NewPCG(seed, 0)),
 		rtt:      func(string, string) time.Duration { return time.Millisecond },
 		cuts:     map[link]bool{},
 		sides:    map[string]int{},

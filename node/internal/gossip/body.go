@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"sync"
 
 	"github.com/hashicorp/go-msgpack/v2/codec"
@@ -33,6 +34,35 @@ var (
 	}}
 	inflaters = sync.Pool{New: func() any { return flate.NewReader(nil) }}
 )
+
+// mapOfStructs returns such a map within the types, or nil. The codec decodes all
+// its values into one struct, so they would share their pointers, maps and slices.
+func mapOfStructs(seen map[reflect.Type]bool, types ...reflect.Type) reflect.Type {
+	for _, t := range types {
+		if seen[t] {
+			continue
+		}
+		seen[t] = true
+		var inner []reflect.Type
+		switch t.Kind() {
+		case reflect.Map, reflect.Pointer, reflect.Slice, reflect.Array:
+			if t.Kind() == reflect.Map && t.Elem().Kind() == reflect.Struct {
+				return t
+			}
+			inner = append(inner, t.Elem())
+		case reflect.Struct:
+			for field := range t.Fields() {
+				if field.IsExported() || field.Anonymous {
+					inner = append(inner, field.Type)
+				}
+			}
+		}
+		if found := mapOfStructs(seen, inner...); found != nil {
+			return found
+		}
+	}
+	return nil
+}
 
 // encodeBody encodes a value, and compresses it if that may save a packet.
 func encodeBody[T any](value T) ([]byte, error) {

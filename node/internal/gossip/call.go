@@ -37,7 +37,7 @@ func (e *RemoteError) Error() string { return e.Message }
 // unless a value cannot be encoded.
 //
 // Values travel as MessagePack: exported fields, named by their codec or json
-// tags. JSON methods are not used.
+// tags. JSON methods are not used, and a map has to hold structs by pointer.
 func Call[Req, Resp any](ctx context.Context, g *Gossip, to, method string, req Req) (Resp, error) {
 	body, err := encodeBody(req)
 	if err == nil {

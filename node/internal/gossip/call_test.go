@@ -68,6 +68,43 @@ func TestCall(t *testing.T) {
 	})
 }
 
+func TestHandleRefusesAMapOfStructs(t *testing.T) {
+	g, err := New(Config{Name: "a"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() {
+		if recover() == nil {
+			t.Error("no panic")
+		}
+	}()
+	Handle(g, "m", func(context.Context, string, int) ([]struct{ M map[string]echo }, error) { return nil, nil })
+}
+
+func TestCallOverLoopbackSockets(t *testing.T) {
+	var seeds []string
+	var g *Gossip
+	for _, name := range []string{"a", "b"} {
+		var err error
+		if g, err = New(Config{Name: name, Bind: "127.0.0.1:0", Seeds: seeds, Keys: [][]byte{make([]byte, 32)}}); err != nil {
+			t.Fatal(err)
+		}
+		Handle(g, "echo", func(_ context.Context, _ string, e echo) (echo, error) { return e, nil })
+		if err := g.Start(); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(g.Shutdown)
+		seeds = append(seeds, g.Addr())
+	}
+	for _, size := range []int{10, 10_000, 1 << 20} {
+		sent := echo{Data: make([]byte, size)}
+		_, _ = rand.Read(sent.Data)
+		if got, err := Call[echo, echo](t.Context(), g, "a", "echo", sent); err != nil || !bytes.Equal(got.Data, sent.Data) {
+			t.Errorf("%d bytes: %v", size, err)
+		}
+	}
+}
+
 // FuzzReceive feeds a node messages, acks and saved rosters. None may crash it or
 // leave an impossible member behind.
 func FuzzReceive(f *testing.F) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"log/slog"
+	"net"
 	"net/netip"
 	"time"
 
@@ -76,6 +77,9 @@ func (g *Gossip) memberlistConfig() (*memberlist.Config, error) {
 			return nil, err
 		}
 		c.AdvertiseAddr, c.AdvertisePort = advertise.Addr().String(), int(advertise.Port())
+		if _, _, err := net.SplitHostPort(g.config.Advertise); err != nil {
+			c.AdvertisePort = c.BindPort // A bare host keeps the port that is bound.
+		}
 	}
 	return c, nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"reflect"
 	"sync"
 	"time"
 
@@ -23,8 +24,11 @@ type handler func(ctx context.Context, from string, body []byte) ([]byte, error)
 
 // Handle makes fn answer a method; call it before [Gossip.Start]. Each request
 // runs on a goroutine of its own, and ctx ends when the caller gives up or this
-// node shuts down.
+// node shuts down. It panics on types that [Call] cannot carry.
 func Handle[Req, Resp any](g *Gossip, method string, fn func(ctx context.Context, from string, req Req) (Resp, error)) {
+	if t := mapOfStructs(map[reflect.Type]bool{}, reflect.TypeFor[Req](), reflect.TypeFor[Resp]()); t != nil {
+		panic(fmt.Sprintf("gossip: method %s cannot carry %v; use a slice, or a map of pointers", method, t))
+	}
 	g.handlers[method] = func(ctx context.Context, from string, body []byte) ([]byte, error) {
 		req, err := decodeBody[Req](body)
 		if err != nil {
