@@ -38,3 +38,15 @@ func (l *ledger) add(d *design) {
 		}
 	}
 }
+
+// misfits counts a sketched design's own vertices that are on a node without room for them.
+func (l *ledger) misfits(d *design) int {
+	count := 0
+	for i, parts := range d.parts {
+		x := &d.circuit.Vertices[i]
+		if _, borrowed := d.borrowed[x.Name]; !borrowed && x.Demand != nil && !holds(x, l.fit(l.view.demand(x), parts[0].node)) {
+			count++
+		}
+	}
+	return count
+}

@@ -147,13 +147,14 @@ func (v *view) breakEven(j *job, vertex int, ideals []vector) float64 {
 }
 
 // sketchWithReuse sketches a job, and then takes services one at a time, readers
-// before their inputs, as long as each pays. It offers the result to later jobs.
+// before their inputs, where each pays or lets more of it fit. It offers the
+// result to later jobs.
 func (s *search) sketchWithReuse(j *job, st style, when reusing, earlier *catalog) *design {
 	seed := j.design(j.kept)
 	if j.holdsLoan() {
 		seed = s.borrowAsRunning(seed, earlier.lenders, func(name string) bool { return j.held[name] })
 	}
-	best := s.sketch(seed, st).design
+	best := s.sketchToFit(seed, st)
 	if !j.tempted {
 		return best
 	}
@@ -173,8 +174,9 @@ func (s *search) sketchWithReuse(j *job, st style, when reusing, earlier *catalo
 		anyLender := func(*lender) bool { return true }
 		for _, service := range slices.Concat(w.outside, earlier.find(s.world, w.vertex.Fingerprint, w.ideal, radius, nearestServices, anyLender)) {
 			if trial := s.borrow(from, w.vertex.Name, service.lender); trial != nil {
-				placed := s.sketch(trial, st).design
-				if cost := s.estimate(placed, st); cheaper(cost, bar) {
+				placed := s.sketchToFit(trial, st)
+				cost, relief := s.estimate(placed, st), st.ledger.misfits(best)-st.ledger.misfits(placed)
+				if (relief > 0 && cost < never) || (relief == 0 && cheaper(cost, bar)) {
 					seed, best, least, bar = trial, placed, cost, cost
 				}
 			}
@@ -182,6 +184,19 @@ func (s *search) sketchWithReuse(j *job, st style, when reusing, earlier *catalo
 	}
 	earlier.add(newLender(best))
 	return best
+}
+
+// sketchToFit sketches a design, in its lightest shape if the cheapest is too large
+// for the nodes.
+func (v *view) sketchToFit(seed *design, st style) *design {
+	d := v.sketch(seed, st).design
+	if misfits := st.ledger.misfits(d); misfits > 0 && st.rewrite == anyShape {
+		st.rewrite = lightest
+		if light := v.sketch(seed, st).design; light.parts != nil && st.ledger.misfits(light) < misfits {
+			return light
+		}
+	}
+	return d
 }
 
 // estimate returns what a sketched design would add to the cost, moves included.

@@ -125,3 +125,17 @@ func TestReorderedFiltersOfferOnlyTheirFinalStream(t *testing.T) {
 		t.Errorf("mild reuses %s, which has passed another filter first", got)
 	}
 }
+
+func TestOneQueryThatMustShareDoesNotMakeTheOthers(t *testing.T) {
+	var queries []query.Query
+	for _, q := range []struct{ name, node, signature string }{{"a", "n0", "big"}, {"b", "n0", "big"}, {"c", "n1", "small"}, {"d", "n1", "small"}} {
+		queries = append(queries, query.Query{Name: q.name, Operators: []query.Operator{{
+			Name: "x", Node: q.node, Signature: q.signature,
+			Demand: map[string]query.Amount{query.CPU: {map[string]float64{"big": 3, "small": 1}[q.signature]}},
+		}}})
+	}
+	plan := solve(t, optimize.NewWorld(row(2, nil), nil), optimize.Request{Queries: queries})
+	if b, d := plan.Queries[1].Operators[0].Reuses, plan.Queries[3].Operators[0].Reuses; b != "a/x" || d != "" {
+		t.Errorf("b reuses %q and d %q; want only b to", b, d)
+	}
+}
