@@ -85,7 +85,7 @@ func (e *explainer) present(i int) query.Breakdown {
 	}
 	for _, p := range e.design.parts[i] {
 		cost.Load += p.fraction * e.job.entering(x) * e.host(p.node).penalty(e.job)
-		for _, r := range e.job.readers[x.Name] {
+		for _, r := range e.readers[i] {
 			cost.Traffic += p.fraction * carried(r.weight, e.meanRTT(p.node, r.parts))
 		}
 	}

@@ -2,12 +2,11 @@ package optimize
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
-	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/query"
 )
 
@@ -25,7 +24,8 @@ type explainer struct {
 	job       *job
 	placement query.Placement
 	design    *design
-	links     [][]link
+	// links holds each vertex's streams, and readers those of them to other queries.
+	links, readers [][]link
 	// others is what the request's other queries use, and ledger what all do.
 	others map[string]query.Usage
 	ledger *ledger
@@ -80,8 +80,32 @@ func (v *view) newExplainer(j *job, p query.Placement) *explainer {
 		}
 	}
 	e.ledger.add(e.design)
-	e.links = e.design.links()
+	e.links, e.readers = e.design.links(), make([][]link, len(e.design.parts))
+	for i, x := range e.design.circuit.Vertices {
+		for _, r := range j.readers[x.Name] {
+			e.readers[i] = append(e.readers[i], link{r.weight, r.parts})
+		}
+	}
+	for _, other := range neighbours {
+		e.addBorrower(other)
+	}
 	return e
+}
+
+// addBorrower links the job's vertices to those that read them in another placement.
+func (e *explainer) addBorrower(p query.Placement) {
+	k := slices.IndexFunc(e.region.jobs, func(j *job) bool { return j.query.Name == p.Name })
+	placed := map[string]query.PlacedOperator{}
+	for _, op := range p.Operators {
+		placed[op.Name] = op
+	}
+	for _, s := range p.Streams {
+		name, ours := strings.CutPrefix(placed[s.From].Reuses, e.job.path(""))
+		if i := e.design.circuit.Index(name); ours && i >= 0 && k >= 0 && placed[s.To].Reuses == "" {
+			l := link{e.region.jobs[k].objective.StreamWeight(s.Rate), e.world.parts(placed[s.To].Shares, nil)}
+			e.links[i], e.readers[i] = append(e.links[i], l), append(e.readers[i], l)
+		}
+	}
 }
 
 func (e *explainer) operator(i int, ideal vector, asked string) query.OperatorExplanation {
@@ -113,76 +137,4 @@ func (e *explainer) operator(i int, ideal vector, asked string) query.OperatorEx
 		out.Alternatives = e.nextBest(i, candidates)
 	}
 	return out
-}
-
-// runnersUp solves other shapes of the query in the room that the other queries
-// leave, and returns those that fit.
-func (e *explainer) runnersUp() []query.RunnerUp {
-	alone := *e.region
-	alone.jobs, alone.paid = []*job{e.job}, maps.Clone(e.region.paid)
-	alone.request.Queries, alone.request.Moves = []query.Query{*e.job.query}, MoveCost{}
-	m := Measurements{Nodes: slices.Clone(e.measured.Nodes), RTT: e.measured.RTT}
-	for name, usage := range e.others {
-		if id, known := e.world.ids[name]; known {
-			node := *e.node(id)
-			node.Room = e.host(id).room.Plus(-1, usage)
-			m.Nodes, alone.paid[id] = append(m.Nodes, node), true
-		}
-	}
-	s := newSearch(context.Background(), alone.view(m), allocate.Builtin{}, allocate.Options{})
-	var found []query.RunnerUp
-	for _, d := range s.rivals(e.design) {
-		if cost, fits := s.costOf(d); fits {
-			name := d.String()
-			if len(e.design.borrowed) > 0 {
-				name += ", with no reuse"
-			}
-			found = append(found, query.RunnerUp{Shape: name, Cost: cost})
-		}
-	}
-	slices.SortStableFunc(found, func(a, b query.RunnerUp) int { return cmp.Compare(a.Cost, b.Cost) })
-	return found[:min(len(found), shownShapes)]
-}
-
-// rivals returns the most promising designs of the search's one job, other than
-// the chosen one.
-func (s *search) rivals(chosen *design) []draft {
-	j := chosen.job
-	drafts, few := s.everyDraft()
-	if !few {
-		drafts = []draft{s.draft(anyShape, noReuse), s.draft(asGiven, noReuse), s.draft(lightest, noReuse)}
-		for k, step := range chosen.shape.Steps {
-			if !j.frozen[step.Of] && k < fewShapes {
-				fewer := query.Shape{Orders: chosen.shape.Orders, Steps: slices.Delete(slices.Clone(chosen.shape.Steps), k, k+1)}
-				drafts = append(drafts, draft{j.design(fewer)})
-			}
-		}
-	}
-	costs := map[*design]float64{}
-	seen := map[string]bool{chosen.String(): true}
-	var rivals []draft
-	for _, d := range drafts {
-		if !seen[d.String()] {
-			d = s.resketch(d)
-			seen[d.String()], costs[d[0]], rivals = true, s.estimate(d[0], style{ledger: s.newLedger()}), append(rivals, d)
-		}
-	}
-	slices.SortStableFunc(rivals, func(a, b draft) int { return cmp.Compare(costs[a[0]], costs[b[0]]) })
-	return rivals[:min(len(rivals), 2*shownShapes)]
-}
-
-// costOf returns the cost, without node prices, of a one-job draft's best placement.
-func (s *search) costOf(d draft) (cost float64, fits bool) {
-	e := &entrant{draft: d}
-	s.best, _ = s.complete(d)
-	e.keep(s.best)
-	s.opts.Work = runnerUpWork
-	if _, s.floor = s.relaxed(d, asGiven, MoveCost{}); s.contest([]*entrant{e}, shortlistSeats) != nil || s.best == nil {
-		return 0, false
-	}
-	plan, err := s.best.plan()
-	if err != nil {
-		return 0, false
-	}
-	return plan.Queries[0].Cost, true
 }

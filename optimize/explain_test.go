@@ -60,3 +60,13 @@ func TestExplainPricesTheShapesThatLost(t *testing.T) {
 		t.Errorf("the runners-up are %+v", got)
 	}
 }
+
+func TestExplainCountsTheReadersOfASharedOperator(t *testing.T) {
+	sources := [3]string{"n1", "n1", "n0"}
+	queries := []query.Query{subscriber("a", 0, sources, "n1"), subscriber("b", 0, sources, "n1")}
+	// From n1 to n3, three sources of 5 MB/s and two readers of 3 MB/s each go 2 ms further.
+	got := explain(t, optimize.NewWorld(row(4, nil), nil), queries, "n3").Operators[3].Alternatives[0]
+	if !near(*got.ExtraCost, 2*(15+6)) {
+		t.Errorf("got %v: %s", *got.ExtraCost, got.Reason)
+	}
+}
