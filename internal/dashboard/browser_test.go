@@ -15,7 +15,7 @@ import (
 )
 
 // patience is only spent by a failing test, or on a very busy machine.
-const patience = 30 * time.Second
+const patience = 60 * time.Second
 
 var (
 	errNoChromium = errors.New("chromium is not on the PATH; install it, or set SETTLE_CHROMIUM to a browser")

@@ -212,3 +212,23 @@ func TestThePlaneKeepsDistancesAndHoldsStill(t *testing.T) {
 		t.Errorf("a distance of 70.01 shows as %v; moves of 1 and 5 show as %v and %v", got[0], got[1], got[2])
 	}
 }
+
+func TestCloseNodesDoNotTradePlacesAsTheyDrift(t *testing.T) {
+	p := cluster(1, 0, plain).open(t)
+	got := evaluate[[2]float64](p, `import("./ui/js/space/crowd.js").then(({ spread }) => {
+		const spots = [0, 1, 2, 3, 4].map((i) => ({ x: 0, y: 0, lift: 0 }));
+		let jump = 0;
+		for (let frame = 0; frame < 50; frame++) {
+			const before = spots.map(({ nudge }) => nudge);
+			spots.forEach((spot, i) => Object.assign(spot, { x: 2 * Math.sin(frame * (i + 1)), y: 2 * Math.cos(frame * (i + 2)) }));
+			spread(spots, 50);
+			if (frame > 5) jump = Math.max(jump, ...spots.map(({ nudge: [x, y] }, i) => Math.hypot(x - before[i][0], y - before[i][1])));
+		}
+		spots.forEach((spot, i) => (spot.x = 500 * i));
+		spread(spots, 50);
+		return [jump, Math.max(...spots.map(({ nudge }) => Math.hypot(...nudge)))];
+	})`)
+	if got[0] > 15 || got[1] > 3 {
+		t.Errorf("a node jumped %.0f pixels, and one stayed %.0f off its place once it had room", got[0], got[1])
+	}
+}

@@ -35,23 +35,25 @@ function queryDetails(query) {
     h("header", null, dot(colourOf(query.name)), name(query.name, "h2"), tag(word, tone)),
     body(
       `query ${query.name}`,
+      state.demo && h("p", { class: "hint" }, "Select a node to load or kill it, and watch its work move."),
       query.reasons?.map((reason) => h("p", { class: "alert warn" }, reason)),
       facts([
         ["Traffic cost", breakdown && number(breakdown.traffic)],
         ["Load cost", breakdown && number(breakdown.load)],
         ["Worst delay", placement && ms(placement.delay_ms)],
-        ["Plan", placement && `${query.plan.status} in the ${query.plan.scope}`],
-        ["Solver", query.plan?.solver],
+        ["Plan", placement && `${query.plan.status}, by ${query.plan.solver}`],
         ["Space", query.spec?.space],
         ["Owner", query.owner],
         ["Epoch", query.epoch],
       ]),
-      section("Runners-up", facts(explanation?.runners_up?.map(({ shape, cost }) => [shape, number(cost)]) ?? [])),
       explanation?.error && h("p", { class: "muted" }, `No ideal points or regions: ${explanation.error}`),
-      state.demo && h("p", { class: "hint" }, "Select a node to load or kill it, and watch its work move."),
+      section("Shapes that cost more", explanation?.runners_up?.length > 0 && h("ul", null, explanation.runners_up.map(runnerUp))),
     ),
   ];
 }
+
+const runnerUp = ({ shape, cost }) =>
+  h("li", { class: "shape" }, h("span", { class: "muted" }, shape), h("span", { class: "number" }, number(cost)));
 
 function operatorDetails(query, operator) {
   const placed = operatorsOf(query).find((candidate) => candidate.name === operator) ?? {};

@@ -7,12 +7,12 @@ import { selectedQuery, state, toggleOperator } from "../state.js";
 import { empty, listbox, options } from "../widgets.js";
 import { layOut } from "./layers.js";
 
-const CARD = { width: 132, head: 25, row: 18, foot: 5 };
-const GAP = { x: 66, y: 8 };
+const CARD = { width: 126, head: 25, row: 18, foot: 5 };
+const GAP = { x: 56, y: 8 };
 const PADDING = 8;
 const MAX_ROWS = 4;
 // A graph that would have to shrink further scrolls instead.
-const MIN_SCALE = 0.72;
+const MIN_SCALE = 0.66;
 
 export function renderGraph() {
   const panel = byId("graph");
@@ -69,7 +69,8 @@ function boxOf(operator, spec) {
     rows.push([`${rest.length} more nodes`, rest.reduce((sum, [, share]) => sum + share, 0)]);
   }
   const height = CARD.head + CARD.row * Math.max(1, rows.length) + CARD.foot;
-  return { name: operator.name, note: noteOn(operator, spec), pinned: Boolean(spec?.node), rows, height };
+  const title = operator.step_of ?? operator.copy_of ?? operator.name;
+  return { name: operator.name, title, note: noteOn(operator, spec), pinned: Boolean(spec?.node), rows, height };
 }
 
 function noteOn(operator, spec) {
@@ -97,7 +98,7 @@ function curve(from, to, perSecond, fastest) {
 }
 
 function card(box, props) {
-  const { name, note, rows } = box;
+  const { name, title, note, rows } = box;
   const [left, right] = [9, CARD.width - 9];
   const shares = rows.map(([node, share]) => `${node} ${percent(share)}`).join(", ");
   return h(
@@ -109,7 +110,7 @@ function card(box, props) {
     },
     h("title", null, `${name}: ${shares || "not placed"}`),
     h("rect", { class: "card", width: CARD.width, height: box.height, rx: 7 }),
-    h("text", { class: "title", x: left, y: 17 }, clip(name, 17 - Math.ceil(0.85 * note.length))),
+    h("text", { class: "title", x: left, y: 17 }, clip(title, 17 - Math.ceil(0.8 * note.length))),
     h("text", { class: "note end", x: right, y: 17 }, note),
     rows.length === 0 && h("text", { class: "note", x: left, y: CARD.head + 12 }, "not placed"),
     rows.map(([node, share], i) =>
@@ -117,8 +118,8 @@ function card(box, props) {
         "g",
         { key: node, transform: `translate(0,${CARD.head + i * CARD.row})` },
         h("rect", { class: "share", x: 5, width: share * (CARD.width - 10), height: CARD.row - 2, rx: 3 }),
-        h("text", { x: left, y: 12 }, clip(node, 14)),
-        h("text", { class: "end", x: right, y: 12 }, percent(share)),
+        h("text", { x: left, y: 12 }, clip(node, 13)),
+        h("text", { class: "note end", x: right, y: 12 }, percent(share)),
       ),
     ),
   );

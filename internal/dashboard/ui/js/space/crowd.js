@@ -1,34 +1,46 @@
 // Keeps marks and labels from covering one another. All in pixels.
 
 const ROUNDS = 30;
+// The part of a nudge that the first round takes back, so that none outlasts its cause.
+const HOMING = 0.2;
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 const LABEL = { height: 13, characterWidth: 6.3 };
 
-/** Nudges spots of {x, y} until they are about spacing apart, as the nodes of one site are not. */
+/**
+ * Nudges spots of {x, y, lift, nudge} until their feet are about spacing apart, as the
+ * nodes of one site are not, and their heads clear. Starting from the last nudge keeps
+ * neighbours from trading places each time that their coordinates drift.
+ */
 export function spread(spots, spacing) {
-  // A small start in a direction of its own parts coincident spots the same way each time.
   spots.forEach((spot, i) => {
-    spot.x += 0.1 * spacing * Math.cos(i * GOLDEN_ANGLE);
-    spot.y += 0.1 * spacing * Math.sin(i * GOLDEN_ANGLE);
+    // A direction of its own parts a new spot from those that it coincides with.
+    spot.nudge = spot.nudge?.slice() ?? [Math.cos(i * GOLDEN_ANGLE), Math.sin(i * GOLDEN_ANGLE)];
   });
+  const left = (spot) => spot.x + spot.nudge[0];
   const sweep = [...spots];
   for (let round = 0; round < ROUNDS; round++) {
-    sweep.sort((a, b) => a.x - b.x);
+    const kept = 1 - HOMING * (1 - round / ROUNDS);
+    for (const spot of spots) spot.nudge = spot.nudge.map((pixels) => kept * pixels);
+    sweep.sort((a, b) => left(a) - left(b));
     sweep.forEach((a, i) => {
-      for (let j = i + 1; j < sweep.length && sweep[j].x - a.x < spacing; j++) repel(a, sweep[j], spacing);
+      for (let j = i + 1; j < sweep.length && left(sweep[j]) - left(a) < spacing; j++) {
+        repel(a, sweep[j], 0, spacing);
+        repel(a, sweep[j], a.lift - sweep[j].lift, 0.75 * spacing);
+      }
     });
   }
 }
 
-function repel(a, b, spacing) {
-  const [dx, dy] = [b.x - a.x, b.y - a.y];
+function repel(a, b, offsetY, spacing) {
+  const dx = b.x + b.nudge[0] - a.x - a.nudge[0];
+  const dy = b.y + b.nudge[1] - a.y - a.nudge[1] + offsetY;
   const distance = Math.sqrt(dx * dx + dy * dy);
   if (distance >= spacing || distance === 0) return;
   const push = (0.4 * (spacing - distance)) / distance;
-  a.x -= push * dx;
-  a.y -= push * dy;
-  b.x += push * dx;
-  b.y += push * dy;
+  a.nudge[0] -= push * dx;
+  a.nudge[1] -= push * dy;
+  b.nudge[0] += push * dx;
+  b.nudge[1] += push * dy;
 }
 
 const overlap = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;

@@ -49,7 +49,7 @@ export function circuit({ key, query, from, to, rate: perSecond }, spots, fastes
   // Bending to the left keeps the two directions between a pair of nodes apart.
   const d = `M${pair(x1, y1)}Q${pair((x1 + x2) / 2 + 0.16 * (y2 - y1), (y1 + y2) / 2 - 0.16 * (x2 - x1))} ${pair(x2, y2)}`;
   const selected = query === state.query;
-  const width = 1 + (selected ? 6 : 3) * Math.sqrt(perSecond / fastest);
+  const width = 1.25 + (selected ? 5.5 : 3) * Math.sqrt(Math.min(1, perSecond / fastest));
   return h(
     "g",
     { key, class: ["circuit", selected && "selected"], style: { "--colour": colourOf(query) } },

@@ -15,7 +15,7 @@ import { steer } from "./steer.js";
 // Sizes in pixels, by how many nodes are in view. Even an idle node stands a little
 // above the ground, or it would hide the ideal point at its foot.
 const DENSITIES = [
-  { upTo: 20, radius: 6.5, spacing: 48, stand: 20, lift: 50 },
+  { upTo: 20, radius: 6.5, spacing: 50, stand: 20, lift: 50 },
   { upTo: 150, radius: 4.5, spacing: 22, stand: 13, lift: 40 },
   { upTo: Infinity, radius: 2.6, spacing: 7, stand: 0, lift: 30, crowded: true },
 ];
@@ -27,6 +27,7 @@ const panel = byId("space");
 const plane = new Plane();
 const camera = new Camera();
 let points = new Map(); // each node's place on the plane, by name
+let nudges = new Map(); // how far from there it is drawn, in pixels
 
 steer(panel, camera, {
   redraw: renderSpace,
@@ -94,10 +95,11 @@ function spotsOf(nodes, density) {
     const marked = hosting || node.name === state.node || troubleOf(node) !== null;
     const radius = marked ? Math.max(4, density.radius) : density.radius;
     const lift = isUp(node) ? density.stand + density.lift * penalty.part : 0;
-    return { node, x, y, exact: [x, y], lift, radius, penalty, hosting, marked };
+    return { node, x, y, nudge: nudges.get(node.name), lift, radius, penalty, hosting, marked };
   });
   spread(spots, density.spacing);
-  return new Map(spots.map((spot) => [spot.node.name, spot]));
+  nudges = new Map(spots.map((spot) => [spot.node.name, spot.nudge]));
+  return new Map(spots.map((spot) => [spot.node.name, { ...spot, x: spot.x + spot.nudge[0], y: spot.y + spot.nudge[1] }]));
 }
 
 /** Returns the ideal point of the selected operator, or else of each one that is not pinned. */
@@ -108,12 +110,12 @@ function idealsOf(spots) {
     .map((operator) => {
       const [x, y] = camera.toScreen(plane.project(operator.ideal));
       // An ideal point is often at a node, so it takes the nudge of the nearest.
-      const away = ({ exact }) => Math.hypot(exact[0] - x, exact[1] - y);
+      const away = (spot) => Math.hypot(spot.x - spot.nudge[0] - x, spot.y - spot.nudge[1] - y);
       const nearest = [...spots.values()].reduce((best, spot) => (away(spot) < away(best) ? spot : best));
       return {
         name: operator.name,
-        x: x + nearest.x - nearest.exact[0],
-        y: y + nearest.y - nearest.exact[1],
+        x: x + nearest.nudge[0],
+        y: y + nearest.nudge[1],
         region: find(operator.region ?? []),
         hosts: find(sharesOf(operator).map(([node]) => node)),
       };
@@ -127,7 +129,7 @@ function circuits(spots) {
     .sort((a, b) => b.rate - a.rate);
   const selected = all.filter(({ query }) => query === state.query).slice(0, MAX_CIRCUITS.selected);
   const others = all.filter(({ query }) => query !== state.query).slice(0, MAX_CIRCUITS.others);
-  const draw = (circuit) => marks.circuit(circuit, spots, all[0].rate || 1);
+  const draw = (circuit) => marks.circuit(circuit, spots, (selected[0] ?? others[0]).rate || 1);
   return [h("g", { class: "backdrop" }, others.map(draw)), h("g", null, selected.map(draw))];
 }
 

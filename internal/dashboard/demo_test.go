@@ -1,0 +1,74 @@
+package dashboard_test
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+)
+
+// startDemo runs `settle demo` on a free port, and returns its URL.
+func startDemo(t *testing.T) string {
+	t.Helper()
+	binary := os.Getenv("SETTLE_BINARY")
+	if binary == "" {
+		t.Skip("this runs in real time, for a minute; use make test-dashboard")
+	}
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	addr := free.Addr().String()
+	free.Close()
+
+	demo := exec.CommandContext(t.Context(), binary, "demo", "--http", addr)
+	demo.Cancel = func() error { return demo.Process.Signal(os.Interrupt) }
+	demo.WaitDelay = patience
+	demo.Stderr = t.Output()
+	if err := demo.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = demo.Wait() }) // always reports the interruption
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		if conn, err := net.Dial("tcp", addr); err == nil {
+			conn.Close()
+			return "http://" + addr
+		}
+	}
+	t.Fatalf("the demo does not listen on %s", addr)
+	return ""
+}
+
+func TestRealDemoMovesWorkOffALoadedAndAKilledNode(t *testing.T) {
+	url := startDemo(t)
+	p := newPage(t)
+	p.do(chromedp.Navigate(url + "#query=fraud"))
+	p.click("#theme")
+	p.await(`all("#space .node").length === 12 && all("#queries .row").length >= 5 && !one("#queries .tag") && one("#space .ideal")`)
+
+	// The graph's title for an operator reads "score: paris 100%".
+	score := row("graph", "score") + " title"
+	host := func() string { return evaluate[string](p, `text('`+score+`').split(" ")[1]`) }
+
+	loaded := host()
+	p.click(row("nodes", loaded))
+	p.click("#load")
+	p.awaitText("#details", "Other cpu load90%")
+	p.await(`!text(%q).includes(%q)`, score, loaded)
+	p.awaitText("#decisions", loaded)
+	p.await(`!one("#queries .tag") && one("#cost .trace")`)
+	p.shoot("demo")
+
+	killed := host()
+	p.click(row("nodes", killed))
+	p.click("#kill")
+	p.awaitText("#summary", "1 dead")
+	p.await(`text(%[1]q).includes("100%%") && !text(%[1]q).includes(%q)`, score, killed)
+	p.shoot("demo killed")
+
+	p.click("#revive")
+	p.await(`!text("#summary").includes("dead") && one("#kill")`)
+}
