@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -43,7 +42,7 @@ func runAgent(ctx context.Context, s *settings, log *slog.Logger) error {
 		return err
 	}
 	defer credentials.close()
-	if err := guardAPI(s, credentials.token, log); err != nil {
+	if err := errors.Join(guardGossip(s, credentials.keys), guardAPI(s, credentials.token, log)); err != nil {
 		return err
 	}
 	solver, err := openSolver(s.solver, func(message string) { log.Warn(message) }, highs.InBackground(), highs.WithLogger(log))
@@ -56,6 +55,7 @@ func runAgent(ctx context.Context, s *settings, log *slog.Logger) error {
 		return err
 	}
 	defer server.close()
+	server.serve()
 
 	config := s.node
 	config.Keys, config.Token, config.Logger = credentials.keys, credentials.token, log
@@ -68,17 +68,23 @@ func runAgent(ctx context.Context, s *settings, log *slog.Logger) error {
 		return err
 	}
 	server.open(agent.Handler())
-	log.Info("ready", "name", config.Name, "gossip", agent.Addr(), "api", server.url, "data_dir", config.DataDir, "solver", solver.name, "version", config.Version)
+	log.Info("ready", "node", config.Name, "gossip", agent.Addr(), "api", server.url, "data_dir", config.DataDir, "solver", solver.name, "version", config.Version)
 
-	ctx, cancel := context.WithCancel(ctx)
-	var renewing sync.WaitGroup
-	renewing.Go(func() { credentials.renew(ctx, agent.SetKeys, log) })
-	err = server.wait(ctx)
+	err = server.while(ctx, func(ctx context.Context) { credentials.renew(ctx, agent.SetKeys, log) })
 	log.Info("stopping")
-	cancel()
-	renewing.Wait()
-	server.close()
 	return errors.Join(err, agent.Close())
+}
+
+// guardGossip makes node.Start's own refusal a usage error, before anything listens.
+func guardGossip(s *settings, keys [][]byte) error {
+	if len(keys) > 0 || s.node.Insecure {
+		return nil
+	}
+	loopback, err := isLoopback(s.node.Bind)
+	if err == nil && !loopback {
+		return badInputf("--bind %s is beyond loopback, where gossip needs a key: make one with 'settle keygen' and give --key-file or %s, or else --insecure", s.node.Bind, keyVariable)
+	}
+	return err
 }
 
 // guardAPI refuses to let other machines reach an API that asks for no token.

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -27,9 +28,10 @@ const (
 
 // server is the API's listener. It answers 503 until it is given a handler.
 type server struct {
-	url     string
-	http    http.Server
-	handler atomic.Pointer[http.Handler]
+	url      string
+	listener net.Listener
+	http     http.Server
+	handler  atomic.Pointer[http.Handler]
 	// release ends the requests in flight, among them blocked readers.
 	release context.CancelFunc
 	// failed receives the error with which serving stopped.
@@ -40,19 +42,19 @@ type server struct {
 func isLoopback(addr string) (bool, error) {
 	resolved, err := net.ResolveTCPAddr("tcp", addr)
 	if err != nil {
-		return false, badInputf("--http: %w", err)
+		return false, badInputf("cannot listen at %s: %w", addr, err)
 	}
 	return resolved.IP.IsLoopback(), nil
 }
 
-// listen starts to serve at addr, over TLS if secure is set.
+// listen takes addr, for TLS if secure is set. Connections queue until serve.
 func listen(addr string, secure *tls.Config, log *slog.Logger) (*server, error) {
 	listener, err := net.Listen("tcp", addr)
 	if err != nil {
 		return nil, fmt.Errorf("%w; give --http another address", err)
 	}
 	requests, release := context.WithCancel(context.Background())
-	s := &server{url: "http://" + listener.Addr().String(), release: release, failed: make(chan error, 1)}
+	s := &server{url: "http://" + listener.Addr().String(), listener: listener, release: release, failed: make(chan error, 1)}
 	s.http = http.Server{
 		Handler:           s,
 		ReadHeaderTimeout: headerTimeout,
@@ -62,10 +64,13 @@ func listen(addr string, secure *tls.Config, log *slog.Logger) (*server, error) 
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}
 	if secure != nil {
-		s.url, listener = "https://"+listener.Addr().String(), tls.NewListener(listener, secure)
+		s.url, s.listener = "https://"+listener.Addr().String(), tls.NewListener(listener, secure)
 	}
-	go func() { s.failed <- s.http.Serve(listener) }()
 	return s, nil
+}
+
+func (s *server) serve() {
+	go func() { s.failed <- s.http.Serve(s.listener) }()
 }
 
 func (s *server) open(handler http.Handler) { s.handler.Store(&handler) }
@@ -99,8 +104,14 @@ func (w promptWriter) Write(data []byte) (int, error) {
 	return w.ResponseWriter.Write(data)
 }
 
-// wait returns when ctx ends, or with an error when serving does.
-func (s *server) wait(ctx context.Context) error {
+// while runs work until ctx ends or serving fails, and then stops serving.
+func (s *server) while(ctx context.Context, work func(context.Context)) error {
+	defer s.close()
+	var worker sync.WaitGroup
+	defer worker.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	worker.Go(func() { work(ctx) })
 	select {
 	case <-ctx.Done():
 		return nil
@@ -117,4 +128,5 @@ func (s *server) close() {
 	if s.http.Shutdown(ctx) != nil {
 		_ = s.http.Close()
 	}
+	_ = s.listener.Close() // in case it never served
 }

@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -15,7 +16,9 @@ func Status(s api.Status, queries []api.Query) string {
 	var p page
 	facts := newTable("Node", fmt.Sprintf("%s, in cluster %s", s.Node, s.Cluster))
 	facts.row("Version", fmt.Sprintf("%s, solving with %s", s.Version, s.Solver))
-	facts.row("Members", pairs(s.Members, func(state api.NodeState, n int) string { return fmt.Sprintf("%d %s", n, state) }))
+	members := maps.Clone(s.Members)
+	maps.DeleteFunc(members, func(_ api.NodeState, n int) bool { return n == 0 })
+	facts.row("Members", pairs(members, func(state api.NodeState, n int) string { return fmt.Sprintf("%d %s", n, state) }))
 	facts.row("Other load", cmp.Or(pairs(s.Load, func(name string, part float64) string { return name + " " + percent(part) }), "none"))
 	facts.row("Coordinate", fmt.Sprintf("%s, height %s, error %s", vector(s.Coordinate.VecMs), millis(s.Coordinate.HeightMs), percent(s.Coordinate.Error)))
 	if s.Paused {

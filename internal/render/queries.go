@@ -91,7 +91,7 @@ func costChange(d api.Decision) string {
 }
 
 // Decision tells one decision in a line, and then where each operator that it
-// changed now runs, as far as q shows.
+// moved or set to work now runs, as far as q shows.
 func Decision(d api.Decision, q api.Query) string {
 	var p page
 	line := fmt.Sprintf("%s  %s %s: %s", d.At.Local().Format(time.TimeOnly), d.Action, d.Query, d.Reason)
@@ -108,7 +108,7 @@ func Decision(d api.Decision, q api.Query) string {
 	}
 	t := newTable("", "")
 	for _, op := range q.Plan.Queries[0].Operators {
-		if changed[op.Name] {
+		if changed[op.Name] || d.CostBefore == 0 && d.Action == api.ActionPlace && len(op.Demand) > 0 {
 			t.row(op.Name, Shares(op.Shares))
 		}
 	}
