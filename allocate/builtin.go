@@ -56,7 +56,7 @@ func (s *search) begin(start [][]Share) {
 		s.construct()
 	}
 	s.solveIgnoringRoom()
-	if s.best == nil && !s.settled() {
+	if s.best == nil && !s.proven() {
 		s.construct()
 	}
 }

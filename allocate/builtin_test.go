@@ -96,6 +96,15 @@ func TestTightProblemsGetAPlanBeforeAndAfterAChange(t *testing.T) {
 	}
 }
 
+// These once ended early on a poor plan: at a cycle or at a shuffle.
+func TestKnownTrapsAreEscaped(t *testing.T) {
+	for seed, want := range map[uint64]float64{101755: 0.1, 100517: 0.0302334, 101522: 3, 9104: 2.5} {
+		if s := solve(t, alloctest.Random(seed), allocate.Options{}); s.Cost > want*(1+1e-6) {
+			t.Errorf("seed %d: cost %g, want %g", seed, s.Cost, want)
+		}
+	}
+}
+
 func TestIndependentQueriesCostWhatEachDoesAlone(t *testing.T) {
 	p, want := site(), 0.0
 	for q := range 30 {

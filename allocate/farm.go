@@ -107,14 +107,22 @@ func (f *farm) add(op *Operator) bool {
 	return true
 }
 
-// prove searches for a placement below cost, which may be +Inf, and reports
-// whether it reached the optimum before ctx or the work ended. It tells found of
-// each better placement and bound of each better bound, one call at a time. A
-// bound of +Inf says that no placement exists.
-func (f *farm) prove(ctx context.Context, opts prover.Options, cost float64, found func([][]Share), bound func(float64)) bool {
-	judge := &farmJudge{farm: f, best: cost - f.offset, found: found, bound: bound}
+// prove searches for a placement below cost, which may be +Inf and may fall
+// between turns, until it has the optimum or ctx or the work ends. It tells found
+// of each better placement and bound of each better bound. A bound of +Inf says
+// that no placement exists. It makes these calls, and opts.Renew, one at a time.
+func (f *farm) prove(ctx context.Context, opts prover.Options, cost func() float64, found func([][]Share), bound func(float64)) {
+	judge := &farmJudge{farm: f, best: cost() - f.offset, found: found, bound: bound}
+	if renew := opts.Renew; renew != nil {
+		opts.Renew = func() int64 {
+			judge.mu.Lock()
+			defer judge.mu.Unlock()
+			work := renew()
+			judge.best = min(judge.best, cost()-f.offset)
+			return work
+		}
+	}
 	prover.Solve(ctx, &f.abstract, judge, opts)
-	return judge.proven >= judge.Cutoff()
 }
 
 // farmJudge keeps the prover's score, in its costs, which lack the offset.

@@ -19,7 +19,7 @@ func ProveFarm(p *Problem, work int64) (costs []float64, bound float64, isFarm b
 	if work == 0 {
 		opts.Threads = runtime.GOMAXPROCS(0)
 	}
-	f.prove(context.Background(), opts, math.Inf(1), func(shares [][]Share) {
+	f.prove(context.Background(), opts, func() float64 { return math.Inf(1) }, func(shares [][]Share) {
 		solution, err := p.Complete(shares)
 		if err != nil {
 			solution.Cost = math.Inf(1)

@@ -79,3 +79,49 @@ func (l layout) hash() uint64 {
 	}
 	return h
 }
+
+// hosts lists the nodes worth trying for a whole operator: those that hold one,
+// and one more of each pool.
+func (s *search) hosts(shares [][]Share, nodes []int) []int {
+	if !s.mergeable {
+		return nodes
+	}
+	hosting := make([]bool, len(s.Nodes))
+	for i, held := range shares {
+		if held != nil && !s.splits(i) {
+			hosting[held[0].Node] = true
+		}
+	}
+	for range 2 {
+		for _, n := range s.distinct(nodes, func(n int) bool { return !hosting[n] }) {
+			hosting[n] = true
+		}
+	}
+	return filter(nodes, func(n int) bool { return hosting[n] })
+}
+
+// around returns the layout that pays for nodes and keeps the discrete choices of
+// shares. Operators with no shares choose among nodes and extra.
+func (s *search) around(shares [][]Share, nodes, extra []int) layout {
+	l := s.root()
+	l.domain, l.paid = slices.Clone(l.domain), slices.Clone(l.paid)
+	for _, n := range nodes {
+		l.paid[n] = true
+	}
+	open, hosts := append(slices.Clone(extra), nodes...), append(slices.Clone(extra), s.hosts(shares, nodes)...)
+	slices.Sort(open)
+	slices.Sort(hosts)
+	for _, i := range s.movable {
+		op, choices := &s.Operators[i], open
+		switch {
+		case len(shares[i]) == op.mostNodes():
+			choices = nodesOf(shares[i])
+		case !s.splits(i):
+			choices = hosts
+		case shares[i] != nil && len(op.Running) > 0 && op.StartCost > 0:
+			l.kept[i] = nodesOf(shares[i])
+		}
+		l.domain[i] = filter(choices, func(n int) bool { return contains(s.domain[i], n) })
+	}
+	return l
+}

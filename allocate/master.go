@@ -93,10 +93,10 @@ func (r *relaxation) solve(cutoff float64, like *mix, proving bool) mix {
 		if beyond() {
 			return m.result
 		}
-		if !found || m.program.Solve(r.budget.spend) == 0 {
-			if proving && m.result.value < cutoff {
-				m.tighten(m.result.value)
-			}
+		if !found && proving && m.result.value < cutoff {
+			m.tighten(m.result.value)
+		}
+		if m.program.Solve(r.budget.spend) == 0 {
 			break
 		}
 	}

@@ -146,7 +146,8 @@ func (m *master) addIfCheaper(k int, cost float64) bool {
 	return true
 }
 
-// tighten raises the bound at the present prices towards a goal.
+// tighten raises the bound at the present prices towards a goal. It adds any
+// cheaper lane that it meets on the way.
 func (m *master) tighten(goal float64) {
 	if m.result.bound >= goal || math.IsInf(goal, 1) {
 		return
@@ -156,7 +157,10 @@ func (m *master) tighten(goal float64) {
 	for k, b := range m.blocks {
 		pool := &m.pools[k]
 		if b.graph.Cyclic() && !m.budget.over() {
-			pool.least = max(pool.least, b.graph.Bound(min(pool.cheapest, m.ceiling*unplacedPenalty)-min(excess, m.ceiling)-m.tolerance()/4))
+			enough := min(pool.cheapest, m.ceiling*unplacedPenalty) - min(excess, m.ceiling) - m.tolerance()/4
+			pool.least = max(pool.least, b.graph.Bound(max(enough, m.tolerance())))
+			b.graph.Suggest(b.pick)
+			m.addIfCheaper(k, b.graph.Improve(b.pick))
 			m.charge(b)
 		}
 		bound += pool.least

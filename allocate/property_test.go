@@ -3,7 +3,6 @@ package allocate_test
 import (
 	"errors"
 	"math"
-	"slices"
 	"testing"
 
 	"github.com/settle/settle/allocate"
@@ -84,8 +83,7 @@ func judge(t *testing.T, seed uint64, p *allocate.Problem, s allocate.Solution, 
 	if !alloctest.Splits(p) && s.Cost < known*(1-1e-8) {
 		t.Errorf("seed %d: the cost %g is below the optimum %g", seed, s.Cost, known)
 	}
-	shuffles := slices.ContainsFunc(p.Streams, func(s allocate.Stream) bool { return s.Routing == allocate.Shuffle })
-	if s.Cost > known*(1+1e-6) && (!shuffles || s.Cost > known*1.25) {
+	if s.Cost > known*(1+1e-6) {
 		t.Errorf("seed %d: the cost %g is above a plan of %g", seed, s.Cost, known)
 	}
 }

@@ -1,12 +1,6 @@
 package allocate
 
-import (
-	"context"
-	"math"
-	"runtime"
-
-	"github.com/settle/settle/internal/prover"
-)
+import "math"
 
 const (
 	// firstRound is the effort of the first round of search. Each doubles it, so
@@ -23,12 +17,6 @@ const (
 	mostPatience = 20_000 * millisecond
 	// A method's share doubles when it gains and halves when it does not, within these.
 	leastShare, mostShare = -2, 1
-	// firstProof is the prover's first turn. It cannot resume, so the turn is long
-	// enough for most farms, and each later one four times as long.
-	firstProof = 120 * millisecond
-	// quickFarm is the most operators for which the prover finds a plan before the
-	// search would.
-	quickFarm = 60
 )
 
 // rounds holds what a search carries from one round to the next.
@@ -42,8 +30,14 @@ type rounds struct {
 	whole *tree
 	// unfinished is a dive that the last turn cut short.
 	unfinished *tree
+	// exhausted is set when the whole tree held nothing cheaper. Around cycles that
+	// is no proof, but it cuts the patience to lastHope.
+	exhausted bool
+	lastHope  int64
 	// stuck is set when the walk has run out of layouts.
 	stuck bool
+	// untangled holds the hashes of the layouts that were tried for their shuffles.
+	untangled map[uint64]bool
 	// tried holds what the walk found each layout to cost at least, by its hash.
 	tried map[uint64]float64
 }
@@ -74,14 +68,10 @@ func (s *search) round() bool {
 			s.shares[k] = max(s.shares[k]-1, leastShare)
 		}
 	}
-	if s.exhausted && !s.proven() {
-		s.budget.within(s.effort, s.branch)
-	}
 	if s.fruitless += max(s.budget.spent-spent, s.effort); s.cost() < cost*(1-minGain) {
 		s.fruitless = 0
 	}
-	s.exhausted = s.exhausted || (s.stuck && s.whole != nil && len(s.whole.open) == 0)
-	return true
+	return !s.stuck || s.whole == nil || len(s.whole.open) > 0
 }
 
 // branch goes on with the whole tree. Around cycles it prunes on guesses, which
@@ -100,7 +90,7 @@ func (s *search) branch() {
 	s.prove(t.bound())
 	if len(t.open) == 0 && !t.unsure && t.proofs <= 0 {
 		s.whole, s.exhausted = s.newTree(s.root(), s.cutoff(), nil), s.best != nil
-		s.whole.proofs = math.MaxInt
+		s.whole.proofs, s.shares[0], s.lastHope = math.MaxInt, mostShare, s.fruitless+3*s.effort
 	}
 }
 
@@ -108,42 +98,9 @@ func (s *search) patience() int64 {
 	if s.best == nil {
 		return mostPatience
 	}
+	if s.exhausted {
+		return s.lastHope
+	}
 	return min(mostPatience/4, int64(patiencePerGap*(1-s.bound/s.cost())),
 		patiencePerChoice*int64(len(s.movable)*len(s.nodesInUse(s.best.Shares))))
-}
-
-// improveFarm is improve with turns for the prover, whose first plan comes late.
-// Only a solve without a limit on work uses all cores, since that is not repeatable.
-func (s *search) improveFarm(ctx context.Context, f *farm, unlimited bool) {
-	threads := 1
-	if unlimited {
-		threads = runtime.GOMAXPROCS(0)
-	}
-	searching, proving := true, true
-	searchFor := func(effort int64) {
-		for until := s.budget.spent + effort; searching && s.budget.spent < until; {
-			searching = s.round()
-		}
-	}
-	if len(s.Streams) == 0 || len(s.Operators) > quickFarm {
-		searchFor(firstProof)
-	}
-	for turn := int64(firstProof); (searching || proving) && !s.budget.over() && !s.proven(); turn *= 4 {
-		if proving {
-			work := min(turn, s.budget.left()/2+1)
-			done := f.prove(ctx, prover.Options{Work: work/microsecond + 1, Threads: threads}, s.knownCost(),
-				func(shares [][]Share) { s.evaluate(shares) }, s.prove)
-			s.budget.spend(int(min(work, math.MaxInt)))
-			proving = !done && turn < mostPatience && work == turn
-		}
-		searchFor(turn / 2)
-	}
-}
-
-// knownCost returns the best cost, or +Inf.
-func (s *search) knownCost() float64 {
-	if s.best == nil {
-		return math.Inf(1)
-	}
-	return s.best.Cost
 }

@@ -35,9 +35,6 @@ type search struct {
 	prices, others float64
 	patterns       *knapsack
 	rounds
-	// exhausted is set when a search of the whole tree found nothing cheaper. Around
-	// cycles that is no proof, but more search is fruitless.
-	exhausted bool
 
 	network lane.Network
 	// pools holds the groups of several interchangeable nodes, and twins each
@@ -60,7 +57,7 @@ func newSearch(m *model, b *budget) *search {
 		network: lane.Network{RTT: m.RTT, Site: make([]int, len(m.Nodes))},
 		twins:   make([][]int, len(m.Nodes)), vertexOf: make([]int, len(m.Operators)),
 	}
-	s.tried = make(map[uint64]float64)
+	s.tried, s.untangled = make(map[uint64]float64), make(map[uint64]bool)
 	for _, group := range m.Interchangeable() {
 		if len(group) > 1 {
 			s.pools = append(s.pools, group)
@@ -213,10 +210,7 @@ func (s *search) cutoff() float64 { return s.cost() - s.tolerance() }
 
 func (s *search) proven() bool { return s.bound >= s.cost()-3*s.tolerance() }
 
-// settled reports whether there is nothing more to find.
-func (s *search) settled() bool { return s.exhausted || s.proven() }
-
-func (s *search) stopped() bool { return s.settled() || s.budget.over() }
+func (s *search) stopped() bool { return s.proven() || s.budget.over() }
 
 // infeasible reports whether there is a proof that no solution exists.
 func (s *search) infeasible() bool { return s.best == nil && s.bound >= 0.75*s.ceiling }

@@ -134,6 +134,12 @@ func (t *tree) solve(b branch) ([]layout, *mix) {
 	if solved.value >= t.cutoff {
 		return nil, &solved
 	}
+	if children == nil && t == t.whole {
+		// These children do not cover the branch, so its bound stands.
+		if children = r.splitOnTangle(solved.shares); children != nil {
+			t.closed, t.unsure = min(t.closed, max(b.bound, solved.bound)), true
+		}
+	}
 	return children, &solved
 }
 
@@ -149,25 +155,5 @@ func (t *tree) consider(r *relaxation, solved *mix) {
 	}
 	if c.Cost < t.cutoff {
 		t.found, t.cutoff = c, c.Cost-gapTolerance*c.Cost
-	}
-}
-
-// tangled reports whether shares split a shuffle at both ends.
-func (m *model) tangled(shares [][]Share) bool {
-	return slices.ContainsFunc(m.Streams, func(s Stream) bool {
-		return s.Routing == Shuffle && len(shares[s.From]) > 1 && len(shares[s.To]) > 1 && m.fixed[s.From] == nil && m.fixed[s.To] == nil
-	})
-}
-
-// untangle improves a tangled plan. A shuffle's cost is linear in either end, so
-// it moves each towards where the other is, for as long as that pays.
-func (s *search) untangle(l layout, c *candidate) *candidate {
-	for {
-		l.about = c.Shares
-		next := s.dive(l, c.Cost*(1-minGain), shortDive, c.mix).found
-		if next == nil {
-			return c
-		}
-		c = next
 	}
 }

@@ -15,7 +15,7 @@ const (
 	// leash is the number of steps without a new best after which a walk returns to it.
 	leash = 600
 	// trodden is the number of known layouts in a row after which none is left to try.
-	trodden = 300
+	trodden = 1000
 )
 
 // walk is a local search over layouts. Each step opens or closes a node or moves
@@ -91,19 +91,36 @@ func (w *walk) propose() layout {
 		w.close(&c, node, target)
 	case draw < 7:
 		w.release(&c, i)
+	case w.picky(i) && draw < 9:
+		return w.reshape(c, i, node)
 	case w.splits(i):
-		l := w.around(c.shares, c.nodes, nil)
-		if !w.picky(i) {
-			w.relocateAny(&c)
-			break
-		}
-		l.kept = replaced(l.kept, i, nil)
-		l.domain = replaced(l.domain, i, filter(w.domain[i], func(n int) bool { return n != node && contains(c.nodes, n) }))
-		return l
+		w.relocateAny(&c)
 	default:
 		w.relocate(&c, i)
 	}
 	return w.around(c.shares, c.nodes, c.extra)
+}
+
+// reshape takes a split operator off one of its nodes, or gathers it on one, and
+// then perhaps the other ends of its shuffles too.
+func (w *walk) reshape(c change, i, node int) layout {
+	if w.random.IntN(2) == 0 {
+		l := w.around(c.shares, c.nodes, nil)
+		l.kept[i], l.domain[i] = nil, filter(w.domain[i], func(n int) bool { return n != node && contains(c.nodes, n) })
+		return l
+	}
+	target := w.near(node, w.domain[i])
+	if !contains(c.nodes, target) {
+		w.open(&c, target)
+	}
+	l := w.around(c.shares, c.nodes, nil)
+	l.kept[i], l.domain[i] = nil, []int{target}
+	for _, link := range w.links[i] {
+		if link.shuffle && w.fixed[link.other] == nil && contains(w.domain[link.other], target) && w.random.IntN(2) == 0 {
+			l.kept[link.other], l.domain[link.other] = nil, l.domain[i]
+		}
+	}
+	return l
 }
 
 // idle lists an operator's nodes outside a set, one of each pool.
@@ -206,50 +223,4 @@ func (w *walk) relocate(c *change, i int) {
 		}
 	}
 	c.shares[i] = []Share{{Node: to, Fraction: 1}}
-}
-
-// hosts lists the nodes worth trying for a whole operator: those that hold one,
-// and one more of each pool.
-func (s *search) hosts(shares [][]Share, nodes []int) []int {
-	if !s.mergeable {
-		return nodes
-	}
-	hosting := make([]bool, len(s.Nodes))
-	for i, held := range shares {
-		if held != nil && !s.splits(i) {
-			hosting[held[0].Node] = true
-		}
-	}
-	for range 2 {
-		for _, n := range s.distinct(nodes, func(n int) bool { return !hosting[n] }) {
-			hosting[n] = true
-		}
-	}
-	return filter(nodes, func(n int) bool { return hosting[n] })
-}
-
-// around returns the layout that pays for nodes and keeps the discrete choices of
-// shares. Operators with no shares choose among nodes and extra.
-func (s *search) around(shares [][]Share, nodes, extra []int) layout {
-	l := s.root()
-	l.domain, l.paid = slices.Clone(l.domain), slices.Clone(l.paid)
-	for _, n := range nodes {
-		l.paid[n] = true
-	}
-	open, hosts := append(slices.Clone(extra), nodes...), append(slices.Clone(extra), s.hosts(shares, nodes)...)
-	slices.Sort(open)
-	slices.Sort(hosts)
-	for _, i := range s.movable {
-		op, choices := &s.Operators[i], open
-		switch {
-		case len(shares[i]) == op.mostNodes():
-			choices = nodesOf(shares[i])
-		case !s.splits(i):
-			choices = hosts
-		case shares[i] != nil && len(op.Running) > 0 && op.StartCost > 0:
-			l.kept[i] = nodesOf(shares[i])
-		}
-		l.domain[i] = filter(choices, func(n int) bool { return contains(s.domain[i], n) })
-	}
-	return l
 }

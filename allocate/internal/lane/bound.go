@@ -68,6 +68,24 @@ func (g *Graph) sweep(direction int, most float64) float64 {
 	return bound
 }
 
+// Suggest sets lane to the one that the messages of the last [Graph.Bound] point to.
+func (g *Graph) Suggest(lane []int) {
+	for v, arcs := range g.arcs {
+		belief := g.belief[v]
+		copy(belief, g.vertices[v].Cost)
+		for j, a := range arcs {
+			if a.to < v {
+				g.addStream(v, a, lane)
+				continue
+			}
+			for position, m := range g.inbox[v][j] {
+				belief[position] += m
+			}
+		}
+		lane[v] = slices.Index(belief, slices.Min(belief))
+	}
+}
+
 // gather returns a vertex's costs plus its messages, and its neighbours ahead.
 func (g *Graph) gather(v, direction int, most float64) (belief []float64, ahead int) {
 	g.gathered = g.gathered[:0]

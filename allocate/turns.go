@@ -1,0 +1,70 @@
+package allocate
+
+import (
+	"context"
+	"math"
+	"runtime"
+
+	"github.com/settle/settle/internal/prover"
+)
+
+const (
+	// firstProof is the prover's first turn, which settles most farms of up to
+	// quickFarm operators. On others the search should not wait so long.
+	firstProof, shortProof, quickFarm = 160 * millisecond, 20 * millisecond, 60
+	// headStart is the search's lead on a farm with no streams, which it packs
+	// sooner than the prover.
+	headStart = 5 * millisecond
+	// longestProof ends a proof that nothing else would.
+	longestProof = 60_000 * millisecond
+)
+
+// improveFarm is improve in turns with the prover, whose first plan may come late.
+// Only a solve without a limit on work uses all cores, since that is not repeatable.
+func (s *search) improveFarm(ctx context.Context, f *farm, unlimited bool) {
+	searching := true
+	searchFor := func(effort int64) {
+		for until := s.budget.spent + effort; searching && s.budget.spent < until; {
+			searching = s.round()
+		}
+	}
+	if len(s.Streams) == 0 {
+		searchFor(headStart)
+	}
+	if s.stopped() {
+		return
+	}
+	turn := min(firstProof, s.budget.left()/2)
+	if len(s.Streams) == 0 || len(s.Operators) > quickFarm {
+		turn = min(turn, shortProof)
+	}
+	opts := prover.Options{Work: turn/microsecond + 1}
+	if unlimited {
+		opts.Threads = runtime.GOMAXPROCS(0)
+	}
+	_, timed := ctx.Deadline()
+	opts.Renew = func() int64 {
+		s.budget.spend(int(turn))
+		if len(s.Streams) == 0 {
+			searchFor(turn)
+		} else {
+			searchFor(min(turn, max(turn/8, shortProof)))
+		}
+		if turn = min(2*turn, 2*longestRound, s.budget.left()/2); s.stopped() || (!timed && s.budget.spent > longestProof) {
+			return 0
+		}
+		return turn / microsecond
+	}
+	f.prove(ctx, opts, s.knownCost, func(shares [][]Share) { s.evaluate(shares) }, s.prove)
+	for searching {
+		searching = s.round()
+	}
+}
+
+// knownCost returns the best cost, or +Inf.
+func (s *search) knownCost() float64 {
+	if s.best == nil {
+		return math.Inf(1)
+	}
+	return s.best.Cost
+}
