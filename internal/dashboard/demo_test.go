@@ -1,6 +1,7 @@
 package dashboard_test
 
 import (
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -51,24 +52,30 @@ func TestRealDemoMovesWorkOffALoadedAndAKilledNode(t *testing.T) {
 
 	// The graph's title for an operator reads "score: paris 100%".
 	score := row("graph", "score") + " title"
-	host := func() string { return evaluate[string](p, `text('`+score+`').split(" ")[1]`) }
-
-	loaded := host()
+	loaded := evaluate[string](p, fmt.Sprintf(`text(%q).split(" ")[1]`, score))
 	p.click(row("nodes", loaded))
 	p.click("#load")
 	p.awaitText("#details", "Other cpu load90%")
-	p.await(`!text(%q).includes(%q)`, score, loaded)
+	p.await(`text(%[1]q).includes("100%%") && !text(%[1]q).includes(%q)`, score, loaded)
 	p.awaitText("#decisions", loaded)
-	p.await(`!one("#queries .tag") && one("#cost .trace")`)
-	p.shoot("demo")
 
-	killed := host()
+	// Killing a node that a query is pinned to would leave nothing to repair.
+	p.click(row("queries", "congestion"))
+	const unpinnedHost = `text("#graph").match(/paris|london|stockholm/)?.[0]`
+	p.await(`text("#graph-caption") === "congestion" && %s`, unpinnedHost)
+	killed := evaluate[string](p, unpinnedHost)
 	p.click(row("nodes", killed))
 	p.click("#kill")
 	p.awaitText("#summary", "1 dead")
-	p.await(`text(%[1]q).includes("100%%") && !text(%[1]q).includes(%q)`, score, killed)
+	p.await(`!text("#graph").includes(%q) && !one(%q)`, killed, row("queries", "congestion")+" .tag")
 	p.shoot("demo killed")
-
 	p.click("#revive")
 	p.await(`!text("#summary").includes("dead") && one("#kill")`)
+
+	// The manual's picture waits for some history, and for a calm moment.
+	p.click(row("queries", "fraud"))
+	p.click(row("nodes", loaded))
+	p.await(`one("#cost .trace")?.getAttribute("d").split("L").length > 6`)
+	p.await(`one("#space .ideal") && !one("#queries .tag, #nodes .tag") && text("#decisions p").includes("saves")`)
+	p.shoot("demo")
 }
