@@ -101,8 +101,8 @@ func (c *cluster) count(test func(*node) bool) (count int) {
 	return count
 }
 
-// await returns how long it takes for enough nodes to pass a test.
-func (c *cluster) await(limit time.Duration, enough int, test func(*node) bool) time.Duration {
+// await waits for enough nodes to pass a test.
+func (c *cluster) await(limit time.Duration, enough int, test func(*node) bool) {
 	c.Helper()
 	start := time.Now()
 	for ; c.count(test) < enough; time.Sleep(50 * time.Millisecond) {
@@ -111,7 +111,6 @@ func (c *cluster) await(limit time.Duration, enough int, test func(*node) bool) 
 			break
 		}
 	}
-	return time.Since(start)
 }
 
 func holds(key, value string) func(*node) bool {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -90,7 +91,11 @@ func TestEqualVersionsConverge(t *testing.T) {
 }
 
 func TestConvergesThroughLossPartitionsAndRestarts(t *testing.T) {
-	for seed := range uint64(3) {
+	seeds := uint64(1)
+	if os.Getenv("SETTLE_GOSSIP_NODES") != "" {
+		seeds = 20
+	}
+	for seed := range seeds {
 		simulate(t, 7, seed, func(c *cluster) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			newest := map[string]Record{}

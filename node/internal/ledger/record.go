@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	// MaxKey and MaxValue, in bytes, let a notice fit a packet and a record a message.
-	MaxKey   = 700
+	// MaxKey, in bytes, lets a notice fit a packet.
+	MaxKey = 700
+	// MaxValue, in bytes, lets a record fit a message.
 	MaxValue = 8 << 20
 
 	maxWriter = 255
