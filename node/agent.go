@@ -176,7 +176,7 @@ func (a *Agent) stop(cleanly bool) error {
 		a.cancel()
 		a.workers.Wait()
 		if cleanly {
-			a.stopErr = a.store.SetLocal(rosterKey, a.gossip.Save())
+			a.stopErr = errors.Join(a.store.SetLocal(rosterKey, a.gossip.Save()), a.host.SaveReport())
 			a.gossip.Leave(a.cfg.Tuning.Grace)
 			a.gossip.Shutdown()
 		}

@@ -47,6 +47,7 @@ func TestCrashedHostIsReplacedAndQueriesSurviveACrashOfAll(t *testing.T) {
 func TestRollingRestartMovesNothing(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
 		s.line(close5)
+		s.load("a", 0.5)
 		placed := s.place(pipeline("q", "a", "e", "distribution: free, demand: {cpu: 10}"))
 		for i, node := range s.names {
 			s.shutDown(node)
@@ -240,4 +241,30 @@ func TestGossipBeyondLoopbackNeedsAKey(t *testing.T) {
 			t.Errorf("%s gives %v although insecure", bind, err)
 		}
 	}
+}
+
+func TestSubmitRightAfterADeleteStartsAfresh(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.add("a")
+		first := s.place(parse("{name: q, operators: [{name: old, demand: {cpu: 3}}]}"))
+		// Both are written before the owner has cleared the first placement away.
+		a, next := s.agent("a"), parse("{name: q, operators: [{name: new, demand: {cpu: 3}}]}")
+		must(a.writer.Submit(s.ctx, a.catalog.Entry("q"), nil))
+		must(a.writer.Submit(s.ctx, a.catalog.Entry("q"), &next))
+		if s.settlesOn(time.Second, "q", "new", "a"); s.query("q").Epoch <= first.Epoch || s.decisions("q", api.ActionMove) > 0 {
+			s.Errorf("want a new epoch and no move\n%s", s.describe())
+		}
+	})
+}
+
+func TestPlacementThatAHostCannotGrantIsMadeAgain(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		s.place(pipeline("q", "a", "c", "demand: {cpu: 3}"))
+		s.shutDown("a")
+		s.nodes["a"].DataDir, s.nodes["a"].Capacity[query.CPU] = s.TempDir(), 1
+		s.start("a")
+		s.settlesOn(5*time.Second, "q", "work", "b")
+		s.converges()
+	})
 }

@@ -33,6 +33,9 @@ func key(kind, name string) string { return kind + "/" + name }
 // intent is the register that only a submit or a delete writes.
 type intent struct {
 	Spec *query.Query `json:"spec,omitempty"`
+	// Deleted is the latest delete before this write, so that a submit which follows
+	// it at once does not bring the old placement back.
+	Deleted ledger.Version `json:"deleted,omitzero"`
 }
 
 // Mark is what operators have said about a node.
@@ -69,7 +72,9 @@ func (c *Catalog) Apply(r ledger.Record) (queries []string, err error) {
 	switch {
 	case kind == intentKind:
 		return update(c, name, r, func(e *Entry, v intent) error {
-			e.Spec, e.Intent = v.Spec, r.Version
+			if e.Spec, e.Intent, e.deleted = v.Spec, r.Version, v.Deleted; v.Spec == nil {
+				e.deleted = r.Version
+			}
 			return nil
 		})
 	case kind == placementKind:

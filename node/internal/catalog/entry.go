@@ -22,18 +22,25 @@ type Entry struct {
 	// Timers run on them, so no rule depends on another node's clock.
 	PhaseSince, MovedSince time.Time
 
+	deleted    ledger.Version
 	superseded []api.Decision
 }
 
 // Removed reports whether the latest intent is a delete.
-func (e Entry) Removed() bool {
-	// A placement can arrive ahead of the intent that it realises.
-	return e.Spec == nil && (e.Stored.Current == nil || e.Intent.Compare(e.Stored.Current.Intent) > 0)
+// A placement can arrive ahead of the intent that it realises.
+func (e Entry) Removed() bool { return e.Spec == nil && (e.Stored.Current == nil || e.Void()) }
+
+// Void reports whether the stored placement is from before a delete.
+func (e Entry) Void() bool {
+	return e.Stored.Current != nil && e.deleted.Compare(e.Stored.Current.Intent) > 0
 }
+
+// Deleter returns the node at which the query was last deleted.
+func (e Entry) Deleter() string { return e.deleted.Writer }
 
 // Live returns the placement, or nothing where a delete has voided it.
 func (e Entry) Live() Placement {
-	if e.Removed() {
+	if e.Removed() || e.Void() {
 		return Placement{Epoch: e.Stored.Epoch}
 	}
 	return e.Stored

@@ -26,8 +26,8 @@ type Written struct {
 }
 
 // Submit commits a query's spec or, with nil, its removal.
-func (w Writer) Submit(ctx context.Context, name string, spec *query.Query) (Written, error) {
-	return commit(ctx, w, key(intentKind, name), intent{Spec: spec})
+func (w Writer) Submit(ctx context.Context, e Entry, spec *query.Query) (Written, error) {
+	return commit(ctx, w, key(intentKind, e.Name), intent{Spec: spec, Deleted: e.deleted})
 }
 
 // Pause commits whether a query, or with an empty name the cluster, makes

@@ -195,6 +195,8 @@ type job struct {
 	entry catalog.Entry
 	task  *task
 	need  need
+	// failures counts the earlier jobs for this need.
+	failures int
 }
 
 // dispatch returns the jobs that the named queries need now, and a review if one is due.
@@ -218,7 +220,7 @@ func (c *Controller) dispatch(names []string) []job {
 		}
 		if n, ok := t.next(c.needs(e, t, r, marks), time.Now()); ok {
 			t.busy = true
-			jobs = append(jobs, job{e, t, n})
+			jobs = append(jobs, job{e, t, n, t.backoffs[n.cause].failures})
 		}
 	}
 	if j, ok := c.dueReview(); ok {

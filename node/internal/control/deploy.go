@@ -71,11 +71,9 @@ func wiring(d *catalog.Deployment) []string {
 	return parts
 }
 
-// claims returns what a node has to hold for next, and for old beside it.
-func (c *Controller) claims(node string, old, next *catalog.Deployment) grants.Claims {
-	claims := next.Claims(node, func(op query.PlacedOperator) bool { return op.Reuses == "" })
-	claims.Cover(old.Claims(node, func(op query.PlacedOperator) bool { return c.Catalog.Keeps(old.Spec.Name, old.IDs[op.Name]) }))
-	return claims
+// claims returns what a deployment needs on a node, beyond what other queries keep there.
+func claims(d *catalog.Deployment, node string) grants.Claims {
+	return d.Claims(node, func(op query.PlacedOperator) bool { return op.Reuses == "" })
 }
 
 var (
@@ -111,7 +109,7 @@ func (c *Controller) deploy(ctx context.Context, j job, pr proposal) error {
 	reservation := grants.Reservation{Query: e.Name, Owner: c.Name, Epoch: next.Epoch}
 	hosts := slices.DeleteFunc(next.Hosts(), func(node string) bool { return !c.roster().Alive(node) && !slices.Contains(gainers, node) })
 	err := c.reserve(ctx, j.task, hosts, func(node string) peer.ReserveRequest {
-		return peer.ReserveRequest{Reservation: reservation, Claims: c.claims(node, p.Previous, next), InPlace: pr.inPlace}
+		return peer.ReserveRequest{Reservation: reservation, Claims: claims(next, node), InPlace: pr.inPlace}
 	})
 	if err == nil {
 		err = c.decide(ctx, e, p, d)

@@ -68,11 +68,10 @@ func (c *Controller) poll(ctx context.Context, e catalog.Entry, t *task) (waitin
 	waiting = slices.DeleteFunc(e.Stored.Hosts(), done)
 	req := peer.DeliverRequest{Query: e.Name, Await: true}
 	for node, reply := range c.deliver(ctx, req, waiting, host.AwaitTime+callTime) {
-		if reply.Refusal != "" {
+		switch {
+		case reply.Refusal != "" && e.Stored.Phase == api.Prepare && slices.Contains(e.Stored.Gainers(), node):
 			refusals = append(refusals, reply.Refusal)
-		}
-		// After prepare, a refusal is mended once the move is over.
-		if reply.Ready || reply.Refusal != "" {
+		case reply.Ready || reply.Refusal != "": // any other refusal is mended once the move is over
 			t.ready.hosts = append(t.ready.hosts, node)
 		}
 	}

@@ -54,7 +54,7 @@ func (c *Controller) needs(e catalog.Entry, t *task, r roster.Roster, marks map[
 	})
 	current := e.Stored.Current
 	switch {
-	case e.Removed():
+	case e.Removed() || e.Void():
 		return []need{{cause: removal}}
 	case e.Moving():
 		return []need{{cause: moving}}

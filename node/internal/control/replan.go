@@ -17,6 +17,8 @@ const (
 	attempts = 4
 	// contention is the pause before such an attempt.
 	contention = 200 * time.Millisecond
+	// stubborn is how many rounds of attempts it takes for a refusal to be worth reporting.
+	stubborn = 2
 	// haste divides the solve time where running work is waiting. A review refines
 	// the result later.
 	haste = 4
@@ -53,6 +55,9 @@ func (c *Controller) replan(ctx context.Context, j job) (err error) {
 			return err
 		}
 	}
+	if j.failures >= stubborn {
+		return c.noteObstacle(ctx, j, err)
+	}
 	return err
 }
 
@@ -75,10 +80,10 @@ type proposal struct {
 
 // propose meets a need as well as it can, and with the least disturbance.
 func (s *study) propose(ctx context.Context, j job) (p proposal, err error) {
-	if j.need.cause == catalog.Profile || j.need.cause == catalog.Sharing {
-		if plan, err := s.plan(ctx, holdingAll(s.request), growing); err == nil {
+	if l, mayStay := map[catalog.Cause]leeway{catalog.Profile: growing, catalog.Sharing: tolerant}[j.need.cause]; mayStay {
+		if plan, err := s.plan(ctx, holdingAll(s.request), l); err == nil {
 			p = s.proposal(j, plan)
-			p.inPlace = true
+			p.inPlace = l == growing
 			return p, nil
 		}
 	}
@@ -120,7 +125,7 @@ func (c *Controller) relabel(ctx context.Context, e catalog.Entry) error {
 
 // clearAway drops a deleted query's placement, and keeps its epoch.
 func (c *Controller) clearAway(ctx context.Context, e catalog.Entry) error {
-	d := standstill(e.Stored, api.ActionRemove, "removed at "+e.Intent.Writer)
+	d := standstill(e.Stored, api.ActionRemove, "removed at "+e.Deleter())
 	d.CostAfter = 0
 	return c.decide(ctx, e, catalog.Placement{Epoch: e.Stored.Epoch}, d)
 }

@@ -34,7 +34,7 @@ func (c *Controller) dueReview() (j job, due bool) {
 		e, r := c.Catalog.Entry(name), c.roster()
 		untroubled := e.Live().Current != nil && !e.Moving() && e.Stored.Obstacle == nil && len(t.backoffs) == 0
 		if untroubled && len(r) > 1 && r.Owner(e) == c.Name {
-			j, due = job{e, t, need{cause: catalog.Gain, spec: e.Stored.Current.Spec}}, true
+			j, due = job{entry: e, task: t, need: need{cause: catalog.Gain, spec: e.Stored.Current.Spec}}, true
 		}
 	}
 	if due {
@@ -48,7 +48,7 @@ func (c *Controller) dueReview() (j job, due bool) {
 func (c *Controller) review(ctx context.Context, j job) error {
 	e, t := j.entry, j.task
 	gainSince := t.gainSince
-	t.gainSince = time.Time{}
+	t.gainSince, t.breach = time.Time{}, ""
 	if slices.ContainsFunc(e.Stored.Hosts(), func(node string) bool { return !c.roster().Alive(node) }) {
 		return errLater // nothing moves for a host's restart, and a death has its own repair
 	}
@@ -59,12 +59,16 @@ func (c *Controller) review(ctx context.Context, j job) error {
 	if err == nil {
 		now, err = region.Price(s.measurements(tolerant))
 	}
-	if t.breach = ""; err != nil {
+	if err != nil {
 		// A review can race with a move elsewhere, so it takes a second look to be sure.
-		if t.breach = err.Error(); j.need.cause == catalog.Breach {
-			return c.replan(ctx, j)
+		breach := err.Error()
+		if j.need.cause == catalog.Breach {
+			err = c.replan(ctx, j)
 		}
-		return nil
+		if err != nil {
+			t.breach = breach
+		}
+		return err
 	}
 	started := time.Now()
 	defer func() { c.rest(restFactor*time.Since(started) + time.Duration(len(s.asked)*len(s.asked))*restPerPair) }()

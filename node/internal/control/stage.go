@@ -57,9 +57,14 @@ func (s *study) crowded(old, next *catalog.Deployment) map[string]crowding {
 	}
 	for _, node := range next.Hosts() {
 		m, _ := s.members.Get(node)
-		state, both := s.state(m), s.claims(node, old, next).Sum()
-		if err := grants.Fits(state.Held, both, state.Room); err != nil {
-			crowded[node] = crowding{leaving: both.Plus(-1, s.claims(node, nil, next).Sum()), shortfall: err}
+		state := s.state(m)
+		both := old.Claims(node, func(op query.PlacedOperator) bool { return s.Catalog.Keeps(old.Spec.Name, old.IDs[op.Name]) })
+		if grants.Fits(nil, both.Sum(), state.Held) != nil {
+			clear(both) // the node never granted the old
+		}
+		both.Cover(claims(next, node))
+		if err := grants.Fits(state.Held, both.Sum(), state.Room); err != nil {
+			crowded[node] = crowding{leaving: both.Sum().Plus(-1, claims(next, node).Sum()), shortfall: err}
 		}
 	}
 	return crowded

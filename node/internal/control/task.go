@@ -81,11 +81,13 @@ func (t *task) next(needs []need, now time.Time) (need, bool) {
 // errLater puts a job off for a moment without counting as a failure.
 var errLater = errors.New("waiting for others")
 
+// finish backs off after a plan that succeeded too. That ends once the need is
+// gone, and keeps one that the plan did not meet from rewriting the ledger in a loop.
 func (t *task) finish(cause catalog.Cause, err error) {
 	t.busy = false
 	b, now := t.backoffs[cause], time.Now()
 	switch {
-	case err == nil:
+	case err == nil && cause == moving:
 		delete(t.backoffs, cause)
 	case errors.Is(err, errLater):
 		t.backoffs[cause] = backoff{failedAt: now, until: now.Add(tick / 2)}

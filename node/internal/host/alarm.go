@@ -46,9 +46,10 @@ func (h *Host) cuts(now time.Time) map[string]query.Resources {
 	staying := grants.Claims{}
 	for name := range h.table.Granted() {
 		p := h.Catalog.Entry(name).Live()
-		current := []*catalog.Deployment{p.Current}
-		held := h.claims(name, current, nil)
-		movable := h.claims(name, current, func(op query.Operator) bool { return op.Node == "" })
+		held := h.claims(name, p.Current)
+		movable := p.Current.Claims(h.Node.Name, func(op query.PlacedOperator) bool {
+			return held[p.Current.IDs[op.Name]] != nil && p.Current.Declared(op).Node == ""
+		})
 		staying.Cover(held)
 		tenants = append(tenants, grants.Tenant{
 			Query: name, Held: held.Sum().Peak(), Movable: movable.Sum().Peak(),

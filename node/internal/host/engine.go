@@ -47,7 +47,7 @@ func (h *Host) restoreEngine() error {
 	}
 	h.engine.stored, h.engine.lastSeen = true, time.Now()
 	if err := json.Unmarshal(value, &h.engine.confirmed); err != nil {
-		return fmt.Errorf("the store's %s is damaged; move the data folder away to start afresh: %w", engineKey, err)
+		return damaged(engineKey, err)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ package host
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math"
@@ -11,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/node/internal/gossip"
 	"github.com/settle/settle/node/internal/grants"
@@ -50,6 +52,7 @@ type Host struct {
 	table    *grants.Table
 	refusals map[string]string // by query
 	meter    load.Meter
+	report   api.Load
 	series   map[string]*profile.Series // by operator ID
 	engine   engine
 	alarmed  map[string]alarmSent // by query
@@ -63,10 +66,7 @@ func Open(cfg Config) (*Host, error) {
 		Config: cfg, stale: signal.NewQueue(), refusals: map[string]string{},
 		series: map[string]*profile.Series{}, alarmed: map[string]alarmSent{},
 	}
-	if err := h.restoreGrants(); err != nil {
-		return nil, err
-	}
-	if err := h.restoreEngine(); err != nil {
+	if err := errors.Join(h.restoreGrants(), h.restoreEngine(), h.restoreReport()); err != nil {
 		return nil, err
 	}
 	if err := h.sample(); err != nil {
@@ -75,6 +75,10 @@ func Open(cfg Config) (*Host, error) {
 	h.card = h.Card()
 	h.announced = h.card
 	return h, nil
+}
+
+func damaged(key string, err error) error {
+	return fmt.Errorf("the store's %s is damaged; move the data folder away to start afresh: %w", key, err)
 }
 
 // Touch notes that a query's registers have changed. It does not block.
@@ -159,14 +163,6 @@ func (h *Host) ownUse() query.Resources {
 		}
 	}
 	return use
-}
-
-// ReportLoad takes the node's load from a report until it expires.
-func (h *Host) ReportLoad(report query.Resources, expires time.Time) {
-	h.mu.Lock()
-	h.meter.Report(report, expires)
-	h.mu.Unlock()
-	h.stale.Add("") // wakes Run, which acts on an overload at once
 }
 
 // node returns the node with its present load. The lock is held.

@@ -3,6 +3,7 @@ package host
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -25,7 +26,7 @@ func (h *Host) restoreGrants() error {
 	for key, value := range stored {
 		var claims grants.Claims
 		if err := json.Unmarshal(value, &claims); err != nil {
-			return fmt.Errorf("the store's %s is damaged; move the data folder away to start afresh: %w", key, err)
+			return damaged(key, err)
 		}
 		name := strings.TrimPrefix(key, grantsKey)
 		granted[name] = claims
@@ -35,16 +36,21 @@ func (h *Host) restoreGrants() error {
 	return nil
 }
 
-// claims returns what deployments of a query need here, for the operators that it
-// keeps and that include lets through.
-func (h *Host) claims(name string, deployments []*catalog.Deployment, include func(query.Operator) bool) grants.Claims {
-	claims := grants.Claims{}
-	for _, d := range deployments {
-		claims.Cover(d.Claims(h.Node.Name, func(op query.PlacedOperator) bool {
-			return h.Catalog.Keeps(name, d.IDs[op.Name]) && (include == nil || include(d.Declared(op)))
-		}))
-	}
-	return claims
+// claims returns what a query's deployment needs here, for the operators that it keeps.
+func (h *Host) claims(name string, d *catalog.Deployment) grants.Claims {
+	return d.Claims(h.Node.Name, func(op query.PlacedOperator) bool { return h.Catalog.Keeps(name, d.IDs[op.Name]) })
+}
+
+// wanted returns what a placement needs here: the new and, while it moves, as much
+// of the old as was granted. The lock is held.
+func (h *Host) wanted(e catalog.Entry) grants.Claims {
+	wanted := h.claims(e.Name, e.Live().Previous)
+	maps.DeleteFunc(wanted, func(id string, usage query.Usage) bool {
+		held, ok := h.table.Claim(id)
+		return !ok || grants.Fits(held, usage, nil) != nil
+	})
+	wanted.Cover(h.claims(e.Name, e.Live().Current))
+	return wanted
 }
 
 // admission is the grants that a query is about to have.
@@ -92,7 +98,7 @@ func (h *Host) admit(names []string) []admission {
 	var changes []admission
 	for _, name := range names {
 		e := h.Catalog.Entry(name)
-		wanted, granted := h.claims(name, e.Live().Deployments(), nil), h.table.Granted()[name]
+		wanted, granted := h.wanted(e), h.table.Granted()[name]
 		a := admission{entry: e, claims: wanted}
 		if !sameClaims(wanted, granted) {
 			n, _ := h.node(now)

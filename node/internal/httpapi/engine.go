@@ -81,7 +81,7 @@ func (s *Server) putLoad(w http.ResponseWriter, r *http.Request) error {
 		}
 		report.Load[strings.ToLower(resource)] = *part
 	}
-	s.Host.ReportLoad(report.Load, report.Expires)
+	s.Host.ReportLoad(report)
 	return send(w, http.StatusOK, report)
 }
 

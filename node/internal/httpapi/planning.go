@@ -73,7 +73,7 @@ func (s *Server) explain(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	d, operator, node := e.Stored.Current, r.URL.Query().Get("operator"), r.URL.Query().Get("node")
+	d, operator, node := e.Live().Current, r.URL.Query().Get("operator"), r.URL.Query().Get("node")
 	if d == nil {
 		return &optimize.NoPlacementError{Reasons: describe(e, s.roster()).Reasons}
 	}

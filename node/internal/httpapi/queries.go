@@ -45,7 +45,7 @@ func state(e catalog.Entry, r roster.Roster) (api.QueryState, []string) {
 	if e.Removed() {
 		return api.Removed, nil
 	}
-	d, reasons := e.Stored.Current, slices.Clone(e.Reasons())
+	d, reasons := e.Live().Current, slices.Clone(e.Reasons())
 	degraded := false
 	for _, node := range d.Hosts() {
 		if r.Dead(node) {
@@ -124,10 +124,11 @@ func (s *Server) putQuery(w http.ResponseWriter, r *http.Request) error {
 	if err := s.admitQueries([]query.Query{spec}); err != nil {
 		return err
 	}
-	if s.Catalog.Entry(spec.Name).Removed() && s.Catalog.Len() >= maxQueries {
+	e := s.Catalog.Entry(spec.Name)
+	if e.Removed() && s.Catalog.Len() >= maxQueries {
 		return fail(http.StatusConflict, "the cluster is at its limit of %d queries; remove one first", maxQueries)
 	}
-	written, err := s.Writer.Submit(r.Context(), spec.Name, &spec)
+	written, err := s.Writer.Submit(r.Context(), e, &spec)
 	if err != nil {
 		return err
 	}
@@ -175,7 +176,7 @@ func (s *Server) deleteQuery(w http.ResponseWriter, r *http.Request) error {
 	if e.Intent.Counter == 0 && e.Removed() {
 		return fail(http.StatusNotFound, "there is no query %q", name)
 	}
-	written, err := s.Writer.Submit(r.Context(), name, nil)
+	written, err := s.Writer.Submit(r.Context(), e, nil)
 	if err != nil {
 		return err
 	}
