@@ -173,7 +173,8 @@ func (c *Client) Assignments(ctx context.Context, opts ...ReadOption) (Assignmen
 }
 
 // Confirm says that the engine has finished a phase of the assignment id. It is
-// safe to repeat. Where the assignment has moved on, the error's status is 409.
+// safe to repeat. Where the assignment has moved on, the error's status is 409,
+// and where it has gone, 404.
 func (c *Client) Confirm(ctx context.Context, id string, done Confirmation) error {
 	_, err := c.send(ctx, request{method: http.MethodPost, path: "/v1/assignments/" + url.PathEscape(id) + "/confirm", body: done})
 	return err

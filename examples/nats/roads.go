@@ -12,6 +12,8 @@ import (
 const (
 	roadCount = 2000
 	carsPerMs = 10
+	// maxRead keeps a source that has fallen behind from starving its worker.
+	maxRead = 10_000
 	// slowKmh is the filter's limit in query.yaml.
 	slowKmh = 80
 )
@@ -23,15 +25,17 @@ type roads struct {
 	startMs int64
 	closed  bool
 	books   books
-	// owed holds the slow cars that no count has covered yet, by road.
-	owed map[[8]byte]balance
-	// latestMs holds the last few windows counted on each road.
-	latestMs map[[8]byte][4]int64
+	all     [roadCount]road
+	byName  map[[8]byte]*road
 }
 
-type balance struct {
+type road struct {
+	name [8]byte
+	// cars and plates hold the slow cars that no count has covered yet.
 	cars   int
 	plates uint64
+	// latestMs holds the last few windows counted.
+	latestMs [4]int64
 }
 
 // books compares what went in with what came out.
@@ -45,7 +49,12 @@ type books struct {
 }
 
 func newRoads() *roads {
-	return &roads{owed: map[[8]byte]balance{}, latestMs: map[[8]byte][4]int64{}}
+	r := &roads{byName: map[[8]byte]*road{}}
+	for i := range r.all {
+		r.all[i].name = [8]byte(fmt.Appendf(nil, "road%04d", i))
+		r.byName[r.all[i].name] = &r.all[i]
+	}
+	return r
 }
 
 // read returns the cars that have passed since the last call.
@@ -56,28 +65,33 @@ func (r *roads) read() []worker.Event {
 	if r.startMs == 0 {
 		r.startMs = nowMs
 	}
-	var cars []worker.Event
-	for ; !r.closed && r.books.cars < int(nowMs-r.startMs)*carsPerMs; r.books.cars++ {
-		car := r.car(r.books.cars)
-		if car.SpeedKmh < slowKmh {
-			r.books.slow++
-			r.enter(car.Road, 1, car.Plates)
-		}
-		cars = append(cars, car)
+	due := int(nowMs-r.startMs)*carsPerMs - r.books.cars
+	if r.closed || due <= 0 {
+		return nil
 	}
+	cars := make([]worker.Event, min(due, maxRead))
+	for i := range cars {
+		cars[i] = r.pass(r.books.cars + i)
+	}
+	r.books.cars += len(cars)
 	return cars
 }
 
-// car returns the nth car. Six in ten are slow, on every road.
-func (r *roads) car(n int) worker.Event {
-	road, round := n%roadCount, n/roadCount
+// pass returns the nth car. Six in ten are slow, on every road.
+func (r *roads) pass(n int) worker.Event {
+	i, round := n%roadCount, n/roadCount
 	car := worker.Event{
+		Road:     r.all[i].name,
 		TimeMs:   r.startMs + int64(n/carsPerMs),
 		Plates:   uint64(n) * uint64(n+1), // not linear, so that errors do not cancel
 		Cars:     1,
-		SpeedKmh: uint32(10 + (road+7*round)%10*12),
+		SpeedKmh: uint32(10 + (i+7*round)%10*12),
 	}
-	copy(car.Road[:], fmt.Sprintf("road%04d", road))
+	if car.SpeedKmh < slowKmh {
+		r.books.slow++
+		r.all[i].cars++
+		r.all[i].plates += car.Plates
+	}
 	return car
 }
 
@@ -87,20 +101,14 @@ func (r *roads) write(counts []worker.Event) {
 	defer r.mu.Unlock()
 	for _, count := range counts {
 		r.books.counted += int(count.Cars)
-		r.enter(count.Road, -int(count.Cars), -count.Plates)
-		latest := r.latestMs[count.Road]
-		if slices.Contains(latest[:], count.TimeMs) {
+		road := r.byName[count.Road]
+		road.cars -= int(count.Cars)
+		road.plates -= count.Plates
+		if slices.Contains(road.latestMs[:], count.TimeMs) {
 			r.books.repeats++
 		}
-		r.latestMs[count.Road] = [4]int64{count.TimeMs, latest[0], latest[1], latest[2]}
-	}
-}
-
-func (r *roads) enter(road [8]byte, cars int, plates uint64) {
-	b := balance{r.owed[road].cars + cars, r.owed[road].plates + plates}
-	r.owed[road] = b
-	if b == (balance{}) {
-		delete(r.owed, road)
+		copy(road.latestMs[1:], road.latestMs[:])
+		road.latestMs[0] = count.TimeMs
 	}
 }
 
@@ -114,6 +122,11 @@ func (r *roads) close() {
 func (r *roads) audit() books {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.books.unbalanced = len(r.owed)
-	return r.books
+	b := r.books
+	for i := range r.all {
+		if r.all[i].cars != 0 || r.all[i].plates != 0 {
+			b.unbalanced++
+		}
+	}
+	return b
 }

@@ -42,7 +42,7 @@ func TestTour(t *testing.T) {
 		if steps > 2 && handed == 0 {
 			t.Errorf("%s: no state changed hands", step)
 		}
-		compareTraffic(t, p, wire.measure(t))
+		compareTraffic(t, p, wire.measure(t, p))
 	})
 	if err != nil {
 		t.Error(err)
@@ -91,19 +91,24 @@ func (laggard) RoundTrip(r *http.Request) (*http.Response, error) {
 
 type link struct{ from, to string }
 
+type flow struct {
+	link
+	reader string
+}
+
 // tap listens at every NATS server, apart from the workers and their own meters.
 type tap struct {
 	mu sync.Mutex
 	// bytes holds the events between nodes by their own second, which a stall of
 	// this machine does not change.
 	bytes map[int64]map[link]float64
-	// countedUpTo is the newest window whose counts have crossed a link.
-	countedUpTo int64
-	handed      int
+	// reached holds the newest such second of each stream on each link.
+	reached map[flow]int64
+	handed  int
 }
 
 func tapInto(t *testing.T, c *cluster) *tap {
-	wire := &tap{bytes: map[int64]map[link]float64{}}
+	wire := &tap{bytes: map[int64]map[link]float64{}, reached: map[flow]int64{}}
 	for name, s := range c.sites {
 		conn, err := nats.Connect(s.EngineAddr)
 		if err != nil {
@@ -131,18 +136,17 @@ func (w *tap) note(to string, m worker.Message) {
 		w.handed += len(m.Events)
 		return
 	}
-	if m.Node == to {
-		return
-	}
-	for _, e := range m.Events {
-		second := e.TimeMs / 1000
+	l := link{m.Node, to}
+	for events := m.Events; len(events) > 0 && l.from != l.to; {
+		second, n := events[0].TimeMs/1000, 1
+		for n < len(events) && events[n].TimeMs/1000 == second {
+			n++
+		}
 		if w.bytes[second] == nil {
 			w.bytes[second] = map[link]float64{}
 		}
-		w.bytes[second][link{m.Node, to}] += worker.EventBytes
-		if e.SpeedKmh == 0 {
-			w.countedUpTo = max(w.countedUpTo, second)
-		}
+		w.bytes[second][l] += float64(n * worker.EventBytes)
+		w.reached[flow{l, m.To}], events = second, events[n:]
 	}
 }
 
@@ -155,15 +159,24 @@ func (w *tap) takeHanded() int {
 }
 
 // measure returns each link's bytes per second over the next few whole seconds.
-func (w *tap) measure(t *testing.T) map[link]float64 {
-	first := time.Now().Unix() + 1
+func (w *tap) measure(t *testing.T, p query.Placement) map[link]float64 {
+	first, flows := time.Now().Unix()+1, 0
+	for _, s := range p.Streams {
+		flows += len(slices.DeleteFunc(slices.Clone(s.Flows), func(f query.Flow) bool { return f.From == f.To }))
+	}
 	err := until(t.Context(), func() (bool, error) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		return w.countedUpTo >= first+measuredSeconds, nil
+		done := 0
+		for _, second := range w.reached {
+			if second >= first+measuredSeconds {
+				done++
+			}
+		}
+		return done >= flows, nil
 	})
 	if err != nil {
-		t.Fatalf("no counts reach the sink: %v", err)
+		t.Fatalf("some planned flow carries no events: %v", err)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"slices"
 )
 
 // Event is a car that passes a sensor, or the count of such cars in one window.
@@ -23,6 +24,8 @@ type Event struct {
 
 // EventBytes is the size of an event on the wire.
 const EventBytes = 32
+
+var order = binary.LittleEndian
 
 // Kind says what a message carries.
 type Kind string
@@ -56,7 +59,15 @@ func (m Message) encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return binary.Append(append(header, '\n'), binary.LittleEndian, m.Events)
+	data := slices.Grow(append(header, '\n'), len(m.Events)*EventBytes)
+	for _, e := range m.Events {
+		data = append(data, e.Road[:]...)
+		data = order.AppendUint64(data, uint64(e.TimeMs))
+		data = order.AppendUint64(data, e.Plates)
+		data = order.AppendUint32(data, e.Cars)
+		data = order.AppendUint32(data, e.SpeedKmh)
+	}
+	return data, nil
 }
 
 // Decode reads a message off the wire.
@@ -70,6 +81,9 @@ func Decode(data []byte) (Message, error) {
 		return m, fmt.Errorf("a message body of %d bytes ends within an event", len(body))
 	}
 	m.Events = make([]Event, len(body)/EventBytes)
-	_, err := binary.Decode(body, binary.LittleEndian, m.Events)
-	return m, err
+	for i := range m.Events {
+		b := body[i*EventBytes:]
+		m.Events[i] = Event{[8]byte(b), int64(order.Uint64(b[8:])), order.Uint64(b[16:]), order.Uint32(b[24:]), order.Uint32(b[28:])}
+	}
+	return m, nil
 }

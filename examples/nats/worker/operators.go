@@ -76,8 +76,9 @@ func (c *counter) process(now time.Time, in []Event) []Event {
 
 func (c *counter) add(e Event) {
 	w := window{e.Road, e.TimeMs}
-	e.Cars += c.open[w].Cars
-	e.Plates += c.open[w].Plates
+	before := c.open[w]
+	e.Cars += before.Cars
+	e.Plates += before.Plates
 	c.open[w] = e
 }
 
