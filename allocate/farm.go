@@ -20,6 +20,8 @@ const farmGap = 1e-8
 type farm struct {
 	*Problem
 	abstract prover.Problem
+	// servers lists the identical nodes. Any others hold only pins.
+	servers []int
 	// unit holds each operator's index in abstract; those pinned to a node are one.
 	unit []int
 	// pins holds the unit on each pinned node.
@@ -28,20 +30,28 @@ type farm struct {
 	offset float64
 }
 
+// outside is the unit of an operator that is pinned to a node beside the farm.
+const outside = -1
+
 // asFarm returns p as a farm, or nil if it is none or too large.
 func (p *Problem) asFarm() *farm {
-	rtt, uniform := p.uniformRTT()
-	if !uniform || len(p.Apart) > 0 || len(p.Operators) > 2*prover.MaxOperators {
+	if len(p.Apart) > 0 || len(p.Operators) > 2*prover.MaxOperators {
 		return nil
 	}
-	f := &farm{Problem: p, abstract: prover.Problem{Price: p.Nodes[0].Price, Servers: len(p.Nodes)}, pins: map[int]int{}}
+	f := &farm{Problem: p, pins: map[int]int{}, servers: filter(upTo(len(p.Nodes)), p.takesWork)}
+	if !f.uniform() {
+		return nil
+	}
+	f.abstract = prover.Problem{Price: p.Nodes[f.servers[0]].Price, Servers: len(f.servers)}
 	for i := range p.Operators {
 		if !f.add(&p.Operators[i]) {
 			return nil
 		}
 	}
 	for _, s := range p.Streams {
-		f.abstract.Links = append(f.abstract.Links, prover.Link{A: f.unit[s.From], B: f.unit[s.To], Weight: s.Weight * rtt})
+		if !f.link(s) {
+			return nil
+		}
 	}
 	if !f.abstract.Takes() {
 		return nil
@@ -49,46 +59,71 @@ func (p *Problem) asFarm() *farm {
 	return f
 }
 
-// uniformRTT returns the finite RTT between any two nodes, if all nodes are alike.
-func (p *Problem) uniformRTT() (rtt float64, uniform bool) {
-	if len(p.Nodes) < 2 {
-		return 0, false
+// takesWork reports whether any operator that is not fixed could run on a node.
+func (p *Problem) takesWork(node int) bool {
+	return slices.ContainsFunc(p.Operators, func(op Operator) bool { return !op.fixed() && op.allows(node) && p.hasEachResource(&op, node) })
+}
+
+// uniform reports whether the servers are alike, with one RTT between any two.
+func (f *farm) uniform() bool {
+	if len(f.servers) < 2 {
+		return false
 	}
-	rtt = p.rtt(0, 1)
-	first := p.Nodes[0]
-	for a, node := range p.Nodes {
+	first, rtt := f.Nodes[f.servers[0]], f.rtt(f.servers[0], f.servers[1])
+	for k, a := range f.servers {
+		node := f.Nodes[a]
 		if node.Price != first.Price || !slices.Equal(node.Free, first.Free) {
-			return 0, false
+			return false
 		}
-		if a > 1 && node.Site == p.Nodes[a-1].Site && node.Site == p.Nodes[a-2].Site {
+		if k > 1 && node.Site == f.Nodes[f.servers[k-1]].Site && node.Site == f.Nodes[f.servers[k-2]].Site {
 			continue // It is as far from every node as the one before it.
 		}
-		for b := range a {
-			if p.rtt(a, b) != rtt {
-				return 0, false
-			}
+		if slices.ContainsFunc(f.servers[:k], func(b int) bool { return f.rtt(a, b) != rtt }) {
+			return false
 		}
 	}
-	return rtt, !math.IsInf(rtt, 1)
+	return !math.IsInf(rtt, 1)
+}
+
+// link reports whether s is inside the farm, or costs the same wherever its ends are.
+func (f *farm) link(s Stream) bool {
+	a, b := s.From, s.To
+	if f.unit[b] == outside {
+		a, b = b, a
+	}
+	if f.unit[a] != outside {
+		f.abstract.Links = append(f.abstract.Links, prover.Link{A: f.unit[a], B: f.unit[b], Weight: s.Weight * f.rtt(f.servers[0], f.servers[1])})
+		return true
+	}
+	from, to := f.Operators[a].Fixed[0].Node, f.servers
+	if f.unit[b] == outside {
+		to = nodesOf(f.Operators[b].Fixed)
+	}
+	rtt := f.rtt(from, to[0])
+	f.offset += s.Weight * rtt
+	return !math.IsInf(rtt, 1) && !slices.ContainsFunc(to, func(n int) bool { return f.rtt(from, n) != rtt })
 }
 
 // add reports whether op is indifferent to which nodes it is on, or pinned.
 func (f *farm) add(op *Operator) bool {
-	nodes, unit := len(f.Nodes), len(f.abstract.Operators)
+	first, unit := f.servers[0], len(f.abstract.Operators)
 	if len(op.Fixed) == 1 {
 		node := op.Fixed[0].Node
 		if known, ok := f.pins[node]; ok {
 			unit = known
+		} else if !slices.Contains(f.servers, node) {
+			unit = outside
+			f.offset += f.Nodes[node].Price
 		}
 		f.pins[node] = unit
 		f.offset += op.hostingCost(node, 1)
 	} else {
 		moves := len(op.Running) > 0 && op.MoveCost+op.StartCost > 0
-		uneven := op.Cost != nil && slices.Min(op.Cost) != slices.Max(op.Cost)
-		if most := op.mostNodes(); op.fixed() || op.restricted(nodes) || moves || uneven || most > 1 && most < nodes {
+		uneven := slices.ContainsFunc(f.servers, func(n int) bool { return !op.allows(n) || op.Cost != nil && op.Cost[n] != op.Cost[first] })
+		if most := op.mostNodes(); op.fixed() || moves || uneven || most > 1 && most < len(f.servers) {
 			return false
 		}
-		f.offset += op.hostingCost(0, 1)
+		f.offset += op.hostingCost(first, 1)
 	}
 	if unit == len(f.abstract.Operators) {
 		f.abstract.Operators = append(f.abstract.Operators, prover.Operator{
@@ -97,11 +132,11 @@ func (f *farm) add(op *Operator) bool {
 	}
 	f.unit = append(f.unit, unit)
 	for d, demand := range op.Demand {
-		if demand > 0 {
-			if f.Nodes[0].Free[d] <= 0 {
+		if demand > 0 && unit != outside {
+			if f.Nodes[first].Free[d] <= 0 {
 				return false
 			}
-			f.abstract.Operators[unit].Size[d] += demand / f.Nodes[0].Free[d]
+			f.abstract.Operators[unit].Size[d] += demand / f.Nodes[first].Free[d]
 		}
 	}
 	return true
@@ -112,7 +147,7 @@ func (f *farm) add(op *Operator) bool {
 // of each better placement and bound of each better bound. A bound of +Inf says
 // that no placement exists. It makes these calls, and opts.Renew, one at a time.
 func (f *farm) prove(ctx context.Context, opts prover.Options, cost func() float64, found func([][]Share), bound func(float64)) {
-	judge := &farmJudge{farm: f, best: cost() - f.offset, found: found, bound: bound}
+	judge := &farmJudge{farm: f, best: cost() - f.offset, proven: math.Inf(-1), found: found, bound: bound}
 	if renew := opts.Renew; renew != nil {
 		opts.Renew = func() int64 {
 			judge.mu.Lock()
@@ -165,12 +200,17 @@ func (j *farmJudge) Bound(bound float64) {
 
 // shares gives the servers of a placement their nodes.
 func (f *farm) shares(p prover.Placement) [][]Share {
-	spare := slices.DeleteFunc(upTo(len(f.Nodes)), func(n int) bool { _, pinned := f.pins[n]; return pinned })
+	spare := slices.DeleteFunc(slices.Clone(f.servers), func(n int) bool { _, pinned := f.pins[n]; return pinned })
 	shares := make([][]Share, len(f.Operators))
+	for i, unit := range f.unit {
+		if unit == outside {
+			shares[i] = slices.Clone(f.Operators[i].Fixed)
+		}
+	}
 	for _, content := range p.Servers {
 		node := -1
 		for n, unit := range f.pins {
-			if content[unit] > 0.5 {
+			if unit != outside && content[unit] > 0.5 {
 				node = n
 			}
 		}
@@ -178,7 +218,7 @@ func (f *farm) shares(p prover.Placement) [][]Share {
 			node, spare = spare[0], spare[1:]
 		}
 		for i, unit := range f.unit {
-			if content[unit] > 0 {
+			if unit != outside && content[unit] > 0 {
 				shares[i] = append(shares[i], Share{Node: node, Fraction: content[unit]})
 			}
 		}
@@ -188,12 +228,14 @@ func (f *farm) shares(p prover.Placement) [][]Share {
 	}
 	parts, links := make([]pool.Part, len(f.Operators)), make([]pool.Link, len(f.Streams))
 	for i, unit := range f.unit {
-		parts[i] = pool.Part{Amount: p.Rest[unit], Demand: f.Operators[i].Demand}
+		if parts[i].Demand = f.Operators[i].Demand; unit != outside {
+			parts[i].Amount = p.Rest[unit]
+		}
 	}
 	for k, s := range f.Streams {
 		links[k] = pool.Link{A: s.From, B: s.To, Weight: s.Weight}
 	}
-	for i, pieces := range pool.Spread(parts, links, f.Nodes[0].Free, p.RestServers) {
+	for i, pieces := range pool.Spread(parts, links, f.Nodes[spare[0]].Free, p.RestServers) {
 		for _, piece := range pieces {
 			shares[i] = append(shares[i], Share{Node: spare[piece.Server], Fraction: piece.Fraction})
 		}

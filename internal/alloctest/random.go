@@ -29,14 +29,24 @@ func Random(seed uint64) *allocate.Problem {
 }
 
 // RandomPool is like [Random], on identical nodes at one site and with no rule
-// but pins.
+// but pins, some of them to a gateway elsewhere that takes nothing else.
 func RandomPool(seed uint64) *allocate.Problem {
 	g := newGenerator(seed)
 	g.p.RTT = [][]float64{{g.pick(0.5, 1, 3)}}
 	g.nodes(2+g.IntN(4), 1)
 	g.operators(2+g.IntN(6), g.pick(0, 0.3, 0.6, 1))
+	pinned := 0.1
+	if g.chance(0.3) {
+		servers := g.Perm(len(g.p.Nodes))
+		slices.Sort(servers)
+		for i := range g.p.Operators {
+			g.p.Operators[i].Candidates = servers
+		}
+		g.p.RTT, pinned = [][]float64{{g.p.RTT[0][0], 20}, {20, 1}}, 0.4
+		g.p.Nodes = append(g.p.Nodes, allocate.Node{Name: "gateway", Site: 1, Free: g.amounts(99), Price: 2 * g.money})
+	}
 	for i := range g.p.Operators {
-		if g.chance(0.1) {
+		if g.chance(pinned) {
 			g.p.Operators[i].Fixed = []allocate.Share{{Node: g.IntN(len(g.p.Nodes)), Fraction: 1}}
 		}
 	}

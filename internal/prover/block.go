@@ -14,10 +14,6 @@ type block struct {
 	heat int
 }
 
-// leader returns the first whole operator of the block's servers. A placement has
-// at most one server with each leader.
-func (b *block) leader() int { return b.in.first() }
-
 // filler finds the best content of one server, by mixing lanes: sets of operators
 // that each hold the same fraction of the server.
 type filler struct {
@@ -37,6 +33,13 @@ func newFiller(g *graph) *filler {
 		f.mix.add(0, entry{d, 1})
 	}
 	return f
+}
+
+// takeSteps returns the work since the last call.
+func (f *filler) takeSteps() int {
+	steps := f.steps + f.mix.steps
+	f.steps, f.mix.steps = 0, 0
+	return steps
 }
 
 // quickFloor bounds the block's boundary less its worth, from its certificate alone.

@@ -5,7 +5,8 @@ import "slices"
 // node is a part of the search space. Its children share its slices, so only the
 // thread that solves it may change them, after it has made them its own.
 type node struct {
-	bound float64
+	bound  float64
+	isRoot bool
 	// Its placements use between least and most servers.
 	least, most int
 	// together and apart hold, for each whole operator, those that must share its
@@ -13,7 +14,9 @@ type node struct {
 	together, apart []mask
 
 	// The rest is what its parent learnt.
-	blocks  []block
+
+	// blocks holds the blocks of each leader: the first whole operator on a server.
+	blocks  [][]block
 	columns []*column
 	// duals are the prices of the master's rows that gave the best bound.
 	duals []float64
@@ -24,7 +27,7 @@ func (n *node) Bound() float64 { return n.bound }
 
 func (s *search) root() *node {
 	n := &node{
-		bound: s.price * float64(s.fewest), least: s.fewest, most: s.servers,
+		isRoot: true, bound: s.price * float64(s.fewest), least: s.fewest, most: s.servers,
 		together: make([]mask, s.whole), apart: make([]mask, s.whole), duals: make([]float64, s.mergedRow(s.dims)),
 	}
 	n.duals[s.atLeastRow()] = s.price
@@ -34,13 +37,14 @@ func (s *search) root() *node {
 		if i < s.pinned {
 			n.apart[i] = below(s.pinned) &^ bit(i)
 		}
-		n.blocks = append(n.blocks, block{in: bit(i), out: below(i), certificate: blank})
+		n.blocks = append(n.blocks, []block{{in: bit(i), out: below(i), certificate: blank}})
 	}
 	return n
 }
 
 func (n *node) child() *node {
 	c := *n
+	c.isRoot = false
 	c.together, c.apart = slices.Clone(n.together), slices.Clone(n.apart)
 	return &c
 }

@@ -9,32 +9,6 @@ const worthwhile = -10 * optimality
 // warmth is the number of rounds for which a block that gave a column stays hot.
 const warmth = 8
 
-// worker solves nodes, one at a time.
-type worker struct {
-	search *search
-	*graph
-	master *master
-	filler *filler
-	// rest is the certificate of the merged server.
-	rest *certificate
-	// best holds the lowest reduced cost for each leader, or 0, as of the last round.
-	best []float64
-}
-
-func newWorker(s *search) *worker {
-	return &worker{
-		search: s, graph: s.graph, master: newMaster(s.graph), filler: newFiller(s.graph),
-		rest: s.newCertificate(nil), best: make([]float64, s.whole),
-	}
-}
-
-// spend reports whether the search may go on after the work since the last call.
-func (w *worker) spend() bool {
-	steps := w.master.steps + w.filler.steps + w.filler.mix.steps
-	w.master.steps, w.filler.steps, w.filler.mix.steps = 0, 0, 0
-	return w.search.spend(steps)
-}
-
 // duals are prices for the master's rows, with the signs that make a bound valid.
 type duals struct {
 	// worth belongs to the operators' rows, and rent, negated, to the merged server's.
@@ -56,55 +30,85 @@ func (w *worker) round(n *node, d duals, all bool) float64 {
 	for _, worth := range d.worth {
 		bound += worth
 	}
-	clear(w.best)
-	hot := len(n.blocks)
-	for at := 0; at < len(n.blocks); at++ { //nolint:intrange // Splits append blocks.
-		if n.blocks[at].heat > 0 || at >= hot {
-			w.priceBlock(n, at, d)
+	w.eachLeader(n, func(f *filler, leader int) {
+		t := &w.tenders[leader]
+		*t = tender{filler: f, node: n, duals: d, blocks: n.blocks[leader], columns: t.columns[:0]}
+		t.price(w.search, all)
+		n.blocks[leader] = t.blocks
+	})
+	for _, t := range w.tenders {
+		bound += t.best + worthwhile
+		for _, c := range t.columns {
+			w.offer(c)
 		}
-	}
-	for at := 0; all && at < len(n.blocks); at++ {
-		if at%64 == 63 && !w.spend() {
-			return math.Inf(-1)
-		}
-		w.priceBlock(n, at, d)
-	}
-	for _, reduced := range w.best {
-		bound += reduced + worthwhile
 	}
 	return bound
 }
 
-// priceBlock adds the best column of a block, splitting the block as long as that
+// tender is one round's search for the best server of one leader. A placement has
+// at most one such server.
+type tender struct {
+	filler *filler
+	node   *node
+	duals  duals
+	blocks []block
+	// columns holds ever better servers, and best the lowest reduced cost, or 0.
+	columns []*column
+	best    float64
+}
+
+// price goes through the hot blocks, whose columns then rule most others out.
+func (t *tender) price(s *search, all bool) {
+	known := len(t.blocks)
+	t.sweep(s, func(at int) bool { return t.blocks[at].heat > 0 || at >= known })
+	if all {
+		t.sweep(s, func(int) bool { return true })
+	}
+}
+
+// sweep prices the wanted blocks, or voids the bound if the budget ends first.
+func (t *tender) sweep(s *search, wanted func(at int) bool) {
+	for at := 0; at < len(t.blocks); at++ { //nolint:intrange // Splits append blocks.
+		if at%64 == 63 && !s.spend(t.filler.takeSteps()) {
+			t.best = math.Inf(-1)
+			return
+		}
+		if wanted(at) {
+			t.priceBlock(at)
+		}
+	}
+}
+
+// priceBlock finds the best column of a block, splitting the block as long as that
 // column would split a whole operator. The parts that it puts off are appended.
-func (w *worker) priceBlock(n *node, at int, d duals) {
+func (t *tender) priceBlock(at int) {
+	f, n := t.filler, t.node
 	for {
-		b := &n.blocks[at]
-		best := &w.best[b.leader()]
-		bound, filled := w.filler.fill(b, n, d.worth, *best+worthwhile-d.server)
+		b := &t.blocks[at]
+		bound, filled := f.fill(b, n, t.duals.worth, t.best+worthwhile-t.duals.server)
 		if !filled {
 			b.heat = max(b.heat-1, 0)
 			return
 		}
-		split := w.filler.mostSplit(b)
+		split := f.mostSplit(b)
 		if split < 0 {
-			b.heat, *best = warmth, min(*best, bound+d.server)
-			w.offer(w.filler.pattern())
+			b.heat, t.best = warmth, min(t.best, bound+t.duals.server)
+			t.columns = append(t.columns, f.pattern())
 			return
 		}
 		with, without := *b, *b
 		with.in |= n.together[split]
 		without.out |= n.together[split]
-		if !w.filler.narrow(n, &with) {
+		if !f.narrow(n, &with) {
 			*b = without
 			continue
 		}
-		with.certificate = w.copyCertificate(b.certificate, n)
-		if w.filler.content[split] < 0.5 {
+		with.certificate = f.copyCertificate(b.certificate, n)
+		if f.content[split] < 0.5 {
 			with, without = without, with
 		}
 		*b, without.heat = with, 0
-		n.blocks = append(n.blocks, without)
+		t.blocks = append(t.blocks, without)
 	}
 }
 

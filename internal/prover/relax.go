@@ -1,6 +1,9 @@
 package prover
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // outcome is how the work on a node's linear program ended.
 type outcome int
@@ -56,7 +59,7 @@ func (w *worker) relax(n *node, rose func()) outcome {
 		worker: w, node: n, rose: rose, width: childWidth, reached: -w.ceiling, guess: -w.ceiling,
 		centre: slices.Clone(n.duals), point: slices.Clone(n.duals),
 	}
-	if n.columns == nil {
+	if n.isRoot {
 		r.width = rootWidth
 	}
 	w.adopt(n)
@@ -73,11 +76,13 @@ func (w *worker) relax(n *node, rose func()) outcome {
 
 // adopt makes the blocks and duals of n its own, and loads it into the master.
 func (w *worker) adopt(n *node) {
-	inherited := n.blocks
-	n.blocks, n.duals = make([]block, 0, len(inherited)), slices.Clone(n.duals)
-	for _, b := range inherited {
-		if w.filler.narrow(n, &b) {
-			n.blocks = append(n.blocks, b)
+	n.blocks, n.duals = slices.Clone(n.blocks), slices.Clone(n.duals)
+	for leader, inherited := range n.blocks {
+		n.blocks[leader] = make([]block, 0, len(inherited))
+		for _, b := range inherited {
+			if w.filler.narrow(n, &b) {
+				n.blocks[leader] = append(n.blocks[leader], b)
+			}
 		}
 	}
 	w.master.load(n)
@@ -134,6 +139,9 @@ func (r *relaxation) priceAll(cost float64, stuck bool) outcome {
 	m, n, d := r.master, r.node, r.duals(r.centre)
 	columns := len(m.generated)
 	bound := r.round(n, d, true)
+	if math.IsInf(bound, -1) {
+		return stopped
+	}
 	converged := stuck && len(m.generated) == columns
 	progress := (bound - r.reached) / (cost - r.reached)
 	if bound > r.reached || converged {
@@ -166,12 +174,13 @@ func (r *relaxation) priceAll(cost float64, stuck bool) outcome {
 
 // eliminate drops the blocks that would add more than gap to the last round's bound.
 func (w *worker) eliminate(n *node, d duals, gap float64) {
-	kept := n.blocks[:0]
-	for _, b := range n.blocks {
-		enough := w.best[b.leader()] + gap - d.server
-		if bound, _ := w.filler.fill(&b, n, d.worth, enough); bound < enough {
-			kept = append(kept, b)
+	w.eachLeader(n, func(f *filler, leader int) {
+		kept, enough := n.blocks[leader][:0], w.tenders[leader].best+gap-d.server
+		for _, b := range n.blocks[leader] {
+			if bound, _ := f.fill(&b, n, d.worth, enough); bound < enough {
+				kept = append(kept, b)
+			}
 		}
-	}
-	n.blocks = kept
+		n.blocks[leader] = kept
+	})
 }

@@ -8,7 +8,7 @@ func (s *search) branchAndPrice(threads int) {
 		var w *worker // Most searches end before their last thread gets a node.
 		workers[thread] = func(n *node, rose func()) ([]*node, bool) {
 			if w == nil {
-				w = newWorker(s)
+				w = newWorker(s, threads)
 			}
 			return w.expand(n, rose)
 		}
