@@ -77,8 +77,12 @@ func parseConfig(text string) (root *yaml.Node, err error) {
 
 func isNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }
 
-// lookup returns the flag of a config key, and nothing for a key of the cost spaces.
+// lookup returns the flag of a config key, and nothing for a key of the cost
+// spaces or one that is kept for editors and YAML anchors.
 func (s *settings) lookup(key string) (*pflag.Flag, error) {
+	if key == "$schema" || strings.HasPrefix(key, "x-") {
+		return nil, nil
+	}
 	name := strings.ToLower(strings.NewReplacer("_", "", "-", "", " ", "").Replace(key))
 	switch name {
 	case "labels":
