@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -28,13 +29,15 @@ func Main(args []string) int {
 
 	root := newRoot()
 	root.SetArgs(args)
+	var started bool
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
 	// Only cobra's complaints about the command line come before a command starts.
-	if !cmd.SilenceUsage {
-		say(cmd, "%v", err)
+	if !started {
+		say(cmd, "%s", strings.TrimSpace(strings.ReplaceAll(err.Error(), "\t", "  ")))
 		cmd.PrintErrf("See '%s --help'.\n", cmd.CommandPath())
 		return exitBadInput
 	}
@@ -48,10 +51,9 @@ func newRoot() *cobra.Command {
 		Short: "Place the operators of stream queries on a cluster, and keep them well placed",
 		Example: `  settle demo
   settle plan --cluster cluster.yaml query.yaml`,
-		Version:          buildVersion(),
-		SilenceErrors:    true,
-		SilenceUsage:     true,
-		PersistentPreRun: func(cmd *cobra.Command, _ []string) { cmd.SilenceUsage = true },
+		Version:       buildVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
 	}
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
