@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/settle/settle/node/internal/catalog"
@@ -20,18 +21,19 @@ import (
 
 // Agent is a running agent.
 type Agent struct {
-	cfg       Config
-	wallClock func() time.Time
-	store     *ledger.Store
-	gossip    *gossip.Gossip
-	writer    catalog.Writer
-	catalog   *catalog.Catalog
-	host      *host.Host
-	control   *control.Controller
-	api       *httpapi.Server
-	metrics   *metrics.Metrics
-	changed   signal.Signal
-	trouble   trouble
+	cfg         Config
+	wallClock   func() time.Time
+	store       *ledger.Store
+	gossip      *gossip.Gossip
+	writer      catalog.Writer
+	catalog     *catalog.Catalog
+	host        *host.Host
+	control     *control.Controller
+	api         *httpapi.Server
+	metrics     *metrics.Metrics
+	changed     signal.Signal
+	diskFailing atomic.Bool
+	trouble     trouble
 
 	cancel   context.CancelFunc
 	workers  sync.WaitGroup
@@ -95,7 +97,7 @@ func (a *Agent) restore() (err error) {
 	}
 	hostConfig := host.Config{
 		Node: cfg.node(), EngineAddr: cfg.EngineAddr, Store: a.store, Catalog: a.catalog,
-		Changed: &a.changed, StoreFailed: a.storeFailed, Logger: cfg.Logger,
+		Changed: &a.changed, StoreFailed: a.storeFailed, DiskFailing: a.diskFailing.Load, Logger: cfg.Logger,
 	}
 	if cfg.Host != nil {
 		hostConfig.Sample = cfg.Host.Sample

@@ -34,6 +34,7 @@ func (a *Agent) doChores(ctx context.Context) {
 			a.changed.Raise()
 			news = true
 		case <-chores.C:
+			a.probeDisk()
 			a.keepRecords()
 			warned = a.logConflicts(warned)
 			if news {
@@ -79,7 +80,7 @@ func (a *Agent) keepRecords() {
 		case !mark.Forgotten || !known:
 		case name == a.cfg.Name: // it has come back after all
 			_ = a.writer.Unmark(name)
-		case m.State == gossip.Dead:
+		case m.State != gossip.Alive:
 			a.gossip.Forget(name)
 		}
 	}

@@ -63,7 +63,7 @@ func TestRollingRestartMovesNothing(t *testing.T) {
 			s.Fatalf("something moved\n%s", s.describe())
 		}
 		s.shutDown("b")
-		if waited := s.settlesOn(time.Minute, "q", "work", "a c d"); waited < DefaultTuning().Grace-2*time.Second {
+		if waited := s.settlesOn(time.Minute, "q", "work", "c d e"); waited < DefaultTuning().Grace-2*time.Second {
 			s.Errorf("b was replaced after %v, within its grace", waited)
 		}
 	})
@@ -180,6 +180,21 @@ func TestFullDiskAcknowledgesNothing(t *testing.T) {
 			s.nodes[full].diskFull.Store(false)
 		}
 		s.place(q)
+		s.converges()
+	})
+}
+
+func TestNodeWithAFullDiskHoldsNothingUp(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(close5)
+		s.nodes["b"].diskFull.Store(true)
+		for i := range 10 { // enough that b would own and host some
+			name := fmt.Sprint("q", i)
+			must(s.client("a").Submit(s.ctx, parse("{name: %s, operators: [{name: w, demand: {cpu: 1}}]}", name)))
+			s.within(3*time.Second, name+" runs", func() bool { return s.atRest(name) && s.hosts(name, "w") != "b" })
+			time.Sleep(2 * time.Second)
+		}
+		s.nodes["b"].diskFull.Store(false)
 		s.converges()
 	})
 }

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -56,10 +57,29 @@ func (t *trouble) warnings() []string {
 }
 
 func (a *Agent) storeFailed(err error) {
+	a.diskFailing.Store(true)
 	a.metrics.StoreFailed()
 	if a.trouble.noteStoreErr(err) {
 		a.cfg.Logger.Error("cannot write to the store", "error", err)
 	}
+}
+
+// probeKey is written and deleted to learn whether a failing disk has recovered.
+const probeKey = "probe"
+
+// probeBytes is enough that a page which the store happens to have free does not pass for room.
+const probeBytes = 256 << 10
+
+func (a *Agent) probeDisk() {
+	if !a.diskFailing.Load() {
+		return
+	}
+	if err := cmp.Or(a.store.SetLocal(probeKey, make([]byte, probeBytes)), a.store.SetLocal(probeKey, nil)); err != nil {
+		a.storeFailed(err)
+		return
+	}
+	a.diskFailing.Store(false)
+	a.cfg.Logger.Info("the store takes writes again")
 }
 
 func (a *Agent) warnings() []string {

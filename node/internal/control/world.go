@@ -60,9 +60,7 @@ func (s *study) state(m gossip.Member) peer.SurveyReply {
 	if grants.Fits(held, m.Card.Committed, nil) != nil {
 		guess.Tenants = 1
 	}
-	if m.Card.LoadStale {
-		guess.Closed = peer.StaleLoad
-	}
+	guess.Closed = peer.Closed(m.Card.LoadStale, m.Card.DiskFailing)
 	return guess
 }
 

@@ -30,6 +30,8 @@ type Card struct {
 	Committed  query.Usage
 	Overloaded bool
 	LoadStale  bool
+	// DiskFailing says that the node cannot store anything, so it should own nothing.
+	DiskFailing bool
 }
 
 // encode returns the card's two halves: the profile, which rarely changes and so
@@ -46,6 +48,7 @@ func (c Card) encode() (profile, status []byte) {
 	writeMap(&s, c.Committed, writeResources)
 	s.Bool(c.Overloaded)
 	s.Bool(c.LoadStale)
+	s.Bool(c.DiskFailing)
 	return p, s
 }
 
@@ -66,6 +69,7 @@ func (c *Card) readStatus(data []byte) error {
 	c.Committed = readMap(r, readResources)
 	c.Overloaded = r.Bool()
 	c.LoadStale = r.Bool()
+	c.DiskFailing = r.Bool()
 	r.Require(len(data) <= maxCardPart)
 	return r.Err()
 }

@@ -35,6 +35,8 @@ type Config struct {
 	Changed *signal.Signal
 	// StoreFailed hears of each write that did not reach the disk.
 	StoreFailed func(error)
+	// DiskFailing reports whether no write has succeeded since one failed.
+	DiskFailing func() bool
 	Logger      *slog.Logger
 }
 
@@ -181,7 +183,7 @@ func (h *Host) Card() gossip.Card {
 	total := h.table.Total()
 	return gossip.Card{
 		EngineAddr: h.EngineAddr, Capacity: n.Capacity, Headroom: n.Headroom, Price: n.Price, Labels: n.Labels,
-		Load: n.Load, LoadStale: stale, Committed: total, Overloaded: len(h.excess(total, now)) > 0,
+		Load: n.Load, LoadStale: stale, Committed: total, Overloaded: len(h.excess(total, now)) > 0, DiskFailing: h.DiskFailing(),
 	}
 }
 
@@ -194,7 +196,8 @@ func (h *Host) publishCard() {
 	if reflect.DeepEqual(card, h.card) {
 		return
 	}
-	urgent := card.Overloaded != h.announced.Overloaded || card.LoadStale != h.announced.LoadStale
+	urgent := card.Overloaded != h.announced.Overloaded || card.LoadStale != h.announced.LoadStale ||
+		card.DiskFailing != h.announced.DiskFailing
 	for resource, part := range card.Load {
 		urgent = urgent || math.Abs(part-h.announced.Load[resource]) >= newsworthy
 	}

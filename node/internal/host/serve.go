@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -85,9 +86,7 @@ func (h *Host) offer(queries []string) peer.SurveyReply {
 		}
 	}
 	reply.Anchored = reply.Anchored || h.pinnedByOthers(queries)
-	if stale {
-		reply.Closed = peer.StaleLoad
-	}
+	reply.Closed = cmp.Or(peer.Closed(stale, h.DiskFailing()), reply.Closed)
 	for id := range claims {
 		measured := h.series[id] != nil && h.series[id].Latest() != nil
 		reply.Unmeasured = reply.Unmeasured || (!measured && h.meter.Measures(query.CPU, now))

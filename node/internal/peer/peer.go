@@ -92,8 +92,16 @@ type SurveyReply struct {
 	RTTMs []float32
 }
 
-// StaleLoad is why a node whose reported load has expired is closed.
-const StaleLoad = "its reported load is stale"
+// Closed returns why a node in that state takes no new work, or nothing.
+func Closed(loadStale, diskFailing bool) string {
+	switch {
+	case diskFailing:
+		return "its disk is failing"
+	case loadStale:
+		return "its reported load is stale"
+	}
+	return ""
+}
 
 // The entries of SurveyReply.RTTMs that are not times.
 const (

@@ -54,19 +54,24 @@ func (r Roster) Majority(n int) bool { return 2*n > len(r) }
 // as they were before any move under way, so that a move has one owner throughout.
 func (r Roster) Owner(e catalog.Entry) string {
 	hosts := cmp.Or(e.Stored.Previous, e.Stored.Current).Hosts()
-	return r.First(e.Name, slices.DeleteFunc(hosts, func(host string) bool { return !r.Alive(host) }))
+	return r.First(e.Name, hosts)
 }
 
 // First returns the node that ranks first for key, among preferred or else among
-// all that are alive.
+// all. It passes over those that are not alive or cannot write.
 func (r Roster) First(key string, preferred []string) string {
-	if len(preferred) == 0 {
-		preferred = r.Living()
+	unfit := func(name string) bool {
+		m, _ := r.Get(name)
+		return m.State != gossip.Alive || m.Card.DiskFailing
 	}
-	if len(preferred) == 0 {
+	fit := slices.DeleteFunc(slices.Clone(preferred), unfit)
+	if len(fit) == 0 {
+		fit = slices.DeleteFunc(r.Living(), unfit)
+	}
+	if len(fit) == 0 {
 		return ""
 	}
-	return ledger.Rank(key, preferred)[0]
+	return ledger.Rank(key, fit)[0]
 }
 
 // Node returns a member as the planner knows nodes. With RTT it makes the roster
