@@ -86,9 +86,12 @@ func (c *Controller) deploy(ctx context.Context, j job, pr proposal) error {
 	e, old, next := j.entry, j.entry.Stored.Current, pr.next
 	p := catalog.Placement{Current: next, Epoch: next.Epoch, History: e.Stored.History}
 	d := api.Decision{Action: api.ActionPlace, Reason: j.need.reason, CostBefore: pr.costBefore, CostAfter: pr.costAfter}
+	changes := catalog.Changes(e.Name, old.Placed(), next.Placed())
 	switch {
 	case isMove(old, next):
 		p.Previous, p.Phase, d.Action = old, api.Prepare, api.ActionMove
+	case j.need.cause == catalog.Sharing && len(changes) > 0:
+		d.Action = api.ActionMove // which the shared operator's keeper has carried out
 	case j.need.cause == catalog.Profile:
 		d.Action = api.ActionCorrect
 	case j.need.cause == catalog.Overload || j.need.cause == catalog.Refusal:
@@ -100,7 +103,9 @@ func (c *Controller) deploy(ctx context.Context, j job, pr proposal) error {
 	var gainers []string
 	if p.Previous != nil {
 		gainers = p.Gainers()
-		for _, change := range catalog.Changes(e.Name, old.Placed(), next.Placed()) {
+	}
+	if d.Action == api.ActionMove {
+		for _, change := range changes {
 			d.Moved = append(d.Moved, change.Operator)
 		}
 	}

@@ -2,7 +2,9 @@ package httpapi
 
 import (
 	"cmp"
+	"math"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,22 +14,39 @@ import (
 
 const (
 	historyDecisions = 200
-	// CostInterval and costSamples make the cost's history an hour long.
+	// CostInterval and costSamples make the cost's history an hour long while little changes.
 	CostInterval = 10 * time.Second
 	costSamples  = 360
 )
 
+// costLog holds samples of the cost, oldest first.
 type costLog struct {
 	mu      sync.Mutex
 	samples []api.CostSample
 }
 
+// add records the cost if it has changed or is due, and returns all samples.
+// Within a second, a later sample replaces an earlier one.
+func (l *costLog) add(cost float64, now time.Time) []api.CostSample {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	samples := l.samples
+	if n := len(samples); n > 0 {
+		switch last := samples[n-1]; {
+		case now.Sub(last.At) < CostInterval/2 && math.Abs(cost-last.Cost) <= 1e-9*cost:
+			return samples
+		case now.Sub(last.At) < time.Second:
+			samples, now = samples[:n-1], last.At
+		}
+	}
+	// Readers hold on to the old slice.
+	l.samples = slices.Concat(samples[max(0, len(samples)+1-costSamples):], []api.CostSample{{At: now, Cost: cost}})
+	return l.samples
+}
+
 // SampleCost adds the present cost to the history.
 func (s *Server) SampleCost() {
-	sample := api.CostSample{At: time.Now(), Cost: s.cost()}
-	s.costs.mu.Lock()
-	s.costs.samples = append(s.costs.samples[max(0, len(s.costs.samples)+1-costSamples):], sample)
-	s.costs.mu.Unlock()
+	s.costs.add(s.cost(), time.Now())
 	s.Changed.Raise()
 }
 
@@ -55,10 +74,7 @@ func (s *Server) cost() float64 {
 }
 
 func (s *Server) history(name string) api.History {
-	s.costs.mu.Lock()
-	costs := append([]api.CostSample{}, s.costs.samples...)
-	s.costs.mu.Unlock()
-	return api.History{Decisions: s.Catalog.History(name, historyDecisions), Costs: costs}
+	return api.History{Decisions: s.Catalog.History(name, historyDecisions), Costs: s.costs.add(s.cost(), time.Now())}
 }
 
 func (s *Server) listHistory(w http.ResponseWriter, r *http.Request) error {
