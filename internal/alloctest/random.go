@@ -54,6 +54,19 @@ func RandomPool(seed uint64) *allocate.Problem {
 	return g.p
 }
 
+// Skew scales some demands and weights of p by many orders of magnitude.
+func Skew(seed uint64, p *allocate.Problem) {
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 4))}
+	for _, op := range p.Operators {
+		for d := range op.Demand {
+			op.Demand[d] *= g.pick(1, 1, 1, 1e-3, 1e-12)
+		}
+	}
+	for k := range p.Streams {
+		p.Streams[k].Weight *= g.pick(1, 1, 1e-7, 1e4)
+	}
+}
+
 type generator struct {
 	*rand.Rand
 	p *allocate.Problem

@@ -96,10 +96,10 @@ func (r *race) runBuiltin(ctx context.Context, opts allocate.Options) {
 }
 
 // hear takes a report from HiGHS, and believes no shares that it has not checked.
-func (r *race) hear(report child.Report) {
+func (r *race) hear(p *allocate.Problem, report child.Report) {
 	solution := allocate.Solution{Cost: math.Inf(1)}
 	if report.Shares != nil {
-		if checked, err := r.p.Complete(report.Shares); err == nil {
+		if checked, err := p.Complete(report.Shares); err == nil {
 			solution = checked
 			solution.Solver = name
 		}
@@ -116,10 +116,21 @@ func (r *race) hear(report child.Report) {
 // excuse notes that HiGHS failed.
 func (r *race) excuse() { r.update(func() { r.excused = true }) }
 
-func (r *race) job() child.Job {
+// detach returns a copy of the problem, or nil once the race is over. Talk with
+// HiGHS can outlast the solve, after which the caller may change the original.
+func (r *race) detach() *allocate.Problem {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return child.Job{Problem: r.p, Cost: r.cost}
+	if r.over {
+		return nil
+	}
+	return clone(r.p)
+}
+
+func (r *race) knownCost() float64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.cost
 }
 
 // result ends the race.

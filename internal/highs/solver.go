@@ -6,7 +6,6 @@ import (
 	"context"
 	"log/slog"
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/settle/settle/allocate"
@@ -27,17 +26,6 @@ const (
 	// mostColumns keeps HiGHS from models whose first LP would take it minutes and
 	// most of memoryCap.
 	mostColumns = 300_000
-)
-
-// The built-in solver's head starts, in which it may make HiGHS unnecessary.
-const (
-	// briefly delays a hard problem by less than starting a process takes.
-	briefly = 2 * time.Millisecond
-	// patiently is for a daemon, to which a core matters more than a moment.
-	patiently = 20 * time.Millisecond
-	// onPools covers the proofs of up to some 100 operators on identical nodes, which
-	// are far quicker than HiGHS's and would only lose a core to it.
-	onPools = 1500 * time.Millisecond
 )
 
 // Solver is an [allocate.Solver] that races HiGHS against [allocate.Builtin]. If
@@ -116,41 +104,13 @@ func (s *Solver) solve(ctx context.Context, p *allocate.Problem, opts allocate.O
 	return r.result()
 }
 
-func wait(ctx context.Context, done <-chan struct{}, limit time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-done:
-	case <-time.After(limit):
-	}
-}
-
-func (s *Solver) headStart(p *allocate.Problem) time.Duration {
-	switch {
-	case isPlainPool(p):
-		return onPools
-	case s.background:
-		return patiently
-	default:
-		return briefly
-	}
-}
-
-// isPlainPool reports whether p has nodes of one kind at one site, and no rules.
-// It only chooses who goes first, so it need not be exact.
-func isPlainPool(p *allocate.Problem) bool {
-	return len(p.Apart) == 0 && !slices.ContainsFunc(p.Nodes, func(n allocate.Node) bool {
-		return n.Site != p.Nodes[0].Site || n.Price != p.Nodes[0].Price || !slices.Equal(n.Free, p.Nodes[0].Free)
-	}) && !slices.ContainsFunc(p.Operators, func(op allocate.Operator) bool {
-		return op.MaxNodes > 1 || op.Running != nil || op.Candidates != nil && len(op.Candidates) < len(p.Nodes)
-	})
-}
-
 // runHighs lets HiGHS work on the race's problem for up to limit, or 0 for no limit.
 func (s *Solver) runHighs(ctx context.Context, r *race, limit time.Duration) {
 	if ctx.Err() != nil {
 		return
 	}
-	if model.Size(r.p) > mostColumns {
+	p := r.detach()
+	if p == nil || model.Size(p) > mostColumns {
 		r.excuse()
 		return
 	}
@@ -160,14 +120,13 @@ func (s *Solver) runHighs(ctx context.Context, r *race, limit time.Duration) {
 		defer cancel()
 	}
 	describe := func() child.Job {
-		job := r.job()
-		job.Limit, job.Threads = limit, min(runtime.GOMAXPROCS(0), maxThreads)
+		job := child.Job{Problem: p, Cost: r.knownCost(), Limit: limit, Threads: min(runtime.GOMAXPROCS(0), maxThreads)}
 		if s.background {
 			job.Threads = 1
 		}
 		return job
 	}
-	if err := s.children.Run(ctx, describe, r.costs, r.hear); err != nil {
+	if err := s.children.Run(ctx, describe, r.costs, func(report child.Report) { r.hear(p, report) }); err != nil {
 		s.log.Warn("HiGHS failed; the built-in solver goes on", "error", err)
 		r.excuse()
 	}

@@ -44,6 +44,13 @@ func (a *API) newInstance(p *linear.Program) (*instance, error) {
 	a.setBool(in.h, "output_flag", 0)
 	a.setInt(in.h, "threads", 1)
 	a.setDouble(in.h, "primal_feasibility_tolerance", tolerance)
+	// Wrong reduced costs would add up to a bound that is too high, but large costs
+	// cannot be resolved any finer.
+	largest := 0.0
+	for _, cost := range p.Cost {
+		largest = max(largest, cost)
+	}
+	a.setDouble(in.h, "dual_feasibility_tolerance", min(max(tolerance, largest*1e-12), 1e-7))
 	a.setOffset(in.h, p.Offset)
 	if a.addCols(in.h, int32(in.columns), p.Cost, p.Lower, p.Upper, 0, nil, nil, nil) == callFailed || in.AddRows(&p.Rows) != nil {
 		in.Close()

@@ -103,7 +103,7 @@ func alignedCycle(p *allocate.Problem) bool {
 			continue
 		}
 		// The slots of a fixed operator may be given, which binds as a cycle does.
-		if p.Operators[s.From].Fixed != nil || p.Operators[s.To].Fixed != nil || !parts.join(s.From, s.To) {
+		if len(p.Operators[s.From].Fixed) > 0 || len(p.Operators[s.To].Fixed) > 0 || !parts.join(s.From, s.To) {
 			return true
 		}
 	}
@@ -112,11 +112,11 @@ func alignedCycle(p *allocate.Problem) bool {
 
 // splits reports whether the solver may spread op over several nodes.
 func splits(op *allocate.Operator) bool {
-	return op.Fixed == nil && op.Split && op.MaxNodes != 1 && len(op.Candidates) != 1
+	return len(op.Fixed) == 0 && op.Split && op.MaxNodes != 1 && len(op.Candidates) != 1
 }
 
 // Whole reports whether the solver has to choose one node for op.
-func Whole(op *allocate.Operator) bool { return op.Fixed == nil && !splits(op) }
+func Whole(op *allocate.Operator) bool { return len(op.Fixed) == 0 && !splits(op) }
 
 // partition is a union-find forest.
 type partition []int

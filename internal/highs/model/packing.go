@@ -1,6 +1,7 @@
 package model
 
 import (
+	"math"
 	"slices"
 
 	"github.com/settle/settle/allocate"
@@ -23,7 +24,7 @@ func (m *Model) addShares(rank []int) {
 				all = append(all, term(m.share[i][b], 1))
 			}
 		}
-		if m.p.Operators[i].Fixed == nil {
+		if len(m.p.Operators[i].Fixed) == 0 {
 			m.Rows.Equal(1, all...)
 		}
 	}
@@ -37,9 +38,9 @@ func (m *Model) addShare(i, b int, rank []int) int {
 	}
 	most := m.most(i, b)
 	switch {
-	case most == 0:
+	case most == 0 || math.IsInf(cost, 1):
 		return none
-	case op.Fixed != nil:
+	case len(op.Fixed) > 0:
 		column := m.Continuous(label, cost, most)
 		m.Lower[column] = most
 		return column
@@ -63,7 +64,7 @@ func (b bin) size() int {
 // most returns the largest share of operator i that one node of bin b can hold.
 func (m *Model) most(i, b int) float64 {
 	op, n, leader := &m.p.Operators[i], m.node(b), m.bins[b].leader
-	if op.Fixed != nil {
+	if len(op.Fixed) > 0 {
 		return fractionOn(op.Fixed, n)
 	}
 	if !allowed(op, n) {
@@ -117,7 +118,7 @@ func (m *Model) addCapacity(b int) {
 	for i := range m.p.Operators {
 		switch column := m.share[i][b]; {
 		case column == none || column == bin.open:
-		case m.p.Operators[i].Fixed != nil:
+		case len(m.p.Operators[i].Fixed) > 0:
 			m.Lower[bin.open] = 1
 		case m.Lower[bin.open] == 0:
 			m.Rows.AtMost(0, term(column, 1), term(bin.open, -m.most(i, b)))

@@ -22,7 +22,7 @@ func (m *Model) addPieces(i int) {
 			}
 		}
 		switch {
-		case op.Fixed != nil:
+		case len(op.Fixed) > 0:
 			m.Offset += start
 		case !splits(op):
 			m.Cost[column] += start
@@ -59,7 +59,7 @@ func (m *Model) addGain(i, b int, running float64) {
 func (m *Model) addApart(k int) {
 	pair := m.p.Apart[k]
 	a, b := pair.A, pair.B
-	if Whole(&m.p.Operators[b]) || m.p.Operators[b].Fixed != nil {
+	if Whole(&m.p.Operators[b]) || len(m.p.Operators[b].Fixed) > 0 {
 		a, b = b, a
 	}
 	for d, bins := range m.domains(pair) {
@@ -67,7 +67,7 @@ func (m *Model) addApart(k int) {
 		second, mostSecond := m.presence(b, bins)
 		switch {
 		case first == nil || second == nil:
-		case m.p.Operators[a].Fixed != nil:
+		case len(m.p.Operators[a].Fixed) > 0:
 			m.Rows.AtMost(0, second...)
 		case Whole(&m.p.Operators[a]):
 			for _, t := range first {

@@ -34,7 +34,7 @@ func (m *Model) Shares(x []float64) [][]allocate.Share {
 		taken += max(count, 0)
 	}
 	for i, op := range m.p.Operators {
-		if op.Fixed != nil {
+		if len(op.Fixed) > 0 {
 			shares[i] = slices.Clone(op.Fixed)
 		}
 	}

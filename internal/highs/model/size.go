@@ -15,7 +15,7 @@ func Size(p *allocate.Problem) int {
 		for i := range p.Operators {
 			before := bins[i]
 			for _, b := range site {
-				if p.Operators[i].Fixed == nil && allowed(&p.Operators[i], m.node(b)) {
+				if len(p.Operators[i].Fixed) == 0 && allowed(&p.Operators[i], m.node(b)) {
 					bins[i]++
 				}
 			}

@@ -12,7 +12,7 @@ import (
 func (m *Model) addStream(k int) {
 	s := m.p.Streams[k]
 	for _, ends := range [][2]int{{s.From, s.To}, {s.To, s.From}} {
-		if fixed := m.p.Operators[ends[0]].Fixed; len(fixed) == 1 || fixed != nil && s.Routing == allocate.Shuffle {
+		if fixed := m.p.Operators[ends[0]].Fixed; len(fixed) == 1 || len(fixed) > 1 && s.Routing == allocate.Shuffle {
 			m.addForced(s.Weight, fixed, ends[1])
 			return
 		}

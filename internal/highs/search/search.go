@@ -47,7 +47,12 @@ func (s Searcher) solveLinear(ctx context.Context, r *Record) ([][]allocate.Shar
 	if s.Method == MIP || s.Method == Auto && m.MostlyPacking() {
 		return s.branchAndCut(ctx, r, m)
 	}
-	return s.branchAndBound(ctx, r, m)
+	best, err := s.branchAndBound(ctx, r, m)
+	if s.Method == Auto && err == nil && ctx.Err() == nil && !r.Closed() && !model.Relaxed(r.p) {
+		// The tree gave a node up to rounding errors, which presolving may avoid.
+		return s.branchAndCut(ctx, r, m)
+	}
+	return best, err
 }
 
 func (s Searcher) branchAndCut(ctx context.Context, r *Record, m *model.Model) (best [][]allocate.Share, err error) {

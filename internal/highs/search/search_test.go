@@ -79,6 +79,16 @@ func TestEveryMethodAgreesWithThePlainModel(t *testing.T) {
 	}
 }
 
+func TestMagnitudesFarApartInOneProblem(t *testing.T) {
+	api, ctx := highstest.API(t), t.Context()
+	for seed := range uint64(alloctest.Seeds(60)) {
+		p := []func(uint64) *allocate.Problem{alloctest.Random, alloctest.RandomPool}[seed%2](seed)
+		alloctest.Skew(seed, p)
+		got, quick := run(ctx, t, search.Searcher{API: api}, p, unknown), builtin(ctx, p, 1e5)
+		agree(t, seed, "the search", p, got, quick)
+	}
+}
+
 func TestThePlainModelAgreesWithEnumeration(t *testing.T) {
 	plain := search.Searcher{API: highstest.API(t), Method: search.PlainMIP}
 	for seed := range uint64(alloctest.Seeds(100)) {
