@@ -8,3 +8,4 @@ test-dashboard: build ## Test the dashboard in Chromium, against a mock and the 
 dashboard-picture: build ## Retake docs/dashboard.png from the real demo
 	shots=$$(mktemp -d) && trap 'rm -r "$$shots"' EXIT && \
 		SETTLE_SCREENSHOTS=$$shots $(DASHBOARD_TEST) -run TestRealDemo && cp "$$shots/demo.png" docs/dashboard.png
+	if command -v pngquant >/dev/null; then pngquant --nofs --speed 1 --force --ext .png docs/dashboard.png; fi

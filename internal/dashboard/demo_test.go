@@ -16,7 +16,7 @@ func startDemo(t *testing.T) string {
 	t.Helper()
 	binary := os.Getenv("SETTLE_BINARY")
 	if binary == "" {
-		t.Skip("this runs in real time, for a minute; use make test-dashboard")
+		t.Skip("this runs in real time, for a minute or two; use make test-dashboard")
 	}
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

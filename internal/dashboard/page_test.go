@@ -123,6 +123,17 @@ func TestFiveHundredNodesStayReadable(t *testing.T) {
 	p.await(`all("#nodes .row").length === 11`)
 }
 
+func TestDraggingPansTheMapAndSelectsNothing(t *testing.T) {
+	p := cluster(12, 1, plain).open(t)
+	const head = `one('#space [data-name="node-2"] .head')?.getBoundingClientRect()`
+	p.await(head)
+	at := evaluate[[2]float64](p, fmt.Sprintf(`[%[1]s.x + 5, %[1]s.y + 5]`, head))
+	p.do(chromedp.DragAndDropXY(at[0], at[1], at[0]-100, at[1]))
+	p.await(`Math.abs(%s.x + 105 - %v) < 10 && !one("#space .node.selected")`, head, at[0])
+	p.click("#zoom-all")
+	p.await(`Math.abs(%s.x + 5 - %v) < 10`, head, at[0])
+}
+
 func TestEmptyClusterThenFailures(t *testing.T) {
 	m := cluster(1, 0, plain)
 	clear(m.nodes[0].Coordinate.VecMs)

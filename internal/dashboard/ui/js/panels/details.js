@@ -42,6 +42,7 @@ function queryDetails(query) {
         ["Load cost", breakdown && number(breakdown.load)],
         ["Worst delay", placement && ms(placement.delay_ms)],
         ["Plan", placement && `${query.plan.status}, by ${query.plan.solver}`],
+        ["Scope", query.plan?.scope],
         ["Space", query.spec?.space],
         ["Owner", query.owner],
         ["Epoch", query.epoch],

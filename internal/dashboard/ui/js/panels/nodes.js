@@ -74,7 +74,7 @@ function bar(node, resource, demands) {
     [...demands].map(([query, demand]) =>
       segment(demand / capacity, `${query}, ${amount(resource, demand)}`, { key: `query ${query}` }, colourOf(query)),
     ),
-    segment(reserved, "Granted beyond the plans, as during a move", { key: "reserved" }, "var(--muted)"),
+    segment(reserved, "Granted beyond the plans, as during a move", { key: "reserved", class: "reserved" }),
     segment(own(node.load, resource) ?? 0, "Other load", { key: "other", class: "other" }),
     segment(node.headroom, "Headroom", { key: "headroom", class: "headroom" }),
   );
