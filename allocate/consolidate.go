@@ -156,6 +156,8 @@ func (s *search) fillIn(nodes, items, at []int) bool {
 	switch {
 	case len(split) == 0:
 		return s.evaluate(shares) != nil
+	case s.best != nil && s.budget.cancelled:
+		return false
 	case !s.tractableOn(len(nodes)):
 		return s.evaluate(s.flood(shares, split, nodes)) != nil
 	}

@@ -118,10 +118,13 @@ func (s *search) around(shares [][]Share, nodes, extra []int) layout {
 			choices = nodesOf(shares[i])
 		case !s.splits(i):
 			choices = hosts
-		case shares[i] != nil && len(op.Running) > 0 && op.StartCost > 0:
+		case shares[i] != nil && (op.MaxNodes > 0 || (len(op.Running) > 0 && op.StartCost > 0)):
 			l.kept[i] = nodesOf(shares[i])
 		}
-		l.domain[i] = filter(choices, func(n int) bool { return contains(s.domain[i], n) })
+		l.domain[i] = filter(choices, func(n int) bool {
+			yields := shares[i] != nil && s.splits(i) && fractionOn(shares[i], n) == 0 && s.barred(i, n, shares)
+			return contains(s.domain[i], n) && !yields
+		})
 	}
 	return l
 }

@@ -25,6 +25,8 @@ type mix struct {
 	// bound is proven. value is the cost of shares, or else a guess at it. They
 	// differ only around cycles, where the cheapest lane is searched for, not derived.
 	bound, value float64
+	// cutShort is set if the budget ended before the cheapest mix was known.
+	cutShort bool
 	// prices holds what a unit of room is worth, by node and then dimension.
 	prices [][]float64
 	// lanes holds the lanes in use, each a node or -1 by operator.
@@ -88,17 +90,19 @@ func (r *relaxation) solve(cutoff float64, like *mix, proving bool) mix {
 		clear(prices)
 	}
 	m.program.Solve(r.budget.spend)
-	for m.program.Rows() <= maxRows && !r.budget.over() {
+	for m.result.cutShort = true; m.program.Rows() <= maxRows && !r.budget.over(); {
 		found := m.generate(cutoff)
 		if beyond() {
+			m.result.cutShort = false
 			return m.result
 		}
-		if !found && proving && m.result.value < cutoff {
+		if m.result.cutShort = r.budget.over(); !found && proving && m.result.value < cutoff {
 			m.tighten(m.result.value)
 		}
 		if m.program.Solve(r.budget.spend) == 0 {
 			break
 		}
+		m.result.cutShort = true
 	}
 	m.extract(cutoff)
 	return m.result

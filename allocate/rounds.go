@@ -15,6 +15,8 @@ const (
 	patiencePerGap = 1e6 * millisecond
 	// mostPatience ends a search that has no limit and finds nothing.
 	mostPatience = 20_000 * millisecond
+	// leastPricings keeps the tree from turns too short for one relaxation.
+	leastPricings = 40
 	// A method's share doubles when it gains and halves when it does not, within these.
 	leastShare, mostShare = -2, 1
 )
@@ -77,7 +79,8 @@ func (s *search) round() bool {
 // branch goes on with the whole tree. Around cycles it prunes on guesses, which
 // is several times faster, and looks for a proof only once that has reached the end.
 func (s *search) branch() {
-	if len(s.movable) > 2*windowSize {
+	pricing := sum(s.movable, func(i int) float64 { return float64(len(s.domain[i]) * min(len(s.domain[i]), len(s.RTT))) })
+	if len(s.movable) > 2*windowSize || float64(s.budget.left()) < leastPricings*pricing {
 		return
 	}
 	if s.whole == nil {

@@ -63,7 +63,7 @@ func (t *tree) descend() bool {
 			t.steps = min(t.steps, shortDive)
 		}
 	}
-	return !t.budget.over()
+	return t.steps == 0 || len(t.open) == 0
 }
 
 // bound returns a cost that no plan of the tree is below.
@@ -90,7 +90,7 @@ func (t *tree) step() bool {
 	b := t.open[k]
 	t.budget.spend(5 * min(len(t.open), mostOpen))
 	children, solved := t.solve(b)
-	if t.budget.over() {
+	if solved.cutShort && t.budget.over() {
 		if t.open[k].bound = max(b.bound, solved.bound); solved.lanes != nil {
 			t.open[k].like = solved
 		}

@@ -12,9 +12,9 @@ const (
 	// firstProof is the prover's first turn, which settles most farms of up to
 	// quickFarm operators. On others the search should not wait so long.
 	firstProof, shortProof, quickFarm = 160 * millisecond, 20 * millisecond, 60
-	// headStart is the search's lead on a farm with no streams, which it packs
-	// sooner than the prover.
-	headStart = 5 * millisecond
+	// packingLead is the search's lead on a farm with no streams, which it packs
+	// sooner than the prover, and largeLead that on one too large for a quick proof.
+	packingLead, largeLead = 5 * millisecond, 80 * millisecond
 	// longestProof ends a proof that nothing else would.
 	longestProof = 60_000 * millisecond
 )
@@ -29,7 +29,9 @@ func (s *search) improveFarm(ctx context.Context, f *farm, unlimited bool) {
 		}
 	}
 	if len(s.Streams) == 0 {
-		searchFor(headStart)
+		searchFor(packingLead)
+	} else if len(s.Operators) > quickFarm {
+		searchFor(largeLead)
 	}
 	if s.stopped() {
 		return

@@ -14,6 +14,8 @@ const (
 	warmth = 0.003
 	// leash is the number of steps without a new best after which a walk returns to it.
 	leash = 600
+	// mostExtra is the most idle nodes that one step offers.
+	mostExtra = 6
 	// trodden is the number of known layouts in a row after which none is left to try.
 	trodden = 1000
 )
@@ -83,8 +85,8 @@ func (w *walk) propose() layout {
 	case w.at.mix == nil && draw < 5:
 	case draw < 1:
 		w.close(&c, node, -1)
-	case draw < 2:
-		w.open(&c, w.near(node, w.idle(i, c.nodes)))
+	case draw < 3:
+		w.widen(&c, i)
 	case draw < 5:
 		target := w.near(node, w.idle(i, c.nodes))
 		w.open(&c, target)
@@ -158,6 +160,20 @@ func (w *walk) open(c *change, node int) {
 	}
 }
 
+// widen offers a few idle nodes near those in use, and may set operators free to take them.
+func (w *walk) widen(c *change, i int) {
+	idle := w.idle(i, c.nodes)
+	for range 1 + w.random.IntN(mostExtra) {
+		held := w.at.Shares[w.random.IntN(len(w.Operators))]
+		if n := w.near(held[w.random.IntN(len(held))].Node, idle); n >= 0 && !slices.Contains(c.extra, n) {
+			c.extra = append(c.extra, n)
+		}
+	}
+	if w.random.IntN(2) == 0 {
+		w.release(c, i)
+	}
+}
+
 // close takes a node out of use. Its whole operators go to heir, or are set free.
 func (w *walk) close(c *change, node, heir int) {
 	if !w.paid[node] {
@@ -176,11 +192,6 @@ func (w *walk) close(c *change, node, heir int) {
 // release sets free an operator and a few that are linked to it or beside it.
 func (w *walk) release(c *change, i int) {
 	node := largest(c.shares[i]).Node
-	if w.random.IntN(2) == 0 {
-		if extra := w.near(node, w.idle(i, c.nodes)); extra >= 0 {
-			c.extra = []int{extra}
-		}
-	}
 	for range 1 + w.random.IntN(8) {
 		if w.fixed[i] == nil {
 			c.shares[i] = nil
