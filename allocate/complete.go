@@ -61,14 +61,20 @@ func (p *Problem) clean(shares [][]Share) ([][]Share, error) {
 	if err := p.checkCapacity(raw, noise); err != nil {
 		return nil, err
 	}
-	clean, err := p.without(raw, dust)
-	if err != nil {
-		// An operator may be a hair too large to do without its smallest share.
-		if dusty, err := p.without(raw, residue); err == nil {
-			return dusty, nil
+	clean, err := p.without(raw, dust, shortEase)
+	if err == nil {
+		return clean, nil
+	}
+	// An operator may be a hair too large to do without its smallest share.
+	for _, try := range []struct {
+		threshold float64
+		steps     int
+	}{{residue, 0}, {dust, longEase}, {residue, longEase}} {
+		if clean, err := p.without(raw, try.threshold, try.steps); err == nil {
+			return clean, nil
 		}
 	}
-	return clean, err
+	return nil, err
 }
 
 // merged returns a copy of one operator's shares, one to a node and ascending.
@@ -115,7 +121,7 @@ func (p *Problem) hasEachResource(op *Operator, node int) bool {
 }
 
 // without returns a copy of shares with none below a threshold, made to fit.
-func (p *Problem) without(shares [][]Share, threshold float64) ([][]Share, error) {
+func (p *Problem) without(shares [][]Share, threshold float64, steps int) ([][]Share, error) {
 	kept := make([][]Share, len(shares))
 	for i, held := range shares {
 		kept[i] = slices.Clone(held)
@@ -124,7 +130,7 @@ func (p *Problem) without(shares [][]Share, threshold float64) ([][]Share, error
 		}
 		normalise(kept[i])
 	}
-	p.ease(kept)
+	p.ease(kept, steps)
 	return kept, p.checkRules(kept)
 }
 

@@ -1,8 +1,9 @@
 package allocate
 
 const (
-	// easeRounds stops easing shares that cannot be made to fit.
-	easeRounds = 5000
+	// shortEase and longEase bound the shares changed, in all, to be rid of dust in a
+	// plan that is valid with it, and to save one that is not.
+	shortEase, longEase = 200_000, 5_000_000
 	// overshoot makes each step go past the limit, so that the steps end instead of
 	// halving for ever.
 	overshoot = 1.5
@@ -14,11 +15,11 @@ type piece struct{ operator, k int }
 // ease removes slight excesses over capacity. It projects the split shares onto
 // one overfull row at a time (Kaczmarz), so that each changes in proportion to
 // its size and none vanishes.
-func (p *Problem) ease(shares [][]Share) {
+func (p *Problem) ease(shares [][]Share, steps int) {
 	loads := p.loads(shares)
 	var onNode [][]piece
-	for round, eased := 0, true; eased && round < easeRounds; round++ {
-		eased = false
+	for eased := true; eased; {
+		eased, steps = false, steps-len(loads)
 		for n, load := range loads {
 			for d := range load {
 				if fits(load[d], p.Nodes[n].Free[d], capacityTolerance) {
@@ -27,7 +28,10 @@ func (p *Problem) ease(shares [][]Share) {
 				if onNode == nil {
 					onNode = p.splitPieces(shares)
 				}
-				if !p.shed(shares, loads, onNode[n], d, overshoot*(load[d]-p.Nodes[n].Free[d])) {
+				for _, at := range onNode[n] {
+					steps -= len(shares[at.operator])
+				}
+				if steps < 0 || !p.shed(shares, loads, onNode[n], d, overshoot*(load[d]-p.Nodes[n].Free[d])) {
 					return
 				}
 				eased = true
