@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -23,9 +24,11 @@ func (s *settings) readConfig(path string) error {
 	if err != nil {
 		return err
 	}
+	spaces, spacesErr := query.ParseSpaces(path, []byte(text))
 	root, err := parseConfig(text)
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		// The query package's reader knows the usual causes of broken YAML.
+		return cmp.Or(spacesErr, fmt.Errorf("%s: %w", path, err))
 	}
 	if root == nil {
 		return nil
@@ -49,8 +52,8 @@ func (s *settings) readConfig(path string) error {
 		}
 		seen[flag] = key.Line
 	}
-	s.node.Spaces, err = query.ParseSpaces(path, []byte(text))
-	return errors.Join(append(faults, err)...)
+	s.node.Spaces = spaces
+	return errors.Join(append(faults, spacesErr)...)
 }
 
 // parseConfig returns the file's one mapping, or nil if it holds only comments.

@@ -31,10 +31,15 @@ type meter struct {
 // startMeter returns a meter that draws on w only if that is a terminal.
 func startMeter(w io.Writer, start time.Time) *meter {
 	m := &meter{done: make(chan struct{})}
-	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
+	if isTerminal(w) && os.Getenv("TERM") != "dumb" {
 		m.drawing.Go(func() { m.draw(w, start) })
 	}
 	return m
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 func (m *meter) report(cost, bound float64) {

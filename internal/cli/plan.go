@@ -61,7 +61,7 @@ func (c *planCommand) offline(files []string) error {
 	}
 	region, plan, err := c.solve(start, cluster, queries)
 	if err == nil {
-		err = c.show(plan, plan, render.Plan(plan))
+		err = c.show(plan, plan, func() string { return render.Plan(plan) })
 	}
 	if region != nil && c.export != "" {
 		err = errors.Join(err, c.writeModel(region.Problem()))
@@ -91,25 +91,30 @@ func (c *planCommand) live(files []string) error {
 	case err != nil:
 		return err
 	}
-	return c.show(run.Plan, run, render.DryRun(run))
+	return c.show(run.Plan, run, func() string { return render.DryRun(run) })
 }
 
 // show prints the result even where a drawing cannot be saved, since it may have
 // taken minutes. A drawing sent to "-" takes its place.
-func (c *planCommand) show(plan query.Plan, result any, text string) error {
+func (c *planCommand) show(plan query.Plan, result any, text func() string) error {
 	var err error
 	save := func(path string, draw func(query.Plan) string) {
 		switch path {
 		case "":
 		case "-":
-			text, c.out.json = draw(plan), false
+			text, c.out.json = func() string { return draw(plan) }, false
 		default:
 			err = errors.Join(err, os.WriteFile(path, []byte(draw(plan)), 0o666))
 		}
 	}
 	save(c.svg, render.SVG)
 	save(c.dot, render.DOT)
-	return errors.Join(c.out.print(result, text), err)
+	stdout := c.cmd.OutOrStdout()
+	if c.out.json && !isTerminal(stdout) {
+		// Indenting a large plan takes long enough to overrun the time limit.
+		return errors.Join(writeJSON(stdout, result, ""), err)
+	}
+	return errors.Join(c.out.print(result, text()), err)
 }
 
 func (c *planCommand) writeModel(problem *allocate.Problem) error {

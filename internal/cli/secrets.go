@@ -43,7 +43,8 @@ func newKeygen() *cobra.Command {
 	return cmd
 }
 
-// readText reads a small file in UTF-8 or, after a byte-order mark, UTF-16.
+// readText reads a small file in UTF-8 or, after a byte-order mark, UTF-16. It evens
+// out line ends, and the no-break spaces of text that was pasted from a page.
 func readText(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -54,7 +55,7 @@ func readText(path string) (string, error) {
 	if len(data) > maxTextBytes {
 		return "", badInputf("%s is over %d MiB: is it the right file?", path, maxTextBytes>>20)
 	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), badInput(err)
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(data)), badInput(err)
 }
 
 // readSecret returns the text of the file at path or, without a path, of the

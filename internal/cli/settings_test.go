@@ -46,6 +46,7 @@ func TestConfigAsPeopleWriteIt(t *testing.T) {
 	for name, config := range map[string]string{
 		"plain":        plain,
 		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
+		"pasted":       strings.ReplaceAll(plain, " ", "\u00a0"),
 		"UTF-16":       "\xff\xfe" + strings.Join(strings.Split(plain, ""), "\x00") + "\x00",
 		"like flags":   "Capacity: cpu=0.5,memory=1Gi\nlabel: [area=eu, 'racks=a,b']\nlog-level: WARN\nVersion: 2\nobjective: {traffic: 3}\n---\n",
 	} {
