@@ -11,7 +11,7 @@ import (
 
 const (
 	roadCount = 2000
-	carsPerMs = 10
+	carsPerMs = 5
 	// maxRead keeps a source that has fallen behind from starving its worker.
 	maxRead = 10_000
 	// slowKmh is the filter's limit in query.yaml.

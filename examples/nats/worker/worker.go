@@ -16,7 +16,7 @@ import (
 
 const (
 	// tickEvery batches a source's events, so that each does not cost a message.
-	tickEvery = 50 * time.Millisecond
+	tickEvery = 100 * time.Millisecond
 	// reportEvery is the time between profiles, and between tries to confirm.
 	reportEvery = time.Second
 	// parkFor keeps messages for an assignment that never comes from piling up.
