@@ -68,8 +68,8 @@ func (s *search) solveIgnoringRoom() {
 	if s.stopped() {
 		return
 	}
-	// Without capacity one node of a pool is as good as all.
-	// Two are kept, so that no operator looks decided.
+	// Without capacity one node of a pool is as good as all. Two are kept, so that
+	// no operator looks decided.
 	l := s.root()
 	l.domain, l.paid = slices.Clone(l.domain), slices.Repeat([]bool{true}, len(s.Nodes))
 	for i := 0; s.pools != nil && i < len(l.domain); i++ {
@@ -80,6 +80,7 @@ func (s *search) solveIgnoringRoom() {
 		s.prove(math.Inf(1))
 		return
 	}
+	// The layout paid for every node, only to keep prices out of the lanes.
 	r.sunk = s.partialCost(r.held)
 	paid := sum(s.nodesInUse(r.held), s.price)
 	shares, bound := r.ignoringRoom()

@@ -109,9 +109,8 @@ func TestIndependentQueriesCostWhatEachDoesAlone(t *testing.T) {
 	p, want := site(), 0.0
 	for q := range 30 {
 		// Each needs two of its own three nodes, of which the larger is dearer.
-		for _, node := range []allocate.Node{{Free: []float64{2}, Price: 1}, {Free: []float64{2}, Price: 2}, {Free: []float64{3}, Price: 4 + float64(q)}} {
-			p.Nodes = append(p.Nodes, node)
-		}
+		p.Nodes = append(p.Nodes, allocate.Node{Free: []float64{2}, Price: 1},
+			allocate.Node{Free: []float64{2}, Price: 2}, allocate.Node{Free: []float64{3}, Price: 4 + float64(q)})
 		a, b := split("a", 2.5), whole("b", 1)
 		a.Candidates = []int{3 * q, 3*q + 1, 3*q + 2}
 		b.Candidates = a.Candidates

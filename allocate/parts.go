@@ -71,11 +71,8 @@ func (s *search) solveParts() bool {
 		e.begin(start)
 		excerpts = append(excerpts, e)
 	}
-	for active := true; s.join(excerpts) && active; {
-		active = false
-		for _, e := range excerpts {
-			active = e.round() || active
-		}
+	for active := slices.Clone(excerpts); s.join(excerpts) && len(active) > 0; {
+		active = slices.DeleteFunc(active, func(e excerpt) bool { return !e.round() })
 	}
 	return true
 }

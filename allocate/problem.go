@@ -1,6 +1,9 @@
 // Package allocate decides what fraction of each operator runs on each node. It
 // states the packing and communication problem in plain numbers, defines
 // [Solver], and holds a solver in pure Go.
+//
+// [Problem.Complete] turns any solver's shares into a checked [Solution], and
+// [Problem.Diagnose] says why there is none.
 package allocate
 
 import "github.com/settle/settle/query"

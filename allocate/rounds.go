@@ -15,10 +15,12 @@ const (
 	patiencePerGap = 1e6 * millisecond
 	// mostPatience ends a search that has no limit and finds nothing.
 	mostPatience = 20_000 * millisecond
+	// narrowed is the part of the gap that a turn may leave and still count as a gain.
+	narrowed = 0.8
 	// leastPricings keeps the tree from turns too short for one relaxation.
 	leastPricings = 40
 	// A method's share doubles when it gains and halves when it does not, within these.
-	leastShare, mostShare = -2, 1
+	leastShare, mostShare = 0.25, 2
 )
 
 // rounds holds what a search carries from one round to the next.
@@ -26,8 +28,8 @@ type rounds struct {
 	effort int64
 	// fruitless is the effort since the last gain.
 	fruitless int64
-	// shares holds each method's part of a round's effort, as a power of two.
-	shares [4]int
+	// shares holds each method's part of a round's effort, in the order of their turns.
+	shares [4]float64
 	// whole is the tree of the whole problem.
 	whole *tree
 	// unfinished is a dive that the last turn cut short.
@@ -42,6 +44,10 @@ type rounds struct {
 	untangled map[uint64]bool
 	// tried holds what the walk found each layout to cost at least, by its hash.
 	tried map[uint64]float64
+}
+
+func newRounds() rounds {
+	return rounds{shares: [...]float64{1, 1, 1, 1}, untangled: make(map[uint64]bool), tried: make(map[uint64]float64)}
 }
 
 // improve runs rounds of growing effort until they stop paying.
@@ -63,11 +69,11 @@ func (s *search) round() bool {
 			break
 		}
 		cost, gap := s.cost(), s.cost()-s.bound
-		s.budget.within(s.effort<<(s.shares[k]-leastShare)>>-leastShare, method)
-		if s.cost() < cost*(1-minGain) || s.cost()-s.bound < 0.8*gap || s.best == nil {
-			s.shares[k] = min(s.shares[k]+1, mostShare)
+		s.budget.within(int64(float64(s.effort)*s.shares[k]), method)
+		if s.cost() < cost*(1-minGain) || s.cost()-s.bound < narrowed*gap || s.best == nil {
+			s.shares[k] = min(s.shares[k]*2, mostShare)
 		} else {
-			s.shares[k] = max(s.shares[k]-1, leastShare)
+			s.shares[k] = max(s.shares[k]/2, leastShare)
 		}
 	}
 	if s.fruitless += max(s.budget.spent-spent, s.effort); s.cost() < cost*(1-minGain) {
@@ -88,7 +94,9 @@ func (s *search) branch() {
 		s.whole.proofs = 1
 	}
 	t := s.whole
-	for t.cutoff = min(t.cutoff, s.cutoff()); t.step(); {
+	t.cutoff = min(t.cutoff, s.cutoff())
+	for more := true; more; {
+		more = t.step()
 	}
 	s.prove(t.bound())
 	if len(t.open) == 0 && !t.unsure && t.proofs <= 0 {

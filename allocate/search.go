@@ -33,7 +33,8 @@ type search struct {
 	bound, ceiling float64
 	// prices bounds the prices that movable operators add, and others the rest of the cost.
 	prices, others float64
-	patterns       *knapsack
+	// patterns holds the bound on prices that is being worked on, if any.
+	patterns *knapsack
 	rounds
 
 	network lane.Network
@@ -54,10 +55,10 @@ type search struct {
 func newSearch(m *model, b *budget) *search {
 	s := &search{
 		model: m, budget: b, random: rand.New(rand.NewPCG(uint64(b.spent), 1)), ceiling: m.dearest(),
+		rounds:  newRounds(),
 		network: lane.Network{RTT: m.RTT, Site: make([]int, len(m.Nodes))},
 		twins:   make([][]int, len(m.Nodes)), vertexOf: make([]int, len(m.Operators)),
 	}
-	s.tried, s.untangled = make(map[uint64]float64), make(map[uint64]bool)
 	for _, group := range m.Interchangeable() {
 		if len(group) > 1 {
 			s.pools = append(s.pools, group)
