@@ -16,6 +16,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/internal/netem"
@@ -62,15 +64,26 @@ func Start(ctx context.Context, cfg Config) (*Demo, error) {
 	for i, n := range cfg.Cluster.Nodes {
 		d.members = append(d.members, newMember(n, filepath.Join(dir, strconv.Itoa(i))))
 	}
-	for _, m := range d.members {
-		if err := d.revive(ctx, m); err != nil {
-			return nil, errors.Join(err, d.Close())
-		}
-	}
-	if err := d.awaitMembers(ctx); err != nil {
+	if err := d.startAll(ctx); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
+}
+
+// startAll lets the others join the first at once, since each join takes a few RTTs.
+func (d *Demo) startAll(ctx context.Context) error {
+	first := d.members[0]
+	if err := d.start(ctx, first, nil); err != nil {
+		return err
+	}
+	var joining errgroup.Group
+	for _, m := range d.members[1:] {
+		joining.Go(func() error { return d.start(ctx, m, []string{first.agent.Load().Addr()}) })
+	}
+	if err := joining.Wait(); err != nil {
+		return err
+	}
+	return d.awaitMembers(ctx)
 }
 
 // tuning is hastier than the defaults, so that a visitor sees optional moves too.
@@ -82,13 +95,14 @@ func tuning() node.Tuning {
 func (d *Demo) revive(ctx context.Context, m *member) error {
 	d.lifecycle.Lock()
 	defer d.lifecycle.Unlock()
-	if m.running() {
+	first := d.first()
+	if m.running() || first == nil { // with no agent left, the demo has closed
 		return nil
 	}
-	var seeds []string
-	if first := d.first(); first != nil {
-		seeds = []string{first.Addr()}
-	}
+	return d.start(ctx, m, []string{first.Addr()})
+}
+
+func (d *Demo) start(ctx context.Context, m *member, seeds []string) error {
 	agent, err := node.Start(node.Config{
 		Name: m.Name, Cluster: "demo", Version: d.cfg.Version, DataDir: m.dataDir,
 		Transport: d.network.Reattach(m.Name), Join: seeds,
