@@ -3,6 +3,7 @@ package optimize
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -139,20 +140,33 @@ func (e *explainer) forbids(i, id int) string {
 	return strings.Join(slices.Compact(rules), "; ")
 }
 
-// shortfalls words each resource of which a host has too little left for a vertex.
+// shortfalls words each resource of which a host has too little left for a vertex,
+// in the period in which most is missing.
 func (e *explainer) shortfalls(i int, h *host) []string {
-	var rules []string
+	type shortfall struct {
+		period     string
+		left, need float64
+	}
+	worst := map[string]shortfall{} // by resource
+	varies := map[string]bool{}
 	there := fractionOn(e.design.parts[i], h.id)
 	for d, need := range e.demand(&e.design.circuit.Vertices[i]) {
-		left := h.free[d] + there*need
+		resource, s := e.dimensions[d].Resource, shortfall{e.dimensions[d].Period, h.free[d] + there*need, need}
 		if used := e.ledger.used[h.id]; used != nil {
-			left = max(0, left-used[d])
+			s.left = max(0, s.left-used[d])
 		}
-		if left < need*wholeFit {
-			dimension := e.dimensions[d]
-			rule := fmt.Sprintf("it has %s of %s left, and %s is needed", amount(dimension.Resource, left), dimension.Resource, amount(dimension.Resource, need))
-			if dimension.Period != query.OtherPeriods {
-				rule += " in period " + dimension.Period
+		other, seen := worst[resource]
+		varies[resource] = varies[resource] || (seen && (s.left != other.left || s.need != other.need))
+		if !seen || s.need-s.left > other.need-other.left {
+			worst[resource] = s
+		}
+	}
+	var rules []string
+	for _, resource := range slices.Sorted(maps.Keys(worst)) {
+		if s := worst[resource]; s.left < s.need*wholeFit {
+			rule := fmt.Sprintf("it has %s of %s left, and %s is needed", amount(resource, s.left), resource, amount(resource, s.need))
+			if varies[resource] {
+				rule += " in period " + s.period
 			}
 			rules = append(rules, rule)
 		}

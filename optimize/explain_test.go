@@ -70,3 +70,17 @@ func TestExplainCountsTheReadersOfASharedOperator(t *testing.T) {
 		t.Errorf("got %v: %s", *got.ExtraCost, got.Reason)
 	}
 }
+
+func TestExplainWordsAShortageOnceAtItsWorst(t *testing.T) {
+	nodes := row(2, nil)
+	nodes[1].Capacity[query.CPU] = 1
+	for demand, want := range map[string]string{
+		"2":      "it has 1 of cpu left, and 2 is needed",
+		"[2, 3]": "it has 1 of cpu left, and 3 is needed in period night",
+	} {
+		queries := parse(t, `{name: q, periods: [day, night], operators: [{name: x, demand: {cpu: `+demand+`}}]}`)
+		if got := explain(t, optimize.NewWorld(nodes, nil), queries, "n1").Operators[0].Alternatives[0].Reason; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -2,8 +2,10 @@ package query
 
 // Explanation says why a query is placed as it is.
 type Explanation struct {
-	Query     string                `json:"query"`
-	Space     string                `json:"space"`
+	Query string `json:"query"`
+	Space string `json:"space"`
+	// Cost is the query's traffic and load. Like [Placement.Cost] and unlike
+	// [Plan.Cost], it leaves out node prices, which queries share.
 	Cost      float64               `json:"cost"`
 	Operators []OperatorExplanation `json:"operators"`
 	// RunnersUp lists other shapes of the query, cheapest first.

@@ -6,7 +6,7 @@ import "github.com/settle/settle/query"
 // the nodes and shapes that lost.
 func Explanation(e query.Explanation) string {
 	var p page
-	p.linef("%s: cost %s in space %s", e.Query, Cost(e.Cost), e.Space)
+	p.linef("%s: cost %s in space %s, without node prices", e.Query, Cost(e.Cost), e.Space)
 	for _, op := range e.Operators {
 		p.gap()
 		p.operatorExplanation(op)
