@@ -182,7 +182,7 @@ func (s *search) solve(ctx context.Context, e *entrant, solver allocate.Solver, 
 		e.bound = max(e.bound, solution.Bound+e.model.change)
 		e.keep(o)
 		s.keep(o)
-		if s.best.draft.String() == e.draft.String() && s.best.solution.Solver != solution.Solver && meets(s.best.total(), e.bound) {
+		if s.best.solution.Solver != solution.Solver && meets(s.best.total(), e.bound) && s.best.draft.key() == e.draft.key() {
 			s.best.solution.Solver = solution.Solver // it gave the proof
 		}
 	}

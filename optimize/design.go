@@ -65,13 +65,14 @@ func (d *design) String() string {
 	return strings.Join(words, "; ")
 }
 
-// draft is a design for each job of a request, in order.
+// draft is a design for each job of a request, providers before their borrowers.
 type draft []*design
 
-func (d draft) String() string {
+// key is equal for equal drafts.
+func (d draft) key() string {
 	words := make([]string, len(d))
 	for k, design := range d {
-		words[k] = design.String()
+		words[k] = design.job.query.Name + ": " + design.String()
 	}
 	return strings.Join(words, "\n")
 }

@@ -35,14 +35,13 @@ type explainer struct {
 // the latest plan or is running. If node is not empty, it says for each operator
 // why it is not there; otherwise it lists the next best nodes.
 func (r *Region) Explain(m Measurements, p query.Placement, node string) (query.Explanation, error) {
-	k := slices.IndexFunc(r.jobs, func(j *job) bool { return j.query.Name == p.Name })
-	if k < 0 {
+	if !r.plans(p.Name) {
 		return query.Explanation{}, fmt.Errorf("the query %s is not in the request", p.Name)
 	}
 	if _, known := r.world.ids[node]; !known && node != "" {
 		return query.Explanation{}, fmt.Errorf("the node %s is not in the cluster", node)
 	}
-	e := r.view(m).newExplainer(r.jobs[k], p)
+	e := r.view(m).newExplainer(r.planned[p.Name], p)
 	explanation := query.Explanation{Query: p.Name, Space: e.job.space, Cost: p.Cost, RunnersUp: e.runnersUp()}
 	if cost := p.Price(*e.job.query, e.job.objective, e.view).Total(); cost < never {
 		explanation.Cost = cost
@@ -94,15 +93,15 @@ func (v *view) newExplainer(j *job, p query.Placement) *explainer {
 
 // addBorrower links the job's vertices to those that read them in another placement.
 func (e *explainer) addBorrower(p query.Placement) {
-	k := slices.IndexFunc(e.region.jobs, func(j *job) bool { return j.query.Name == p.Name })
+	borrower := e.region.planned[p.Name]
 	placed := map[string]query.PlacedOperator{}
 	for _, op := range p.Operators {
 		placed[op.Name] = op
 	}
 	for _, s := range p.Streams {
 		name, ours := strings.CutPrefix(placed[s.From].Reuses, e.job.path(""))
-		if i := e.design.circuit.Index(name); ours && i >= 0 && k >= 0 && placed[s.To].Reuses == "" {
-			l := link{e.region.jobs[k].objective.StreamWeight(s.Rate), e.world.parts(placed[s.To].Shares, nil)}
+		if i := e.design.circuit.Index(name); ours && i >= 0 && borrower != nil && placed[s.To].Reuses == "" {
+			l := link{borrower.objective.StreamWeight(s.Rate), e.world.parts(placed[s.To].Shares, nil)}
 			e.links[i], e.readers[i] = append(e.links[i], l), append(e.readers[i], l)
 		}
 	}

@@ -34,7 +34,10 @@ func (o *outcome) plan() (query.Plan, error) {
 		p.Cost, p.DelayMs = cost.Total(), v.delay(p)
 		plan.Breakdown.Traffic += cost.Traffic
 		plan.Breakdown.Load += cost.Load
-		plan.Queries, done[d.job] = append(plan.Queries, p), &p
+		done[d.job] = &p
+	}
+	for _, q := range v.region.request.Queries {
+		plan.Queries = append(plan.Queries, *done[v.region.planned[q.Name]])
 	}
 	checker := query.Checker{
 		Network: v, Provider: v.world.offered.provider,

@@ -100,47 +100,28 @@ func brief(items []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
 }
 
-// diagnose returns every cause that it can prove for which the queries, as
-// written and with no reuse, do not fit the whole cluster.
-func (v *view) diagnose() []string {
-	obstacles := v.obstacles()
-	var causes []string
-	for _, path := range slices.Sorted(maps.Keys(obstacles)) {
-		causes = append(causes, path+" "+obstacles[path])
-	}
-	if len(v.world.nodes) == 0 {
-		return causes
-	}
-	d, everywhere := v.region.asWritten(), v.region.everyLeader()
-	m := v.modelOver(d, v.choose(d, func(j *job, x *query.Vertex) []int {
-		return filter(everywhere, func(id int) bool { return j.admits(x, id, v.node(id)) })
-	}))
-	for k, design := range d {
-		for i, x := range design.circuit.Vertices {
-			if op := &m.Operators[m.operator[k][i]]; obstacles[design.job.path(x.Operator.Name)] != "" {
-				op.Candidates, op.Fixed, op.Demand = nil, nil, make([]float64, len(op.Demand)) // its cause is given
-			}
+// refusal explains a search that found nothing, although [view.diagnose] has no cause.
+func (s *search) refusal() error {
+	proven := s.coversCluster() && s.exhaustive && !s.narrowed && s.bound == never
+	var reasons []string
+	if s.region.hasChoices() {
+		for _, cause := range s.causesIn(s.wholeModel()) {
+			reasons = append(reasons, "with no rewrite or reuse, "+cause)
 		}
 	}
-	if len(m.Nodes) == 0 {
-		return causes
+	switch {
+	case proven && reasons != nil:
+		reasons = append(reasons, "no rewrite fits either")
+	case proven:
+		reasons = []string{"the nodes have enough of each resource, but no way to divide the operators among them meets every capacity and rule"}
+	case s.tooLarge:
+		reasons = append(reasons, fmt.Sprintf("the search would span over %d sites; plan fewer queries at once", largestGrid))
+	case s.ctx.Err() == nil && s.bound == never && s.region.hasChoices():
+		reasons = append(reasons, "no rewrite or reuse that the planner tries fits, and more time would not help; add capacity, or relax a rule")
+	default:
+		reasons = append(reasons, "nothing rules a placement out; allow more time, or add capacity")
 	}
-	m.connect()
-	counted := m.Diagnose()
-	if closed := v.closedNodes(); len(counted) > 0 && len(closed) > 0 {
-		counted = append(counted, "these nodes take no new work: "+brief(closed))
-	}
-	return append(causes, counted...)
-}
-
-func (v *view) closedNodes() []string {
-	var closed []string
-	for id := range v.world.nodes {
-		if n := v.node(id); n.Admission != Open {
-			closed = append(closed, fmt.Sprintf("%s (%s)", n.Name, n.closedBecause()))
-		}
-	}
-	return closed
+	return &NoPlacementError{Reasons: reasons, Proven: proven}
 }
 
 // asWritten returns the draft with no reuse, and no rewrite but those that must stay.

@@ -15,7 +15,7 @@ type Region struct {
 	world   *World
 	request Request
 	jobs    []*job
-	planned map[string]bool // the jobs' names
+	planned map[string]*job // by name
 	// findTime is what FindRegion took, which counts towards a plan's time.
 	findTime time.Duration
 
@@ -44,11 +44,16 @@ func (w *World) FindRegion(req Request) (*Region, error) {
 		return nil, err
 	}
 	v := r.view(Measurements{})
+	shared := r.findShared()
 	if len(v.obstacles()) > 0 {
 		r.anchor()
 		return nil, &NoPlacementError{Reasons: v.diagnose(), Proven: true}
 	}
-	v.findServices()
+	for _, j := range r.jobs {
+		if j.tempted {
+			v.addWants(j, shared[j])
+		}
+	}
 	r.anchor()
 	r.survey()
 	r.findTime = time.Since(began)
@@ -59,18 +64,17 @@ func (r *Region) addJobs() error {
 	if len(r.request.Queries) == 0 {
 		return errors.New("there is no query to plan")
 	}
-	r.planned = map[string]bool{}
+	r.planned = map[string]*job{}
 	for i := range r.request.Queries {
 		q := &r.request.Queries[i]
-		if r.planned[q.Name] {
+		if r.plans(q.Name) {
 			return fmt.Errorf("two queries are named %s; rename one", q.Name)
 		}
-		r.planned[q.Name] = true
 		j, err := r.world.newJob(q, r.request)
 		if err != nil {
 			return err
 		}
-		r.jobs = append(r.jobs, j)
+		r.jobs, r.planned[q.Name] = append(r.jobs, j), j
 	}
 	return nil
 }

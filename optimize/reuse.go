@@ -51,31 +51,31 @@ func (r *Region) mayReuse() bool {
 }
 
 // plans reports whether a query is in the request.
-func (r *Region) plans(name string) bool { return r.planned[name] }
+func (r *Region) plans(name string) bool { return r.planned[name] != nil }
 
-// findServices lists each job's wants, and anchors it to the services in reach.
-func (v *view) findServices() {
+// findShared returns each job's vertices as written that another query has too,
+// readers first.
+func (r *Region) findShared() map[*job][]int {
+	shared := map[*job][]int{}
 	holders := map[string]int{} // how many jobs have each fingerprint
-	for _, j := range v.region.jobs {
+	for _, j := range r.jobs {
 		for id := range newLender(&design{job: j}).byPrint {
 			holders[id]++
 		}
 	}
-	for _, j := range v.region.jobs {
-		var wanted []int
+	for _, j := range r.jobs {
 		for i, x := range slices.Backward(j.written.Vertices) {
 			// A pinned source that needs nothing is as cheap to have as to share.
 			trivial := x.Pin != "" && len(x.Inputs) == 0 && x.Demand == nil
-			if !trivial && !j.lent[x.Name] && (holders[x.Fingerprint] > 1 || v.world.offered.shelves[x.Fingerprint] != nil) {
-				wanted = append(wanted, i)
+			if !trivial && !j.lent[x.Name] && (holders[x.Fingerprint] > 1 || r.world.offered.shelves[x.Fingerprint] != nil) {
+				shared[j], j.tempted = append(shared[j], i), true
 			}
 		}
-		if j.tempted = len(wanted) > 0; j.tempted {
-			v.addWants(j, wanted)
-		}
 	}
+	return shared
 }
 
+// addWants lists a job's wants, and anchors it to the services in reach.
 func (v *view) addWants(j *job, wanted []int) {
 	radius := v.region.request.ReuseRadiusMs
 	ideals := v.ideals(j, j.written)
@@ -150,10 +150,7 @@ func (v *view) breakEven(j *job, vertex int, ideals []vector) float64 {
 // before their inputs, where each pays or lets more of it fit. It offers the
 // result to later jobs.
 func (s *search) sketchWithReuse(j *job, st style, when reusing, earlier *catalog) *design {
-	seed := j.design(j.kept)
-	if j.holdsLoan() {
-		seed = s.borrowAsRunning(seed, earlier.lenders, func(name string) bool { return j.held[name] })
-	}
+	seed := s.seed(j, earlier)
 	best := s.sketchToFit(seed, st)
 	if !j.tempted {
 		return best
@@ -171,8 +168,7 @@ func (s *search) sketchWithReuse(j *job, st style, when reusing, earlier *catalo
 		if when == wherePossible {
 			radius, bar = w.limit, never
 		}
-		anyLender := func(*lender) bool { return true }
-		for _, service := range slices.Concat(w.outside, earlier.find(s.world, w.vertex.Fingerprint, w.ideal, radius, nearestServices, anyLender)) {
+		for _, service := range s.services(w, radius, earlier) {
 			if trial := s.borrow(from, w.vertex.Name, service.lender); trial != nil {
 				placed := s.sketchToFit(trial, st)
 				cost, relief := s.estimate(placed, st), st.ledger.misfits(best)-st.ledger.misfits(placed)
@@ -184,6 +180,21 @@ func (s *search) sketchWithReuse(j *job, st style, when reusing, earlier *catalo
 	}
 	earlier.add(newLender(best))
 	return best
+}
+
+// seed returns a job's design with only the rewrites and the reuse that must stay.
+func (v *view) seed(j *job, earlier *catalog) *design {
+	if !j.holdsLoan() {
+		return j.design(j.kept)
+	}
+	return v.borrowAsRunning(j.design(j.kept), earlier.lenders, func(name string) bool { return j.held[name] })
+}
+
+// services returns what may stand in for a want: outside services, and those of
+// earlier jobs within a radius.
+func (v *view) services(w want, radius float64, earlier *catalog) []service {
+	anyLender := func(*lender) bool { return true }
+	return slices.Concat(w.outside, earlier.find(v.world, w.vertex.Fingerprint, w.ideal, radius, nearestServices, anyLender))
 }
 
 // sketchToFit sketches a design, in its lightest shape if the cheapest is too large

@@ -139,3 +139,52 @@ func TestOneQueryThatMustShareDoesNotMakeTheOthers(t *testing.T) {
 		t.Errorf("b reuses %q and d %q; want only b to", b, d)
 	}
 }
+
+func TestTheOrderOfQueriesHidesNoSaving(t *testing.T) {
+	const feed = "{name: in, node: n0, rate: 1MB/s, signature: in}"
+	for name, c := range map[string]struct {
+		queries string
+		cost    float64
+	}{
+		// The stream into x pays a penalty of 5 ms, ten times over in the dear space.
+		"the cheaper space provides": {`
+- {name: a, space: dear, operators: [FEED, {name: x, inputs: [in], signature: x}]}
+- {name: b, operators: [FEED, {name: x, inputs: [in], signature: x}]}`, 5},
+		// Alone, a would put strict first and pay 5 x 1.1, and b another 5.
+		"a shared filter keeps its place": {`
+- {name: a, operators: [FEED, {name: mild, inputs: [in], kind: filter, selectivity: 0.9, signature: mild},
+    {name: strict, inputs: [mild], kind: filter, selectivity: 0.1}]}
+- {name: b, operators: [FEED, {name: mild, inputs: [in], kind: filter, selectivity: 0.9, signature: mild}]}`, 5 * 1.9},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dear := query.DefaultObjective()
+			dear.Traffic = 10
+			nodes := row(1, func(_ int, n *optimize.Node) { n.Load = query.Resources{query.CPU: 0.5} })
+			w := optimize.NewWorld(nodes, map[string]query.Objective{"dear": dear})
+			queries := parse(t, strings.ReplaceAll(c.queries, "FEED", feed))
+			for range 2 {
+				plan := solve(t, w, optimize.Request{Queries: queries})
+				if wantCost(t, plan, c.cost); plan.Queries[0].Name != queries[0].Name {
+					t.Errorf("the plan lists %s first", plan.Queries[0].Name)
+				}
+				slices.Reverse(queries)
+			}
+		})
+	}
+}
+
+// Alone, each x would run at its reader. Those at a and b gain by sharing it at
+// the hub between them, while the one beside the source would lose.
+func TestSomeQueriesShareOnceTheServiceHasMoved(t *testing.T) {
+	var text strings.Builder
+	for _, sink := range []string{"a", "b", "source"} {
+		text.WriteString(strings.ReplaceAll(`
+- {name: SINK, operators: [{name: in, node: source, rate: 1MB/s, signature: in},
+    {name: x, inputs: [in], selectivity: 1.2, signature: x}, {name: out, inputs: [x], node: SINK}]}`, "SINK", sink))
+	}
+	plan := planOn(t, text.String(), at("source", 0, 0), at("hub", 80, 0), at("a", 100, 48), at("b", 100, -48))
+	wantCost(t, plan, 80+2*1.2*52)
+	if !slices.ContainsFunc(plan.Notes, func(note string) bool { return strings.Contains(note, "reuse that were tried") }) {
+		t.Errorf("the notes %q do not say what the bound leaves out", plan.Notes)
+	}
+}

@@ -28,7 +28,7 @@ func (e *explainer) runnersUp() []query.RunnerUp {
 	var found []query.RunnerUp
 	for _, d := range s.rivals(e.design) {
 		if cost, fits := s.costOf(d); fits {
-			name := d.String()
+			name := d[0].String()
 			if len(e.design.borrowed) > 0 {
 				name += ", with no reuse"
 			}
@@ -45,7 +45,9 @@ func (s *search) rivals(chosen *design) []draft {
 	j := chosen.job
 	drafts, few := s.everyDraft()
 	if !few {
-		drafts = []draft{s.draft(anyShape, noReuse), s.draft(asGiven, noReuse), s.draft(lightest, noReuse)}
+		for _, rewrite := range []rewriting{anyShape, asGiven, lightest} {
+			drafts = append(drafts, s.draft(approach{s.region.jobs, rewrite}, noReuse))
+		}
 		for k, step := range chosen.shape.Steps {
 			if !j.frozen[step.Of] && k < fewShapes {
 				fewer := query.Shape{Orders: chosen.shape.Orders, Steps: slices.Delete(slices.Clone(chosen.shape.Steps), k, k+1)}
@@ -57,9 +59,9 @@ func (s *search) rivals(chosen *design) []draft {
 	seen := map[string]bool{chosen.String(): true}
 	var rivals []draft
 	for _, d := range drafts {
-		if !seen[d.String()] {
+		if !seen[d[0].String()] {
 			d = s.resketch(d)
-			seen[d.String()], costs[d[0]], rivals = true, s.estimate(d[0], style{ledger: s.newLedger()}), append(rivals, d)
+			seen[d[0].String()], costs[d[0]], rivals = true, s.estimate(d[0], style{ledger: s.newLedger()}), append(rivals, d)
 		}
 	}
 	slices.SortStableFunc(rivals, func(a, b draft) int { return cmp.Compare(costs[a[0]], costs[b[0]]) })

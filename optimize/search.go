@@ -146,7 +146,7 @@ func (s *search) entrants(running *outcome) []*entrant {
 		if known == nil {
 			known, _ = s.complete(d)
 		}
-		name := d.String()
+		name := d.key()
 		if byName[name] == nil {
 			byName[name] = &entrant{draft: d}
 			entrants = append(entrants, byName[name])
@@ -162,13 +162,14 @@ func (s *search) entrants(running *outcome) []*entrant {
 	}
 	// Once time is short, a further draft is worth making only while none fits.
 	wanted := func() bool { return len(entrants) == 0 || !s.hurry() || (s.best == nil && s.ctx.Err() == nil) }
-	try := func(rewrite rewriting, when reusing) {
+	try := func(a approach, when reusing) {
 		if wanted() {
-			enter(s.draft(rewrite, when), nil)
+			enter(s.draft(a, when), nil)
 		}
 	}
-	if s.region.mayReuse() {
-		try(anyShape, whereCheaper)
+	sharing := s.region.sharingApproaches()
+	for _, a := range sharing {
+		try(a, whereCheaper)
 	}
 	shapes, few := s.everyDraft()
 	s.exhaustive = few
@@ -179,11 +180,14 @@ func (s *search) entrants(running *outcome) []*entrant {
 	}
 	if !few {
 		for _, rewrite := range []rewriting{anyShape, asGiven, lightest} {
-			try(rewrite, noReuse)
+			try(approach{s.region.jobs, rewrite}, noReuse)
 		}
 	}
-	if s.region.mayReuse() {
-		try(anyShape, wherePossible)
+	for _, a := range sharing {
+		try(a, wherePossible)
+		for _, d := range s.sharings(a) {
+			enter(d, nil)
+		}
 	}
 	return entrants
 }
@@ -223,11 +227,11 @@ func (s *search) resketch(seeds draft) draft {
 }
 
 // draft designs and places each job in turn, in what those before it leave.
-func (s *search) draft(rewrite rewriting, when reusing) draft {
-	st := style{rewrite: rewrite, ledger: s.newLedger(), moves: s.region.request.Moves}
+func (s *search) draft(a approach, when reusing) draft {
+	st := style{rewrite: a.rewrite, ledger: s.newLedger(), moves: s.region.request.Moves}
 	var d draft
 	var earlier catalog
-	for _, j := range s.region.jobs {
+	for _, j := range a.jobs {
 		st.hurry = s.hurry()
 		design := s.sketchWithReuse(j, st, when, &earlier)
 		d = append(d, design)

@@ -15,7 +15,6 @@ import (
 // moving, which it did weigh. Solve sets opts.Start itself.
 func (r *Region) Solve(ctx context.Context, solver allocate.Solver, m Measurements, opts allocate.Options) (query.Plan, error) {
 	began := time.Now()
-	var causes []string
 	for round := 0; ; round++ {
 		s := newSearch(ctx, r.view(m), solver, opts)
 		if err := s.run(); err != nil {
@@ -27,41 +26,22 @@ func (r *Region) Solve(ctx context.Context, solver allocate.Solver, m Measuremen
 			return plan, err
 		}
 		if round == 0 {
-			causes = s.diagnose()
+			if causes := s.diagnose(); len(causes) > 0 {
+				return query.Plan{}, &NoPlacementError{Reasons: causes, Proven: true}
+			}
 		}
-		hopeless := len(s.obstacles()) > 0 || (len(causes) > 0 && !r.hasChoices())
-		if hopeless || r.whole || s.tooLarge || ctx.Err() != nil {
-			return query.Plan{}, s.refusal(causes, hopeless)
+		if r.whole || s.tooLarge || ctx.Err() != nil {
+			return query.Plan{}, s.refusal()
 		}
 		r.grow()
 	}
-}
-
-// hasChoices reports whether any rewrite or reuse is possible.
-func (r *Region) hasChoices() bool {
-	return r.mayReuse() || slices.ContainsFunc(r.jobs, func(j *job) bool {
-		_, onlyOne := j.everyShape(1)
-		return !onlyOne
-	})
-}
-
-func (s *search) refusal(causes []string, hopeless bool) error {
-	proven := hopeless || (s.coversCluster() && s.exhaustive && !s.narrowed && s.bound == never)
-	switch {
-	case len(causes) > 0:
-	case proven:
-		causes = []string{"the nodes have enough of each resource, but no way to divide the operators among them meets every capacity and rule"}
-	default:
-		causes = []string{"nothing rules a placement out; allow more time, or add capacity"}
-	}
-	return &NoPlacementError{Reasons: causes, Proven: proven}
 }
 
 // Problem returns the allocation problem of the queries over the region, with
 // each in the shape, and with the reuse, that promises most.
 func (r *Region) Problem() *allocate.Problem {
 	s := newSearch(context.Background(), r.view(Measurements{}), nil, allocate.Options{})
-	m := s.open(s.draft(anyShape, whereCheaper), shortlistSeats)
+	m := s.open(s.draft(approach{r.jobs, anyShape}, whereCheaper), shortlistSeats)
 	m.connect()
 	return &m.Problem
 }
@@ -113,6 +93,11 @@ func (s *search) coversCluster() bool {
 	return r.whole && poolsHold && !r.mayReuse() && len(r.request.Hold) == 0
 }
 
+// leftChoicesOut reports whether the proof of a cost is silent on some rewrite or reuse.
+func (s *search) leftChoicesOut(cost float64) bool {
+	return s.region.mayReuse() || (!s.exhaustive && !s.moving() && !meets(cost, s.floor))
+}
+
 // meets reports whether a bound proves a cost optimal.
 func meets(cost, bound float64) bool { return cost < never && cost-bound <= 1e-6*max(1, cost) }
 
@@ -129,6 +114,9 @@ func (s *search) notes(plan query.Plan) []string {
 	}
 	if bounded != nil {
 		notes = append(notes, "the search for rewrites is bounded, not exact, for "+brief(bounded))
+	}
+	if plan.Bound != nil && plan.Scope == query.ScopeRegion && s.leftChoicesOut(plan.Cost) {
+		notes = append(notes, "the bound holds for the rewrites and the reuse that were tried, and others may cost less")
 	}
 	if s.hurried {
 		notes = append(notes, "the time limit cut the search short; a longer one may give a cheaper plan")

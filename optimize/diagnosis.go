@@ -1,0 +1,114 @@
+package optimize
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/query"
+)
+
+// diagnose returns every cause that it can prove for which the queries do not fit
+// the whole cluster, whatever they rewrite or reuse.
+func (v *view) diagnose() []string {
+	obstacles := v.obstacles()
+	var causes []string
+	for _, path := range slices.Sorted(maps.Keys(obstacles)) {
+		causes = append(causes, path+" "+obstacles[path])
+	}
+	if len(v.world.nodes) == 0 {
+		return causes
+	}
+	m := v.wholeModel()
+	if v.region.hasChoices() {
+		m.lighten()
+	}
+	m.eachVertex(func(j *job, x *query.Vertex, op *allocate.Operator) {
+		if obstacles[j.path(x.Operator.Name)] != "" {
+			op.Candidates, op.Fixed = nil, nil // its cause is given
+			clear(op.Demand)
+		}
+	})
+	return append(causes, v.causesIn(m)...)
+}
+
+// hasChoices reports whether any rewrite or reuse is possible.
+func (r *Region) hasChoices() bool {
+	return r.mayReuse() || slices.ContainsFunc(r.jobs, func(j *job) bool {
+		_, onlyOne := j.everyShape(1)
+		return !onlyOne
+	})
+}
+
+// wholeModel states the queries as written, with no reuse, over the whole cluster.
+func (v *view) wholeModel() *model {
+	d, everywhere := v.region.asWritten(), v.region.everyLeader()
+	return v.modelOver(d, v.choose(d, func(j *job, x *query.Vertex) []int {
+		return filter(everywhere, func(id int) bool { return j.admits(x, id, v.node(id)) })
+	}))
+}
+
+func (v *view) causesIn(m *model) []string {
+	if len(m.Nodes) == 0 {
+		return nil
+	}
+	m.connect()
+	causes := m.Diagnose()
+	if closed := v.closedNodes(); len(causes) > 0 && len(closed) > 0 {
+		causes = append(causes, "these nodes take no new work: "+brief(closed))
+	}
+	return causes
+}
+
+func (v *view) closedNodes() []string {
+	var closed []string
+	for id := range v.world.nodes {
+		if n := v.node(id); n.Admission != Open {
+			closed = append(closed, fmt.Sprintf("%s (%s)", n.Name, n.closedBecause()))
+		}
+	}
+	return closed
+}
+
+func (m *model) eachVertex(visit func(*job, *query.Vertex, *allocate.Operator)) {
+	for k, design := range m.draft {
+		for i := range design.circuit.Vertices {
+			visit(design.job, &design.circuit.Vertices[i], &m.Operators[m.operator[k][i]])
+		}
+	}
+}
+
+// lighten takes from a model as written all that a rewrite or reuse might spare
+// it, so that where it does not fit, nothing does.
+func (m *model) lighten() {
+	m.Streams = nil // a step may relay between nodes that do not reach each other
+	for k, design := range m.draft {
+		for _, chain := range design.job.chains(design.frozen) {
+			for _, name := range chain {
+				clear(m.Operators[m.operator[k][design.circuit.Index(name)]].Demand)
+			}
+		}
+	}
+	first := map[string]*allocate.Operator{} // by fingerprint
+	m.eachVertex(func(j *job, x *query.Vertex, op *allocate.Operator) {
+		if !j.frozen[writtenName(x)] && x.Merge() != nil {
+			for d, dimension := range m.Dimensions {
+				if dimension.Resource == query.CPU {
+					op.Demand[d] = 0 // the last step scales nothing else
+				}
+			}
+		}
+		switch twin := first[x.Fingerprint]; {
+		case m.view.world.offered.shelves[j.written.Vertex(writtenName(x)).Fingerprint] != nil:
+			op.Candidates = nil
+			clear(op.Demand)
+		case twin != nil:
+			for d := range op.Demand {
+				twin.Demand[d], op.Demand[d] = min(twin.Demand[d], op.Demand[d]), 0
+			}
+		case x.Fingerprint != "":
+			first[x.Fingerprint] = op
+		}
+	})
+}

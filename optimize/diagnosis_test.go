@@ -1,0 +1,37 @@
+package optimize_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/settle/settle/optimize"
+)
+
+func TestARefusalIsProvenWhereNoRewriteOrReuseCouldHelp(t *testing.T) {
+	const sources = "{name: a, node: n0, rate: 1MB/s}, {name: b, node: n0, rate: 1MB/s}, {name: c, node: n0, rate: 1MB/s}"
+	const many = sources + ", {name: d, node: n0, rate: 1MB/s}, {name: e, node: n0, rate: 1MB/s}"
+	for name, c := range map[string]struct {
+		queries, cause string
+		proven         bool
+	}{
+		"a shared operator is too large even once": {`
+- {name: p, operators: [{name: x, signature: x, demand: {cpu: 5}}]}
+- {name: q, operators: [{name: x, signature: x, demand: {cpu: 6}}]}`, "p/x needs 5 cores", true},
+		"the last step keeps all the memory": {`
+{name: q, operators: [` + many + `, {name: x, kind: aggregate, inputs: [a, b, c, d, e], rate: 1kB/s, demand: {cpu: 9, memory: 1}}]}`,
+			"q/x needs 1 B of memory", true},
+		"every shape was tried": {`
+{name: q, operators: [` + sources + `, {name: x, kind: aggregate, inputs: [a, b, c], demand: {cpu: 9}}]}`,
+			"with no rewrite or reuse, q/x needs 9 cores", true},
+		"there are too many shapes to try": {`
+{name: q, operators: [` + many + `, {name: x, kind: aggregate, inputs: [a, b, c, d, e], demand: {cpu: 9}}]}`,
+			"more time would not help", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := attempt(t, optimize.NewWorld(row(1, nil), nil), optimize.Request{Queries: parse(t, c.queries)}, unmeasured)
+			if refusal(t, err).Proven != c.proven || !strings.Contains(err.Error(), c.cause) {
+				t.Errorf("got %q, want %q with proven %v", err, c.cause, c.proven)
+			}
+		})
+	}
+}
