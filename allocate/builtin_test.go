@@ -87,6 +87,16 @@ func TestAnOverloadMovesOnlyWhatDoesNotFit(t *testing.T) {
 	}
 }
 
+func TestEvenTheFirstPlanKeepsWhatStillFits(t *testing.T) {
+	p := site(4, 4, 2, 8)
+	a := split("a", 12)
+	a.Running, a.MoveCost = on(1.0/3, 1.0/3, 1.0/3), 1
+	p.Operators = []allocate.Operator{a}
+	if s := solve(t, p, allocate.Options{Work: 1}); !near(s.Cost, 1.0/6) {
+		t.Errorf("%g of the operator moved, to %v", s.Cost, s.Shares)
+	}
+}
+
 func TestTightProblemsGetAPlanBeforeAndAfterAChange(t *testing.T) {
 	spec := alloctest.RegionsSpec{Queries: 1, Operators: 14, Nodes: 10, Fill: 0.93, Price: 1, Split: 0.6, Cycles: 0.2}
 	for seed := range uint64(alloctest.Seeds(4)) {

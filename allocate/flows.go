@@ -9,6 +9,9 @@ import (
 	"github.com/settle/settle/allocate/internal/transport"
 )
 
+// crumb is the remainder that is rounding error, not a flow.
+const crumb = 1e-13
+
 // route returns the cheapest flows that a stream may have between two sets of
 // shares, or nil if it would have to cross an unreachable pair.
 func (p *Problem) route(stream Stream, from, to []Share) []Flow {
@@ -65,7 +68,6 @@ func (p *Problem) equidistant(from, to []Share) bool {
 // localFlows keeps all that it can on each node and pairs up the rest in order,
 // which is cheapest where all pairs are equally far apart.
 func localFlows(from, to []Share) []Flow {
-	const crumb = 1e-13 // a remainder this small is rounding error, not a flow
 	sent, received := fractions(from), fractions(to)
 	flows := make([]Flow, 0, len(from)+len(to))
 	pair := func(a, b int) {

@@ -17,8 +17,8 @@ type filling struct {
 	full []uint64
 }
 
-// fill returns placed with the operators of order added, one at a time and each
-// where it is cheapest, or nil if one of them finds no room.
+// fill returns placed with what it lacks of the operators of order added, one at a
+// time and each where it is cheapest, or nil if one of them finds no room.
 func (s *search) fill(placed [][]Share, order []int) [][]Share {
 	f := filling{s, slices.Clone(placed), s.roomAfter(placed), s.used(placed), make([]uint64, len(s.Nodes))}
 	for _, i := range order {
@@ -31,7 +31,11 @@ func (s *search) fill(placed [][]Share, order []int) [][]Share {
 
 // pour fills an operator's cheapest nodes in turn, and reports whether all of it fitted.
 func (f *filling) pour(i int) bool {
-	for left := 1.0; left > residue; {
+	left := 1.0
+	for _, s := range f.shares[i] {
+		left -= s.Fraction
+	}
+	for f.shares[i] = slices.Clone(f.shares[i]); left > residue; {
 		node, fraction := f.cheapestNode(i, left)
 		if node < 0 {
 			return false
@@ -59,7 +63,7 @@ func bits(dimensions []float64, value func(d int) float64) uint64 {
 func (f *filling) cheapestNode(i int, left float64) (best int, taken float64) {
 	op := &f.Operators[i]
 	// With few nodes to go, each must take its part of what is left.
-	needed := max(left/float64(op.mostNodes()-len(f.shares[i])), min(left, dust))
+	needed := left / float64(op.mostNodes()-len(f.shares[i]))
 	needs := bits(op.Demand, func(d int) float64 { return op.Demand[d] })
 	best, least, idlePool, tried := -1, math.Inf(1), -1, 0
 	for _, n := range f.domain[i] {
@@ -73,12 +77,14 @@ func (f *filling) cheapestNode(i int, left float64) (best int, taken float64) {
 			idlePool = f.twins[n][0]
 		}
 		tried++
-		fraction := min(left, f.portion(i, f.room[n], n))
-		if fraction < needed || f.barred(i, n, f.shares) || fractionOn(f.shares[i], n) > 0 {
+		fraction, held := min(left, f.portion(i, f.room[n], n)), fractionOn(f.shares[i], n)
+		if fraction < min(left, dust) || (held == 0 && fraction < needed) || f.barred(i, n, f.shares) {
 			continue
 		}
-		cost := op.hostingCost(n, fraction)
-		if !f.inUse[n] {
+		cost := op.hostingCost(n, held+fraction)
+		if held > 0 {
+			cost -= op.hostingCost(n, held)
+		} else if !f.inUse[n] {
 			cost += f.Nodes[n].Price
 		}
 		if cost = cost/fraction + f.pull(i, n, f.shares); cost < least || (cost == least && best >= 0 && fraction > taken) {
@@ -148,28 +154,4 @@ func (s *search) hardestFirst(operators []int) []int {
 			cmp.Compare(s.bulk[b], s.bulk[a]))
 	})
 	return order
-}
-
-// mend keeps the operators whose shares still hold, those dearest to move first,
-// and places the rest greedily. It returns nil if they find no room.
-func (s *search) mend(broken [][]Share) [][]Share {
-	shares, room := slices.Clone(s.fixed), s.roomAfter(s.fixed)
-	order := slices.Clone(s.movable)
-	slices.SortStableFunc(order, descending(func(i int) float64 { return s.Operators[i].MoveCost + s.Operators[i].StartCost }))
-	var rest []int
-	for _, i := range order {
-		held, err := s.merged(&s.Operators[i], broken[i])
-		if err != nil || len(held) > s.Operators[i].mostNodes() || slices.ContainsFunc(held, func(h Share) bool {
-			return !contains(s.domain[i], h.Node) || s.barred(i, h.Node, shares) ||
-				s.portion(i, room[h.Node], h.Node) < h.Fraction*(1-residue) || math.IsInf(s.pull(i, h.Node, shares), 1)
-		}) {
-			rest = append(rest, i)
-			continue
-		}
-		shares[i] = held
-		for _, h := range held {
-			addScaled(room[h.Node], s.Operators[i].Demand, -h.Fraction)
-		}
-	}
-	return s.fill(shares, s.hardestFirst(rest))
 }

@@ -1,11 +1,6 @@
 package allocate
 
-import (
-	"math"
-	"slices"
-
-	"github.com/settle/settle/allocate/internal/transport"
-)
+import "slices"
 
 const (
 	// keepWeight is what moving all of an operator's slots weighs against the
@@ -13,6 +8,8 @@ const (
 	keepWeight = 1e-9
 	// reweaves bounds the rounds of improvement on a cycle of aligned streams.
 	reweaves = 4
+	// mostRewoven, in strands times members, keeps those rounds from taking seconds.
+	mostRewoven = 1000
 )
 
 // keyGroup holds split, keyed operators that aligned streams join. Their flows
@@ -107,7 +104,8 @@ func (g *keyGroup) weave() error {
 			return g.p.unreachable(i, g.neighbour(k))
 		}
 	}
-	if g.knotted() && g.cost() > g.leastCost()*(1+keepWeight) && !g.weaveExactly() {
+	small := len(g.strands)*len(g.members) <= mostRewoven
+	if g.knotted() && small && g.cost() > g.leastCost()*(1+keepWeight) && !g.weaveExactly() {
 		for k := range reweaves * len(g.members) {
 			g.thread(k % len(g.members))
 		}
@@ -124,37 +122,6 @@ func (g *keyGroup) neighbour(k int) int {
 	return g.members[k]
 }
 
-// thread gives member k its cheapest nodes in each strand, given the other
-// members' nodes, and reports whether there are any.
-func (g *keyGroup) thread(k int) bool {
-	held := g.shares[g.members[k]]
-	strands := g.mergedWithout(k)
-	supply := make([]float64, len(strands))
-	costs, dearest := matrix(len(strands), len(held)), 0.0
-	for a, s := range strands {
-		supply[a] = s.fraction
-		for b, share := range held {
-			if costs[a][b] = g.traffic(s.nodes, k, share.Node); !math.IsInf(costs[a][b], 1) {
-				dearest = max(dearest, costs[a][b])
-			}
-		}
-	}
-	moves, ok := transport.Solve(supply, fractions(held), func(a, b int) float64 {
-		return costs[a][b]/max(dearest, math.SmallestNonzeroFloat64) + g.upheaval(strands[a].block, k, held[b].Node)
-	})
-	if !ok {
-		return false
-	}
-	g.strands = g.strands[:0]
-	for _, move := range moves {
-		s := strands[move.From]
-		s.fraction, s.nodes = move.Amount, slices.Clone(s.nodes)
-		s.nodes[k] = held[move.To].Node
-		g.strands = append(g.strands, s)
-	}
-	return true
-}
-
 // upheaval weighs giving a block's slots of member k to a node, against a
 // dearest route of 1.
 func (g *keyGroup) upheaval(block, k, node int) float64 {
@@ -168,25 +135,6 @@ func (g *keyGroup) upheaval(block, k, node int) float64 {
 	return keepWeight
 }
 
-// mergedWithout returns the strands with member k undecided, equal ones merged.
-func (g *keyGroup) mergedWithout(k int) []strand {
-	strands := slices.Clone(g.strands)
-	for i := range strands {
-		strands[i].nodes = slices.Clone(strands[i].nodes)
-		strands[i].nodes[k] = -1
-	}
-	slices.SortFunc(strands, byBlockAndNodes)
-	merged := strands[:1]
-	for _, s := range strands[1:] {
-		if last := &merged[len(merged)-1]; byBlockAndNodes(*last, s) == 0 {
-			last.fraction += s.fraction
-		} else {
-			merged = append(merged, s)
-		}
-	}
-	return merged
-}
-
 func byBlockAndNodes(a, b strand) int {
 	if a.block != b.block {
 		return a.block - b.block
@@ -194,35 +142,21 @@ func byBlockAndNodes(a, b strand) int {
 	return slices.Compare(a.nodes, b.nodes)
 }
 
-// traffic prices the streams between member k on a node and its decided neighbours.
-func (g *keyGroup) traffic(nodes []int, k, node int) float64 {
-	cost := 0.0
-	for _, i := range g.streams {
-		if s := g.p.Streams[i]; s.From == g.members[k] || s.To == g.members[k] {
-			if other := nodes[g.place[s.From+s.To-g.members[k]]]; other >= 0 {
-				cost += carry(s.Weight, g.p.rtt(node, other))
-			}
-		}
-	}
-	return cost
-}
-
 // writeFlows sets the flows of the group's streams.
 func (g *keyGroup) writeFlows(flows [][]Flow) {
+	position := make(map[[2]int]int)
 	for _, i := range g.streams {
+		clear(position)
 		from, to := g.place[g.p.Streams[i].From], g.place[g.p.Streams[i].To]
-		all := make([]Flow, len(g.strands))
-		for k, s := range g.strands {
-			all[k] = Flow{s.nodes[from], s.nodes[to], s.fraction}
-		}
-		slices.SortStableFunc(all, byEnds)
-		flows[i] = all[:1]
-		for _, f := range all[1:] {
-			if last := &flows[i][len(flows[i])-1]; byEnds(*last, f) == 0 {
-				last.Fraction += f.Fraction
-			} else {
-				flows[i] = append(flows[i], f)
+		for _, s := range g.strands {
+			ends := [2]int{s.nodes[from], s.nodes[to]}
+			k, known := position[ends]
+			if !known {
+				k, flows[i] = len(flows[i]), append(flows[i], Flow{From: ends[0], To: ends[1]})
+				position[ends] = k
 			}
+			flows[i][k].Fraction += s.fraction
 		}
+		slices.SortFunc(flows[i], byEnds)
 	}
 }

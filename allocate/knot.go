@@ -61,7 +61,7 @@ func (g *keyGroup) weaveExactly() bool {
 	if ok {
 		g.strands = g.strands[:0]
 		for _, move := range moves {
-			g.strands = append(g.strands, strand{move.From, move.Amount, lanes[move.To]})
+			g.strands = append(g.strands, strand{move.From, move.Amount, slices.Clone(lanes[move.To])})
 		}
 	}
 	return ok

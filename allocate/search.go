@@ -7,6 +7,7 @@ import (
 
 	"github.com/settle/settle/allocate/internal/lane"
 	"github.com/settle/settle/internal/simplex"
+	"github.com/settle/settle/query"
 )
 
 const (
@@ -163,6 +164,7 @@ func (s *search) evaluate(shares [][]Share) *candidate {
 	}
 	count := pieces(shares)
 	s.budget.spend(2*microsecond + 60*len(s.Nodes) + count*(300+250*len(s.Streams)/max(len(shares), 1)))
+	s.budget.spend(s.weavingSteps(shares))
 	solution, err := s.Complete(shares)
 	if err != nil {
 		return nil
@@ -174,6 +176,18 @@ func (s *search) evaluate(shares [][]Share) *candidate {
 		s.report()
 	}
 	return c
+}
+
+// weavingSteps estimates the effort of lining up key slots, in which each share of
+// an aligned operator may add a strand to all the others.
+func (m *model) weavingSteps(shares [][]Share) int {
+	members, strands := 0, 0
+	for _, s := range m.Streams {
+		if s.Routing == Aligned && len(shares[s.From]) > 1 && len(shares[s.To]) > 1 {
+			members, strands = members+1, strands+len(shares[s.To])+len(m.Operators[s.To].Running)
+		}
+	}
+	return 40*members*min(strands, query.Slots) + 2*microsecond*strands
 }
 
 // prove raises the bound.

@@ -1,6 +1,7 @@
 package allocate
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 
@@ -35,17 +36,6 @@ func (o *Operator) presentSlots() []Share {
 	return o.Running
 }
 
-func ownerOf(shares []Share, slot int) int {
-	for _, s := range shares {
-		for _, r := range s.Slots {
-			if r[0] <= slot && slot <= r[1] {
-				return s.Node
-			}
-		}
-	}
-	return -1
-}
-
 // slotBlocks partitions the slots by their present owners.
 func (g *keyGroup) slotBlocks() []slotBlock {
 	cuts := []int{0, query.Slots}
@@ -59,18 +49,39 @@ func (g *keyGroup) slotBlocks() []slotBlock {
 	slices.Sort(cuts)
 	cuts = slices.Compact(cuts)
 	var blocks []slotBlock
-	for c, first := range cuts[:len(cuts)-1] {
-		owners := make([]int, len(g.members))
-		for k, i := range g.members {
-			owners[k] = ownerOf(g.p.Operators[i].presentSlots(), first)
+	var key []byte
+	known := make(map[string]int)
+	for c, owners := range g.ownersAt(cuts[:len(cuts)-1]) {
+		key = key[:0]
+		for _, owner := range owners {
+			key = binary.AppendVarint(key, int64(owner))
 		}
-		b := slices.IndexFunc(blocks, func(b slotBlock) bool { return slices.Equal(b.owners, owners) })
-		if b < 0 {
+		b, ok := known[string(key)]
+		if !ok {
 			b, blocks = len(blocks), append(blocks, slotBlock{owners: owners})
+			known[string(key)] = b
 		}
-		blocks[b].ranges = append(blocks[b].ranges, query.SlotRange{first, cuts[c+1] - 1})
+		blocks[b].ranges = append(blocks[b].ranges, query.SlotRange{cuts[c], cuts[c+1] - 1})
 	}
 	return blocks
+}
+
+// ownersAt returns the present owners of ascending slots, by slot and then member.
+func (g *keyGroup) ownersAt(slots []int) [][]int {
+	owners := make([][]int, len(slots))
+	for c := range owners {
+		owners[c] = slices.Repeat([]int{-1}, len(g.members))
+	}
+	for k, i := range g.members {
+		for _, s := range g.p.Operators[i].presentSlots() {
+			for _, r := range s.Slots {
+				for c, _ := slices.BinarySearch(slots, r[0]); c < len(slots) && slots[c] <= r[1]; c++ {
+					owners[c][k] = s.Node
+				}
+			}
+		}
+	}
+	return owners
 }
 
 // writeSlots deals each block's slots to its strands, and so to the members' shares.
@@ -85,6 +96,9 @@ func (g *keyGroup) writeSlots() {
 		}
 		ranges := slices.Clone(block.ranges)
 		for a, count := range apportion(rest[:end], countSlots(ranges)) {
+			if count == 0 {
+				continue
+			}
 			var dealt []query.SlotRange
 			dealt, ranges = takeSlots(ranges, count)
 			for k, i := range g.members {
@@ -93,7 +107,7 @@ func (g *keyGroup) writeSlots() {
 					node = owner
 				}
 				at, _ := slices.BinarySearchFunc(g.shares[i], Share{Node: node}, byNode)
-				g.shares[i][at].Slots = append(g.shares[i][at].Slots, dealt...)
+				g.shares[i][at].Slots = withSlots(g.shares[i][at].Slots, dealt)
 			}
 		}
 		rest = rest[end:]
@@ -151,16 +165,20 @@ func takeSlots(ranges []query.SlotRange, count int) (taken, rest []query.SlotRan
 	return taken, ranges
 }
 
+// withSlots appends ranges, joining each to the one before if they touch.
+func withSlots(held, more []query.SlotRange) []query.SlotRange {
+	for _, r := range more {
+		if last := len(held) - 1; last >= 0 && held[last][1]+1 == r[0] {
+			held[last][1] = r[1]
+		} else {
+			held = append(held, r)
+		}
+	}
+	return held
+}
+
 // joinSlots sorts ranges and joins those that touch.
 func joinSlots(ranges []query.SlotRange) []query.SlotRange {
 	slices.SortFunc(ranges, func(a, b query.SlotRange) int { return a[0] - b[0] })
-	joined := ranges[:0]
-	for _, r := range ranges {
-		if last := len(joined) - 1; last >= 0 && joined[last][1]+1 == r[0] {
-			joined[last][1] = r[1]
-		} else {
-			joined = append(joined, r)
-		}
-	}
-	return joined
+	return withSlots(ranges[:0], ranges)
 }

@@ -87,6 +87,19 @@ func TestATreeOfAlignedStreamsCostsNoMoreThanChosenFlows(t *testing.T) {
 	}
 }
 
+func TestSlotsLineUpOverAWholePool(t *testing.T) {
+	p := alloctest.Pool(1, alloctest.PoolSpec{Operators: 24, Free: alloctest.Range{Min: 0.5, Max: 3}, Spare: 20})
+	first := solve(t, p, allocate.Options{Work: 1})
+	for i := range p.Operators {
+		p.Operators[i].Keyed = true
+	}
+	for s := range p.Streams {
+		p.Streams[s].Routing = allocate.Aligned
+	}
+	alloctest.Disturb(p, complete(t, p, first.Shares...), 0.3)
+	solve(t, p, allocate.Options{Work: 5000})
+}
+
 func TestOnlyTheSlotsOfAChangeMove(t *testing.T) {
 	for seed := range uint64(alloctest.Seeds(40)) {
 		random := rand.New(rand.NewPCG(seed, 2))

@@ -2,7 +2,10 @@
 // at the least cost.
 package transport
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // crumb is the amount below which a remainder is rounding error, not cargo.
 const crumb = 1e-13
@@ -74,13 +77,18 @@ func newTable(supply, demand []float64, cost func(from, to int) float64) *table 
 	copy(t.supply, supply)
 	copy(t.demand, demand)
 	for from := range rows {
-		for to := range columns {
-			cell := from*columns + to
-			t.cost[cell] = cost(from, to)
-			if t.cost[cell] == 0 {
-				t.flow[cell] = min(t.supply[from], t.demand[to])
-				t.supply[from] -= t.flow[cell]
-				t.demand[to] -= t.flow[cell]
+		costs := t.cost[from*columns:][:columns]
+		for to := range costs {
+			costs[to] = cost(from, to)
+		}
+		// Each supply goes first where it is cheapest, which leaves few paths to find.
+		least := slices.Min(costs)
+		for to := 0; to < columns && !math.IsInf(least, 1); to++ {
+			if t.rowPrice[from] = least; costs[to] == least {
+				amount := min(t.supply[from], t.demand[to])
+				t.flow[from*columns+to] = amount
+				t.supply[from] -= amount
+				t.demand[to] -= amount
 			}
 		}
 	}
