@@ -26,12 +26,14 @@ import (
 )
 
 // MaxNodes keeps a pool of thousands from taking all of a machine's memory.
-const MaxNodes = 500
+const MaxNodes = 250
 
 const (
 	// joinTimeout turns agents that never meet into an error.
 	joinTimeout = 2 * time.Minute
 	joinPoll    = 50 * time.Millisecond
+	// joinsAtOnce keeps a large pool from swamping the first agent.
+	joinsAtOnce = 16
 )
 
 // Config says what a demo runs. All its agents share the solver.
@@ -70,13 +72,14 @@ func Start(ctx context.Context, cfg Config) (*Demo, error) {
 	return d, nil
 }
 
-// startAll lets the others join the first at once, since each join takes a few RTTs.
+// startAll lets the others join the first together, since each join takes a few RTTs.
 func (d *Demo) startAll(ctx context.Context) error {
 	first := d.members[0]
 	if err := d.start(ctx, first, nil); err != nil {
 		return err
 	}
 	var joining errgroup.Group
+	joining.SetLimit(joinsAtOnce)
 	for _, m := range d.members[1:] {
 		joining.Go(func() error { return d.start(ctx, m, []string{first.agent.Load().Addr()}) })
 	}
@@ -166,7 +169,7 @@ func (d *Demo) awaitMembers(ctx context.Context) error {
 func (d *Demo) acquainted(ctx context.Context, m *member) bool {
 	list, err := m.client.Nodes(ctx)
 	return err == nil && len(list.Nodes) == len(d.members) && !slices.ContainsFunc(list.Nodes, func(n api.Node) bool {
-		return n.State != api.Alive || m == d.members[0] && !near(n.Load, d.member(n.Name).Load)
+		return m == d.members[0] && (n.State != api.Alive || !near(n.Load, d.member(n.Name).Load))
 	})
 }
 
