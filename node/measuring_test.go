@@ -50,8 +50,9 @@ func (s *sim) profile(node string, m ...api.Measurement) {
 	}
 }
 
-func (s *sim) demand(name, operator string) float64 {
-	return s.operator(name, operator).Demand.Peak()[query.CPU]
+// demand returns the cores that q plans for its operator "work".
+func (s *sim) demand() float64 {
+	return s.operator("q", "work").Demand.Peak()[query.CPU]
 }
 
 var close5 = map[string]float64{"a": 0, "b": 1, "c": 2, "d": 3, "e": 4}
@@ -100,7 +101,7 @@ func TestProfileCorrectsDemand(t *testing.T) {
 		"raised":                {"false", 3, 3},
 		"not lowered":           {"false", 0.3, 1},
 		"lowered where it may":  {"true", 0.3, 0.3},
-		"left within the noise": {"true", 1.1, 1},
+		"left within the noise": {"true", 1.08, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, 1, func(s *sim) {
@@ -108,8 +109,8 @@ func TestProfileCorrectsDemand(t *testing.T) {
 				s.place(pipeline("q", "a", "e", "demand: {cpu: 1}, adapt: "+c.adapt))
 				s.work(c.uses, nil, true)
 				time.Sleep(10 * time.Second)
-				if s.staysStill(10*time.Minute, "q"); math.Abs(s.demand("q", "work")-c.want) > 1e-9 || s.hosts("q", "work") != "a" {
-					s.Errorf("the demand is %v, want %v on a\n%s", s.demand("q", "work"), c.want, s.describe())
+				if s.staysStill(10*time.Minute, "q"); math.Abs(s.demand()-c.want) > 1e-9 || s.hosts("q", "work") != "a" {
+					s.Errorf("the demand is %v, want %v on a\n%s", s.demand(), c.want, s.describe())
 				}
 			})
 		})
@@ -121,7 +122,7 @@ func TestProfileSpreadsAnOperatorThatOutgrowsItsHost(t *testing.T) {
 		s.line(close5, measured)
 		s.place(pipeline("q", "a", "e", "distribution: free, demand: {cpu: 3}"))
 		s.work(9, nil, true)
-		s.within(3*time.Minute, "about the true demand", func() bool { return s.demand("q", "work") > 9*0.85 && s.atRest("q") })
+		s.within(3*time.Minute, "about the true demand", func() bool { return s.demand() > 9*0.85 && s.atRest("q") })
 		time.Sleep(5 * time.Minute)
 		s.staysStill(20*time.Minute, "q")
 		for _, n := range must(s.client("a").Nodes(s.ctx)).Nodes {
@@ -137,8 +138,8 @@ func TestSaturatedHostsProfileLowersNothing(t *testing.T) {
 		s.add("a", measured)
 		s.place(pipeline("q", "a", "a", "demand: {cpu: 2}, adapt: true"))
 		s.work(2, map[string]float64{"a": 3.5}, true)
-		if time.Sleep(10 * time.Minute); s.demand("q", "work") != 2 {
-			s.Errorf("the demand became %v", s.demand("q", "work"))
+		if time.Sleep(10 * time.Minute); s.demand() != 2 {
+			s.Errorf("the demand became %v", s.demand())
 		}
 	})
 }
@@ -158,5 +159,61 @@ func TestProfileCorrectsRatesAndSoThePlacement(t *testing.T) {
 			return math.Abs(streams[0].Rate-2e6) < 1 && math.Abs(streams[1].Rate-6e6) < 1
 		})
 		s.settlesOn(4*time.Minute, "q", "work", "c")
+	})
+}
+
+func TestSkewedSharesAreCorrectedOnce(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(map[string]float64{"a": 0, "b": 60})
+		s.net.SetJitter(0.3)
+		s.place(pipeline("q", "a", "a", "distribution: keyed, key: k, demand: {cpu: 8}"))
+		for node, rate := range map[string]float64{"a": 3e6, "b": 0.5e6} {
+			s.every(time.Second, func() { s.profile(node, api.Measurement{ID: "q.work", Rate: &rate}) })
+		}
+		time.Sleep(6 * time.Minute)
+		s.staysStill(5*time.Minute, "q")
+		if rate := s.query("q").Plan.Queries[0].Streams[1].Rate; math.Abs(rate-3.5e6) > 0.15*rate {
+			s.Errorf("the output is planned at %v, want 3.5 MB/s", rate)
+		}
+	})
+}
+
+func TestHostThatUsesLessOffsetsOneThatUsesMore(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(map[string]float64{"a": 0, "b": 10}, cores(8), func(n *simNode) { n.Headroom = 0.5 })
+		s.place(pipeline("q", "a", "a", "distribution: keyed, key: k, demand: {cpu: 8}"))
+		for node, use := range map[string]float64{"a": 6, "b": 1} {
+			s.every(time.Second, func() { s.profile(node, api.Measurement{ID: "q.work", Use: query.Resources{query.CPU: use}}) })
+		}
+		time.Sleep(time.Minute)
+		if s.staysStill(5*time.Minute, "q"); s.demand() != 8 {
+			s.Errorf("the demand is %v, although the hosts use 7 of the 8 declared", s.demand())
+		}
+	})
+}
+
+func TestSubmittingTheSameSpecKeepsItsCorrections(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(close5, measured)
+		spec := pipeline("q", "a", "e", "demand: {cpu: 1}")
+		s.place(spec)
+		s.work(3, nil, true)
+		time.Sleep(30 * time.Second)
+		if before := s.query("q").Epoch; s.place(spec).Epoch != before || s.demand() != 3 {
+			s.Errorf("the submit changed the query\n%s", s.describe())
+		}
+	})
+}
+
+func TestProfileEndsWithItsOperator(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.add("a")
+		s.place(pipeline("q", "a", "a", "demand: {cpu: 1}"))
+		s.profile("a", api.Measurement{ID: "q.work", Use: query.Resources{query.CPU: 3}})
+		s.within(5*time.Second, "a correction", func() bool { return s.demand() == 3 })
+		s.place(pipeline("q", "a", "a", "demand: {cpu: 1}, config: {lighter: true}"))
+		if time.Sleep(10 * time.Second); s.demand() != 1 {
+			s.Errorf("the new operator inherits a demand of %v", s.demand())
+		}
 	})
 }

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/settle/settle/api"
+	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/query"
 )
 
@@ -61,9 +63,10 @@ func (e *engines) first(prefix string) int {
 	return slices.IndexFunc(e.log, func(entry string) bool { return strings.HasPrefix(entry, prefix) })
 }
 
-func (s *sim) reaches(name string, phase api.Phase) {
+// reaches waits until all nodes see query q in a phase.
+func (s *sim) reaches(phase api.Phase) {
 	s.Helper()
-	s.within(5*time.Second, name+" in "+string(phase), func() bool { return s.query(name).Phase == phase })
+	s.within(5*time.Second, "q in "+string(phase), func() bool { return s.query("q").Phase == phase })
 	time.Sleep(time.Second)
 }
 
@@ -84,13 +87,13 @@ func TestMoveMakesBeforeItBreaks(t *testing.T) {
 		engines.hold(api.Prepare)
 		must(s.client("a").Drain(s.ctx, "a"))
 
-		s.reaches("q", api.Prepare)
+		s.reaches(api.Prepare)
 		expect("the source in prepare", s.assignment("a", "q.work").Phase, api.Run)
 		expect("the target in prepare", s.assignment("b", "q.work").Phase, api.Prepare)
 		expect("the route in prepare", route(), "a")
 
 		engines.hold(api.Switch)
-		s.reaches("q", api.Switch)
+		s.reaches(api.Switch)
 		expect("the route in switch", route(), "b")
 		expect("the marks owed", s.assignment("a", "q.in").Outputs[0].Ended, []api.Peer{peer("a")})
 		expect("the marks awaited", s.assignment("a", "q.work").Inputs[0].Nodes, []string{"a"})
@@ -99,13 +102,13 @@ func TestMoveMakesBeforeItBreaks(t *testing.T) {
 		expect("the fetch", s.assignment("b", "q.work").Fetch, []api.Handover{{Peer: peer("a"), Slots: all}})
 
 		engines.hold(api.Stop)
-		s.reaches("q", api.Stop)
+		s.reaches(api.Stop)
 		expect("the source in stop", s.assignment("a", "q.work").Phase, api.Stop)
 		expect("the target in stop", s.assignment("b", "q.work").Phase, api.Run)
 		expect("the fence", s.assignment("b", "q.work").SlotEpochs, []api.SlotEpoch{{Slots: all[0], Epoch: s.query("q").Epoch}})
 
 		engines.hold("")
-		s.reaches("q", api.Run)
+		s.reaches(api.Run)
 		expect("what the source runs at last", len(s.assignments("a")), 1)
 	})
 }
@@ -116,7 +119,7 @@ func TestUnpreparedMoveIsRolledBackAndTriedElsewhere(t *testing.T) {
 		s.place(pipeline("q", "a", "a", "demand: {cpu: 3}"))
 		must(s.client("b").Assignments(s.ctx, api.Confirming())) // and is never heard of again
 		s.load("a", 0.5)
-		s.reaches("q", api.Prepare)
+		s.reaches(api.Prepare)
 		s.settlesOn(40*time.Second, "q", "work", "c")
 		if s.decisions("q", api.ActionRollBack) != 1 || len(s.assignments("b")) != 0 {
 			s.Errorf("want one rollback, and b empty\n%s", s.describe())
@@ -135,7 +138,7 @@ func TestNextOwnerFinishesOrUndoesAMove(t *testing.T) {
 					engines.hold(phase)
 					source := s.hosts("q", "work")
 					s.load(source, 0.5)
-					s.reaches("q", phase)
+					s.reaches(phase)
 					dead := map[string]string{"owner": s.query("q").Owner, "target": s.hosts("q", "work")}[victim]
 					s.kill(dead)
 					engines.hold("")
@@ -200,4 +203,30 @@ func TestUpdateThatCannotRunBesideTheOldSaysSo(t *testing.T) {
 		must(s.client("a").Submit(s.ctx, parse("{name: q, operators: [{name: new, demand: {cpu: 3}}]}")))
 		s.says(0, "q", "node a is short of cpu by 2 cores")
 	})
+}
+
+func TestHostThatRefusesToGrowKeepsWhatItRuns(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		s.place(pipeline("q", "a", "a", "distribution: keyed, key: k, demand: {cpu: 6}"))
+		// An owner whose reservation ran out publishes a move, for which b has no room by now.
+		s.load("b", 0.5)
+		agent := s.agent("a")
+		e := agent.catalog.Entry("q")
+		next := must(copyOf(e.Stored.Current))
+		next.Epoch++
+		next.Placed().Operators[1].Shares = map[string]float64{"a": 0.5, "b": 0.5}
+		s.every(time.Millisecond, func() {
+			if s.assignment("b", "q.work").Share == 0 {
+				s.Error("b stopped its share")
+			}
+		})
+		s.check(agent.writer.Place(e, catalog.Placement{Current: next, Previous: e.Stored.Current, Phase: api.Prepare, Epoch: next.Epoch}))
+		s.within(time.Second, "a rollback", func() bool { return s.decisions("q", api.ActionRollBack) == 1 })
+	})
+}
+
+func copyOf(d *catalog.Deployment) (c *catalog.Deployment, err error) {
+	err = json.Unmarshal(must(json.Marshal(d)), &c)
+	return c, err
 }

@@ -212,3 +212,40 @@ func TestCostSpacesSpreadByVersion(t *testing.T) {
 		s.settlesOn(3*time.Minute, "q", "work", "a")
 	})
 }
+
+func TestEveryAgentShowsAWriteOnceItIsAnswered(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(map[string]float64{"a": 0, "b": 1, "c": 2, "d": 3, "e": 4, "far": 80})
+		expect := func(state api.QueryState, cores float64) {
+			s.Helper()
+			for _, node := range s.names {
+				a := must(s.client(node).Nodes(s.ctx)).Nodes[0]
+				committed, listed := a.Committed[query.CPU]
+				if got := s.queryAt(node, "q").State; got != state || !listed || committed != cores {
+					s.Errorf("at %s the query is %s and a has committed %v, want %s and %v", node, got, a.Committed, state, cores)
+				}
+			}
+		}
+		s.place(pipeline("q", "a", "a", "demand: {cpu: 3}"))
+		expect(api.Placed, 3)
+		must(s.client("a").Remove(s.ctx, "q"))
+		expect(api.Removed, 0)
+
+		s.load("a", 0.1)
+		time.Sleep(50 * time.Millisecond)
+		if load := must(s.client("far").Nodes(s.ctx)).Nodes[0].Load; load[query.CPU] != 0.1 {
+			s.Errorf("a's load is %v from afar", load)
+		}
+	})
+}
+
+func TestPlanOnNodesInUseKeepsItsProof(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc, price(1))
+		first := s.place(pipeline("first", "a", "c", "demand: {cpu: 1}")).Plan
+		second := s.place(pipeline("second", "a", "c", "demand: {cpu: 1}")).Plan
+		if second.Status != query.Optimal || math.Abs(second.Cost-first.Cost) > 0.01*first.Cost {
+			s.Errorf("the second plan is %s at %v, and the first %s at %v", second.Status, second.Cost, first.Status, first.Cost)
+		}
+	})
+}

@@ -222,3 +222,48 @@ operators:
 		}
 	})
 }
+
+func TestTroubleWithoutCureDoesNotHoldUpOtherRepairs(t *testing.T) {
+	overload := func(s *sim, node string) { s.load(node, 0.9) }
+	drain := func(s *sim, node string) { must(s.client(node).Drain(s.ctx, node)) }
+	troubles := map[string]func(*sim, string){"overload": overload, "drain": drain}
+	for first, incurable := range troubles {
+		for second, curable := range troubles {
+			t.Run(first+" then "+second, func(t *testing.T) {
+				simulate(t, 1, func(s *sim) {
+					s.line(abc, func(n *simNode) { n.Labels = map[string]string{"is": n.Name} })
+					s.place(parse(`{name: q, operators: [
+						{name: stuck, rate: 1MB/s, demand: {cpu: 3}, requires: {is: a}}, {name: work, inputs: [stuck], demand: {cpu: 3}}]}`))
+					incurable(s, "a")
+					s.says(3*time.Second, "q", "no move cures")
+					curable(s, "b")
+					s.settlesOn(5*time.Second, "q", "work", "c")
+					s.says(10*time.Second, "q", "node a is")
+					s.staysStill(5*time.Minute, "q")
+				})
+			})
+		}
+	}
+}
+
+func TestOperatorSplitsIntoStepsToRelieveItsNodeAndMergesAgain(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		s.place(parse(`
+name: q
+operators:
+  - {name: x, node: a, rate: 1MB/s}
+  - {name: y, node: a, rate: 1MB/s}
+  - {name: z, node: a, rate: 1MB/s}
+  - {name: sum, kind: aggregate, node: a, inputs: [x, y, z], rate: 10kB/s, demand: {cpu: 3}}`))
+		whole := func() bool { return s.atRest("q") && len(operators(s.query("q"))) == 4 }
+		s.within(0, "one step", whole)
+		s.load("a", 0.6)
+		s.within(3*time.Second, "a step on b", func() bool { return s.atRest("q") && len(s.assignments("b")) > 0 })
+		if step := s.assignments("b")[0]; step.StepOf != "sum" || s.committed("a") > 1.6 {
+			s.Errorf("b runs %+v, and a has committed %v", step, s.committed("a"))
+		}
+		s.load("a", 0)
+		s.within(5*time.Minute, "one step again", whole)
+	})
+}

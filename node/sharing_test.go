@@ -1,6 +1,8 @@
 package node
 
 import (
+	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -83,5 +85,62 @@ func TestChangingASharedOperatorLeavesItToItsReaders(t *testing.T) {
 		if s.converges(); s.assignment("a", "first.work").Query != "second" || s.hosts("first", "work") != "b" {
 			s.Errorf("a runs %+v\n%s", s.assignments("a"), s.describe())
 		}
+	})
+}
+
+func TestKeepersPlanLeavesOutItsReadersStreams(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc, price(1))
+		s.place(reader("first", "slow", "b"))
+		s.place(reader("second", "slow", "c"))
+		s.load("a", 0.5)
+		s.settlesOn(3*time.Second, "first", "work", "b")
+		// 10 MB/s over the 11 ms from a to b, and those two nodes.
+		if plan := s.query("first").Plan; math.Abs(plan.Cost-112) > 1 || plan.Cost != plan.Breakdown.Total() {
+			s.Errorf("the plan costs %v, as %+v, want 112", plan.Cost, plan.Breakdown)
+		}
+	})
+}
+
+// tail reads the shared filter through a keyed operator of its own, which needs a GPU.
+func tail(name string) query.Query {
+	q := reader(name, "slow", "d")
+	q.Operators[2] = parse(`{name: q, operators: [{name: work},
+		{name: out, inputs: [work], distribution: keyed, key: k, demand: {gpu: 1}}]}`).Operators[1]
+	return q
+}
+
+func (s *sim) lineWithGPUs() {
+	s.line(map[string]float64{"a": 0, "b": 10, "c": 30, "d": 40, "e": 50}, func(n *simNode) {
+		if n.Name >= "c" {
+			n.Capacity["gpu"] = 1
+		}
+	})
+}
+
+func TestReaderAwaitsMarksFromBothHomesOfAMovingSharedOperator(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.lineWithGPUs()
+		s.place(reader("first", "slow", "b"))
+		s.place(tail("q"))
+		s.attachEngines().hold(api.Switch)
+		s.load("a", 0.5)
+		must(s.client("a").Drain(s.ctx, "c"))
+		s.reaches(api.Switch)
+		if senders := s.assignment("c", "q.out").Inputs[0].Nodes; !slices.Equal(senders, []string{"a", "b"}) {
+			s.Errorf("the reader gives up its slots after marks from %v\n%s", senders, s.describe())
+		}
+	})
+}
+
+func TestReaderIsLookedAfterWhileItsSharedSourceIsDead(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.lineWithGPUs()
+		s.place(reader("first", "slow", "b"))
+		s.place(tail("q"))
+		s.kill("a")
+		s.within(time.Minute, "the reader follows", func() bool { return s.hosts("q", "work") != "a" })
+		must(s.client("b").Drain(s.ctx, "c"))
+		s.within(5*time.Second, "the reader leaves c", func() bool { return s.hosts("q", "out") == "d" })
 	})
 }

@@ -16,11 +16,11 @@ import (
 	"github.com/settle/settle/query"
 )
 
-func (s *sim) sees(observer, node string, state gossip.State) {
+func (s *sim) seesDead(observer, node string) {
 	s.Helper()
-	s.within(2*time.Minute, fmt.Sprint(observer, " sees ", node, " ", state), func() bool {
+	s.within(2*time.Minute, fmt.Sprint(observer, " sees ", node, " dead"), func() bool {
 		m, _ := s.agent(observer).gossip.Member(node)
-		return m.State == state
+		return m.State == gossip.Dead
 	})
 }
 
@@ -129,9 +129,9 @@ func TestOfTwoBlindWritesOneWinsAndTheHistoryNamesTheLoser(t *testing.T) {
 		s.line(abc)
 		s.place(parse("{name: q, operators: [{name: w}]}"))
 		s.net.Partition("c")
-		s.sees("c", "a", gossip.Dead)
-		s.sees("c", "b", gossip.Dead)
-		s.sees("a", "c", gossip.Dead)
+		s.seesDead("c", "a")
+		s.seesDead("c", "b")
+		s.seesDead("a", "c")
 		if removed := must(s.client("a").Remove(s.ctx, "q")); removed.Copies != 2 {
 			s.Errorf("the delete is on %d nodes, want 2", removed.Copies)
 		}
@@ -155,7 +155,7 @@ func TestDeletedQueryDoesNotComeBackWithANodeThatWasLongAway(t *testing.T) {
 		s.line(abc)
 		s.place(pipeline("q", "c", "c", "demand: {cpu: 1}"))
 		s.kill("c")
-		s.sees("a", "c", gossip.Dead)
+		s.seesDead("a", "c")
 		must(s.client("a").Remove(s.ctx, "q"))
 		time.Sleep(time.Hour)
 		s.start("c")
@@ -281,5 +281,51 @@ func TestPlacementThatAHostCannotGrantIsMadeAgain(t *testing.T) {
 		s.start("a")
 		s.settlesOn(5*time.Second, "q", "work", "b")
 		s.converges()
+	})
+}
+
+func TestLargerSidesRepairOutlastsABusySmallerSide(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		s.place(parse("{name: q, operators: [{name: w, distribution: keyed, key: k, demand: {cpu: 1}}]}"))
+		cut := s.hosts("q", "w")
+		other := s.names[(slices.Index(s.names, cut)+1)%3]
+		s.net.Partition(cut)
+		for range 5 { // each round is two writes on the smaller side
+			s.load(cut, 1)
+			time.Sleep(10 * time.Second)
+			s.load(cut, 0)
+			time.Sleep(20 * time.Second)
+		}
+		repaired := s.queryAt(other, "q")
+		s.net.Heal()
+		if s.converges(); s.query("q").Epoch != repaired.Epoch || s.hosts("q", "w") == cut {
+			s.Errorf("the repair at epoch %d was undone\n%s", repaired.Epoch, s.describe())
+		}
+	})
+}
+
+func TestSmallerSideMayStartAQueryAfresh(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(map[string]float64{"a": 0, "b": 10})
+		s.place(pipeline("q", "a", "b", "demand: {cpu: 1}"))
+		s.kill("b")
+		s.says(20*time.Second, "q", "node b is dead")
+		must(s.client("a").Remove(s.ctx, "q"))
+		s.place(pipeline("q", "a", "a", "demand: {cpu: 1}"))
+	})
+}
+
+func TestDeadNodeShowsNoCommitments(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		s.load("a", 1)
+		s.place(pipeline("q", "a", "a", "demand: {cpu: 3}"))
+		time.Sleep(5 * time.Second)
+		s.kill("b")
+		s.settlesOn(20*time.Second, "q", "work", "c")
+		if b := must(s.client("a").Nodes(s.ctx)).Nodes[1]; b.Committed[query.CPU] != 0 {
+			s.Errorf("the dead node has committed %v", b.Committed)
+		}
 	})
 }

@@ -123,13 +123,17 @@ func (v View) inputs(id string, op version) []api.Input {
 	return inputs
 }
 
-// senders returns the nodes of a stream's sender, as its keeper has them.
+// senders returns the nodes of a stream's sender. While another query moves that,
+// events come from its old nodes and from its new ones.
 func (v View) senders(e edge) []string {
-	in := e.reader.in
-	if keeper, ok := v.Catalog.Keeper(e.fromID); ok && keeper.Name != in.Spec.Name {
-		in = keeper.Live().Current
+	keeper, ok := v.Catalog.Keeper(e.fromID)
+	if !ok || keeper.Name == e.reader.in.Spec.Name {
+		return find(e.reader.in, e.fromID).nodes()
 	}
-	return find(in, e.fromID).nodes()
+	p := keeper.Live()
+	nodes := slices.Concat(find(p.Previous, e.fromID).nodes(), find(p.Current, e.fromID).nodes())
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
 }
 
 // owingMarks returns the inputs in a switch: each with the live senders whose old

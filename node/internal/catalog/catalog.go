@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/ledger"
 	"github.com/settle/settle/query"
@@ -50,6 +52,7 @@ type Catalog struct {
 	entries map[string]Entry
 	// holders lists, for each operator ID, the queries whose live placement has it.
 	holders map[string][]string
+	moving  map[string]bool // by query
 	marks   map[string]Mark
 	offers  map[string]map[string]query.Objective
 	paused  bool
@@ -60,6 +63,7 @@ func New() *Catalog {
 	return &Catalog{
 		entries: map[string]Entry{},
 		holders: map[string][]string{},
+		moving:  map[string]bool{},
 		marks:   map[string]Mark{},
 		offers:  map[string]map[string]query.Objective{},
 	}
@@ -75,7 +79,9 @@ func (c *Catalog) Apply(r ledger.Record) (queries []string, err error) {
 			if e.Spec, e.Intent, e.deleted = v.Spec, r.Version, v.Deleted; v.Spec == nil {
 				e.deleted = r.Version
 			}
-			return nil
+			spec, err := encode(v.Spec)
+			e.Digest = xxhash.Sum64(spec)
+			return err
 		})
 	case kind == placementKind:
 		return update(c, name, r, func(e *Entry, v Placement) error { return e.setPlacement(v, r.Version) })
@@ -117,6 +123,9 @@ func update[V any](c *Catalog, name string, r ledger.Record, set func(*Entry, V)
 			return err
 		}
 		c.entries[name] = after
+		if delete(c.moving, name); after.Moving() {
+			c.moving[name] = true
+		}
 		affected = c.reindex(before, after)
 		return nil
 	})
@@ -141,6 +150,14 @@ func (e *Entry) setPlacement(p Placement, version ledger.Version) error {
 	}
 	e.Stored, e.Version = p, version
 	return nil
+}
+
+// Read calls read with a catalog that stands still, for an answer that takes several
+// look-ups. Meanwhile read must use no other catalog, and no register is applied.
+func (c *Catalog) Read(read func(*Catalog)) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	read(&Catalog{entries: c.entries, holders: c.holders, moving: c.moving, marks: c.marks, offers: c.offers, paused: c.paused})
 }
 
 // Entry returns a query's entry, which for an unknown name is Removed.
@@ -177,6 +194,13 @@ func (c *Catalog) Len() int {
 		}
 	}
 	return n
+}
+
+// Moving returns the set of queries that have a move under way.
+func (c *Catalog) Moving() map[string]bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return maps.Clone(c.moving)
 }
 
 // Marks returns the marks on nodes, by name.

@@ -13,9 +13,10 @@ import (
 // Deployment is one plan of one query. A nil Deployment holds nothing.
 type Deployment struct {
 	Epoch uint64 `json:"epoch"`
-	// Intent is the version that it realises, and Spec that version as corrected
-	// by the engines' profiles.
+	// Intent is the version that it realises, Digest that version's, and Spec that
+	// version as corrected by the engines' profiles.
 	Intent ledger.Version `json:"intent"`
+	Digest uint64         `json:"digest"`
 	Spec   query.Query    `json:"spec"`
 	Plan   query.Plan     `json:"plan"`
 	// IDs and SlotEpochs are by the name of the placed operator. Queries that

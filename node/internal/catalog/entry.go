@@ -14,6 +14,8 @@ type Entry struct {
 	// Spec is what the user asked for in the write Intent; nil after a delete.
 	Spec   *query.Query
 	Intent ledger.Version
+	// Digest is the same for equal specs.
+	Digest uint64
 	// Stored is the placement register at Version, even if a delete has voided it.
 	Stored  Placement
 	Version ledger.Version

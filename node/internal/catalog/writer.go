@@ -57,8 +57,13 @@ func commit[V any](ctx context.Context, w Writer, key string, v V) (Written, err
 }
 
 // Place replaces the placement that e holds, and fails if it is no longer the latest.
+// The register's counter keeps up with the epoch, so an epoch above it is a new one.
 func (w Writer) Place(e Entry, p Placement) error {
-	return put(w, key(placementKind, e.Name), e.Version, p)
+	value, err := encode(p)
+	if err == nil {
+		_, err = w.Ledger.PutAt(key(placementKind, e.Name), e.Version, p.Epoch, value)
+	}
+	return err
 }
 
 // Offer states the cost spaces that a node defines, unless it already does.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -12,64 +11,8 @@ import (
 	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/node/internal/grants"
 	"github.com/settle/settle/node/internal/peer"
-	"github.com/settle/settle/node/internal/slots"
 	"github.com/settle/settle/query"
 )
-
-// proposal returns the deployment that would follow the job's with plan.
-func (s *study) proposal(j job, plan query.Plan) proposal {
-	e, old := j.entry, j.entry.Stored.Current
-	// The register's counter only rises, so the epochs that come from it never restart.
-	next := &catalog.Deployment{Epoch: e.Version.Counter + 1, Intent: e.Intent, Spec: j.need.spec, Plan: s.atFullPrices(plan)}
-	p := proposal{next: next, costAfter: next.Plan.Cost}
-	if old != nil {
-		p.costBefore = old.Plan.Cost
-		if j.need.cause != catalog.Submit {
-			next.Intent = old.Intent
-		}
-	}
-	next.IDs = s.identify(e, next, s.providers)
-	next.SlotEpochs = map[string][]api.SlotEpoch{}
-	for _, op := range next.Placed().Operators {
-		if len(op.Slots) == 0 {
-			continue
-		}
-		var stamps []api.SlotEpoch
-		id := next.IDs[op.Name]
-		keeper, _ := s.Catalog.Keeper(id)
-		from := keeper.Live().Current
-		was, ran := from.Find(id)
-		if ran && from.Declared(was).Key == next.Declared(op).Key {
-			stamps = from.SlotEpochs[was.Name]
-		}
-		next.SlotEpochs[op.Name] = slots.Stamp(was.Slots, op.Slots, stamps, next.Epoch)
-	}
-	return p
-}
-
-// isMove reports whether going from old to next needs the engines to hand over.
-func isMove(old, next *catalog.Deployment) bool {
-	if old == nil {
-		return false
-	}
-	if !slices.Equal(wiring(old), wiring(next)) {
-		return true
-	}
-	return slices.ContainsFunc(next.Placed().Operators, func(op query.PlacedOperator) bool {
-		was, _ := old.Find(next.IDs[op.Name])
-		return op.Reuses == "" && !catalog.SameHosting(was, op)
-	})
-}
-
-// wiring lists a deployment's operators and streams by ID.
-func wiring(d *catalog.Deployment) []string {
-	parts := slices.Collect(maps.Values(d.IDs))
-	for _, s := range d.Placed().Streams {
-		parts = append(parts, d.IDs[s.From]+" "+d.IDs[s.To])
-	}
-	slices.Sort(parts)
-	return parts
-}
 
 // claims returns what a deployment needs on a node, beyond what other queries keep there.
 func claims(d *catalog.Deployment, node string) grants.Claims {
@@ -151,45 +94,4 @@ func (c *Controller) reserve(ctx context.Context, t *task, hosts []string, reque
 		}
 	}
 	return err
-}
-
-// decide publishes p with a decision in its history.
-func (c *Controller) decide(ctx context.Context, e catalog.Entry, p catalog.Placement, d api.Decision) error {
-	d.At, d.Query, d.Epoch, d.By = c.WallClock(), e.Name, p.Epoch, c.Name
-	if err := c.publish(ctx, e, p.Noting(d)); err != nil {
-		return err
-	}
-	c.Logger.Info("decided", "query", d.Query, "action", d.Action, "epoch", d.Epoch, "reason", d.Reason,
-		"cost_before", d.CostBefore, "cost_after", d.CostAfter)
-	return nil
-}
-
-// publish writes a placement, and tells those who wait for it ahead of gossip.
-func (c *Controller) publish(ctx context.Context, e catalog.Entry, p catalog.Placement) error {
-	if err := c.writer.Place(e, p); err != nil {
-		return err
-	}
-	if p.Previous == nil { // a move tells its hosts as it goes
-		c.Deliver(ctx, e.Name, slices.Concat(e.Stored.Hosts(), p.Hosts(), []string{e.Intent.Writer}))
-	}
-	return nil
-}
-
-// Deliver hands a query's registers to those of nodes that are alive, and waits
-// briefly until they have acted on them. Gossip reaches any that this misses.
-func (c *Controller) Deliver(ctx context.Context, name string, nodes []string) {
-	c.deliver(ctx, peer.DeliverRequest{Query: name}, nodes, callTime)
-}
-
-func (c *Controller) deliver(ctx context.Context, req peer.DeliverRequest, nodes []string, limit time.Duration) map[string]peer.DeliverReply {
-	r := c.roster()
-	nodes = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(nodes))), func(node string) bool { return !r.Alive(node) })
-	req.Records = c.writer.Records(req.Query)
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	replies, _ := peer.Deliver.CallAll(ctx, c.gossip, nodes, func(string) peer.DeliverRequest { return req })
-	for _, reply := range replies {
-		_ = c.writer.Ledger.Merge(reply.Records...) // the ledger reports its own failures
-	}
-	return replies
 }

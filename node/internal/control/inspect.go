@@ -7,7 +7,6 @@ import (
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
-	"github.com/settle/settle/node/internal/roster"
 	"github.com/settle/settle/query"
 )
 
@@ -38,7 +37,7 @@ func (c *Controller) DryRun(ctx context.Context, specs []query.Query, trial Tria
 	if err != nil {
 		return api.DryRun{}, err
 	}
-	run := api.DryRun{Plan: s.atFullPrices(plan), Changes: []api.Change{}}
+	run := api.DryRun{Plan: s.standalone(plan), Changes: []api.Change{}}
 	for _, placed := range plan.Queries {
 		running := c.Catalog.Entry(placed.Name).Live().Current.Placed()
 		run.Changes = append(run.Changes, catalog.Changes(placed.Name, running, placed)...)
@@ -68,16 +67,10 @@ func (c *Controller) Snapshot(ctx context.Context) query.Cluster {
 	s.survey(ctx, living, len(living))
 	cluster := query.Cluster{Spaces: s.spaces, Latency: query.Latency{Sites: map[string]int{}}}
 	for i, name := range living {
-		m, _ := s.members.Get(name)
-		n := roster.Node(name, m.Card)
-		n.Load = s.state(m).Load
+		n, _ := s.Node(name)
 		row := make([]float64, len(living))
 		for j, other := range living {
-			ms, measured := s.rtts[pair(name, other)]
-			if !measured {
-				ms = s.members.RTT(min(name, other), max(name, other))
-			}
-			row[j] = min(ms, maxRTTMs) // a file has no way to say unreachable
+			row[j] = min(s.RTT(name, other), maxRTTMs) // a file has no way to say unreachable
 		}
 		cluster.Nodes = append(cluster.Nodes, n)
 		cluster.Latency.Sites[name], cluster.Latency.Ms = i, append(cluster.Latency.Ms, row)

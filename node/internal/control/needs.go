@@ -2,14 +2,11 @@ package control
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
-	"github.com/settle/settle/node/internal/profile"
 	"github.com/settle/settle/node/internal/roster"
 	"github.com/settle/settle/query"
 )
@@ -33,8 +30,9 @@ type need struct {
 	reason string
 	// spec is what to place.
 	spec query.Query
-	// saturated lists the hosts whose overload the query itself may cause.
-	saturated []string
+	// nodes lists the hosts that are draining or overloaded, and saturated those
+	// whose overload the query itself may cause.
+	nodes, saturated []string
 }
 
 // uncleared reports whether a removed query has yet to be cleared away.
@@ -49,9 +47,7 @@ func (c *Controller) needs(e catalog.Entry, t *task, r roster.Roster, marks map[
 		t.intent = e.Intent
 		clear(t.backoffs)
 	}
-	maps.DeleteFunc(t.alarms, func(_ string, a alarm) bool {
-		return a.Epoch < e.Stored.Epoch || time.Since(a.at) > alarmLife
-	})
+	t.alarms.expire(e.Stored.Epoch)
 	current := e.Stored.Current
 	switch {
 	case e.Removed() || e.Void():
@@ -90,36 +86,10 @@ func (c *Controller) upkeep(e catalog.Entry, t *task, r roster.Roster, marks map
 	add(catalog.Sharing, sharing)
 	add(catalog.Breach, t.breach)
 	add(catalog.Failure, nodesAre(movableOn(d, r.Dead), "dead"))
-	add(catalog.Drain, nodesAre(movableOn(d, func(node string) bool { return marks[node].Draining }), "draining"))
-
-	var overloaded, saturated, refusals []string
-	seen := profile.Observations{}
-	for _, node := range slices.Sorted(maps.Keys(t.alarms)) {
-		a := t.alarms[node]
-		if a.Epoch != d.Epoch {
-			continue
-		}
-		if a.Overloaded {
-			overloaded = append(overloaded, node)
-		}
-		if a.Saturated {
-			saturated = append(saturated, node)
-		}
-		if a.Refusal != "" {
-			refusals = append(refusals, a.Refusal)
-		}
-		seen.Add(node, a.Seen...)
+	if draining := movableOn(d, func(node string) bool { return marks[node].Draining }); len(draining) > 0 {
+		needs = append(needs, need{cause: catalog.Drain, reason: nodesAre(draining, "draining"), spec: d.Spec, nodes: draining})
 	}
-	add(catalog.Refusal, strings.Join(refusals, "; "))
-	if len(overloaded) > 0 {
-		needs = append(needs, need{cause: catalog.Overload, reason: nodesAre(overloaded, "overloaded"), spec: d.Spec, saturated: saturated})
-	}
-	if len(seen) > 0 && e.Realised() {
-		if spec, notes := profile.Correct(*e.Spec, d.Spec, d.Placed(), seen); len(notes) > 0 {
-			needs = append(needs, need{cause: catalog.Profile, reason: "the engine measures " + strings.Join(notes, "; "), spec: spec})
-		}
-	}
-	return needs
+	return append(needs, t.alarms.needs(e)...)
 }
 
 // movableOn returns the matching nodes that hold a share which the query may move.

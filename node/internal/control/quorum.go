@@ -26,6 +26,9 @@ var errMinority = errors.New("this side sees no more than half of the cluster")
 // overwrite the larger side's work when the two meet again.
 func (c *Controller) entitled(ctx context.Context, e catalog.Entry) error {
 	r, hosts := c.roster(), e.Stored.Hosts()
+	if e.Void() && e.Spec != nil {
+		hosts = nil // deleted and submitted again, so nothing of it is meant to run
+	}
 	switch {
 	case len(hosts) > 0 && !slices.ContainsFunc(hosts, r.Dead):
 		return nil

@@ -3,11 +3,11 @@ package control
 import (
 	"context"
 	"errors"
-	"reflect"
 	"time"
 
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/ledger"
 	"github.com/settle/settle/optimize"
 	"github.com/settle/settle/query"
 )
@@ -27,8 +27,11 @@ const (
 // replan finds and deploys a placement that meets a need, or records why there is none.
 func (c *Controller) replan(ctx context.Context, j job) (err error) {
 	e, current := j.entry, j.entry.Stored.Current
-	if j.need.cause == catalog.Submit && current != nil && reflect.DeepEqual(j.need.spec, current.Spec) {
+	if j.need.cause == catalog.Submit && current != nil && current.Digest == e.Digest {
 		return c.relabel(ctx, e)
+	}
+	if j.need.cause == catalog.Drain && len(c.Catalog.Moving()) >= c.MaxMoves {
+		return errLater // or every query in the queue would plan once a second, in vain
 	}
 	if err := checkFlight(e, j.need); err != nil {
 		return c.noteObstacle(ctx, j, err)
@@ -48,7 +51,10 @@ func (c *Controller) replan(ctx context.Context, j job) (err error) {
 				return err
 			}
 		}
-		if err = c.deploy(ctx, j, p); !errors.Is(err, errRefused) {
+		switch err = c.deploy(ctx, j, p); {
+		case errors.Is(err, ledger.ErrTooLarge):
+			return c.noteObstacle(ctx, j, err)
+		case !errors.Is(err, errRefused):
 			return err
 		}
 		if err := sleep(ctx, jitter(contention)); err != nil {
@@ -70,14 +76,6 @@ func sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// proposal is a deployment that has yet to be reserved and published.
-type proposal struct {
-	next *catalog.Deployment
-	// inPlace says that nothing moves, although demands may grow.
-	inPlace               bool
-	costBefore, costAfter float64
-}
-
 // propose meets a need as well as it can, and with the least disturbance.
 func (s *study) propose(ctx context.Context, j job) (p proposal, err error) {
 	if l, mayStay := map[catalog.Cause]leeway{catalog.Profile: growing, catalog.Sharing: tolerant}[j.need.cause]; mayStay {
@@ -94,6 +92,21 @@ func (s *study) propose(ctx context.Context, j job) (p proposal, err error) {
 	case catalog.Drain:
 		ladder = []leeway{strict}
 	}
+	if p, err = s.climb(ctx, j, ladder); err == nil || s.troubledHosts() < 2 {
+		return p, err
+	}
+	// Trouble on one host that has no cure must not hold up the cure of another.
+	for _, s.only = range j.need.nodes {
+		if p, err := s.climb(ctx, j, ladder); err == nil {
+			return p, nil
+		}
+	}
+	return p, err
+}
+
+// climb returns a proposal under the first leeway that allows one.
+func (s *study) climb(ctx context.Context, j job, ladder []leeway) (_ proposal, err error) {
+	clear(s.withheld)
 	for _, l := range ladder {
 		var plan query.Plan
 		if plan, err = s.plan(ctx, s.request, l); err == nil {
@@ -116,7 +129,8 @@ func holdingAll(req optimize.Request) optimize.Request {
 	return req
 }
 
-// relabel makes the deployment stand for a submit that changed nothing.
+// relabel makes the deployment, with its corrections, stand for a submit that
+// changed nothing.
 func (c *Controller) relabel(ctx context.Context, e catalog.Entry) error {
 	p, same := e.Stored, *e.Stored.Current
 	same.Intent, p.Current, p.Obstacle = e.Intent, &same, nil

@@ -110,7 +110,7 @@ func (s *study) improve(ctx context.Context, j job, region *optimize.Region, now
 	}
 	saving := now.Total() - plan.Cost
 	j.need.reason = fmt.Sprintf("saves %.0f%% of its cost", 100*saving/now.Total())
-	p.costBefore = now.Traffic + now.Load + j.entry.Stored.Current.Plan.Breakdown.Price
+	p.costBefore = estimate(j.entry, s, s.spaces) + j.entry.Stored.Current.Plan.Breakdown.Price
 	t.gainSince = time.Time{}
 	return s.deploy(ctx, j, p)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/node/internal/roster"
 	"github.com/settle/settle/optimize"
@@ -32,7 +33,7 @@ func (c *Controller) running(e catalog.Entry) (p query.Placement, change string)
 		case keeper.Stored.Current.Spec.Fingerprints()[kept.Name] != d.Spec.Fingerprints()[op.Name]:
 			change = fmt.Sprintf("query %s has changed shared operator %s", keeper.Name, op.Name)
 			continue
-		case keeper.Moving() && op.Reuses != "": // follows once the move is certain
+		case keeper.Moving() && keeper.Stored.Phase != api.Stop && op.Reuses != "": // follows once the state has moved
 		case op.Reuses != keeper.Name+"/"+kept.Name || !catalog.SameHosting(op, kept):
 			op.Reuses, op.Shares, op.Slots = keeper.Name+"/"+kept.Name, kept.Shares, kept.Slots
 			change = "follows shared operator " + op.Reuses

@@ -5,24 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/node/internal/catalog"
-	"github.com/settle/settle/node/internal/host"
 	"github.com/settle/settle/node/internal/peer"
 	"github.com/settle/settle/node/internal/roster"
 	"github.com/settle/settle/optimize"
 	"github.com/settle/settle/query"
-)
-
-const (
-	// maxSurveyed bounds the nodes that one plan asks, and so its traffic.
-	maxSurveyed = 100
-	// surveyTime allows a node its pings and the slowest round trip.
-	surveyTime = 2 * host.PingTime
 )
 
 // study is one look at the cluster on behalf of some queries. It starts from what
@@ -34,7 +25,7 @@ type study struct {
 	spaces    map[string]query.Objective
 	providers map[string]catalog.Entry
 	request   optimize.Request
-	// held is what the running queries use, by node.
+	// held is what the running queries use, by each node that they have an operator on.
 	held map[string]query.Usage
 
 	solver    allocate.Solver
@@ -43,6 +34,8 @@ type study struct {
 	// fairPrices has the queries on a node share its price, in place of charging it
 	// to the first alone.
 	fairPrices bool
+	// only, if set, is the one host whose drain or overload is heeded.
+	only string
 	// withheld is room, by node, that a move cannot use until it is over.
 	withheld map[string]query.Usage
 
@@ -73,9 +66,10 @@ func (c *Controller) newStudy(specs ...query.Query) *study {
 		cost += e.Stored.Current.Plan.Cost / float64(len(running.Operators)*len(specs))
 		for _, op := range running.Operators {
 			for node, share := range op.Shares {
-				if op.Reuses == "" {
-					s.held[node] = s.held[node].Plus(share, op.Demand)
+				if op.Reuses != "" {
+					share = 0 // it counts for its keeper
 				}
+				s.held[node] = s.held[node].Plus(share, op.Demand)
 			}
 		}
 	}
@@ -93,56 +87,6 @@ func (s *study) names() []string {
 		names[i] = q.Name
 	}
 	return names
-}
-
-// survey asks those of nodes that it has not asked yet for their room and RTTs,
-// and reports whether there were any. One that does not answer stays as gossip has it.
-func (s *study) survey(ctx context.Context, nodes []string, limit int) bool {
-	first := len(s.asked)
-	for _, node := range nodes {
-		if len(s.asked) < limit && s.members.Alive(node) && !slices.Contains(s.asked, node) {
-			s.asked = append(s.asked, node)
-		}
-	}
-	// A round trip is the same from both ends, so each node measures those before it.
-	peers := func(node string) []string { return s.asked[:slices.Index(s.asked, node)] }
-	ctx, cancel := context.WithTimeout(ctx, surveyTime)
-	defer cancel()
-	replies, _ := peer.Survey.CallAll(ctx, s.gossip, s.asked[first:], func(node string) peer.SurveyRequest {
-		return peer.SurveyRequest{Queries: s.names(), Peers: peers(node), NoPing: len(s.asked) > maxSurveyed}
-	})
-	for node, reply := range replies {
-		if len(reply.RTTMs) != len(peers(node)) {
-			continue
-		}
-		s.replies[node] = reply
-		for i, other := range peers(node) {
-			switch ms := float64(reply.RTTMs[i]); {
-			case ms == peer.Unreachable:
-				s.rtts[pair(node, other)] = math.Inf(1)
-			case ms > 0 && ms < maxRTTMs:
-				s.rtts[pair(node, other)] = ms
-			}
-		}
-	}
-	return len(s.asked) > first
-}
-
-// maxRTTMs keeps a peer's absurd figure out of a plan.
-const maxRTTMs = 60_000
-
-func pair(a, b string) [2]string { return [2]string{min(a, b), max(a, b)} }
-
-func (s *study) measurements(l leeway) optimize.Measurements {
-	m := optimize.Measurements{RTT: func(a, b string) (float64, bool) {
-		ms, known := s.rtts[pair(a, b)]
-		return ms, known
-	}}
-	for _, name := range slices.Sorted(maps.Keys(s.replies)) {
-		member, _ := s.members.Get(name)
-		m.Nodes = append(m.Nodes, s.node(member, l))
-	}
-	return m
 }
 
 // region finds the nodes worth considering, and surveys them.
@@ -233,20 +177,4 @@ func (s *study) checkPins() error {
 		return &optimize.NoPlacementError{Reasons: reasons, Proven: true}
 	}
 	return nil
-}
-
-// atFullPrices returns plan as it is shown: paying for every node that it uses,
-// although the solver was not charged for those that other queries keep in use.
-func (s *study) atFullPrices(plan query.Plan) query.Plan {
-	var price float64
-	for _, node := range usedBy(plan) {
-		m, _ := s.members.Get(node)
-		price += m.Card.Price
-	}
-	if discount := price - plan.Breakdown.Price; math.Abs(discount) > 1e-9*price {
-		plan.Breakdown.Price, plan.Cost = price, plan.Cost+discount
-		plan.Status, plan.Bound = query.Feasible, nil
-		plan.Notes = append(plan.Notes, "the cost counts nodes that other queries keep in use anyway")
-	}
-	return plan
 }

@@ -9,16 +9,14 @@ import (
 	"time"
 
 	"github.com/settle/settle/node/internal/catalog"
-	"github.com/settle/settle/node/internal/host"
 	"github.com/settle/settle/node/internal/ledger"
-	"github.com/settle/settle/node/internal/peer"
 )
 
 // task is what an owner remembers of a query. Losing it costs time, never safety.
 type task struct {
 	// The controller's lock guards these.
 	busy     bool
-	alarms   map[string]alarm // by host
+	alarms   alarms
 	backoffs map[catalog.Cause]backoff
 	intent   ledger.Version // that the backoffs were earned under
 
@@ -31,14 +29,6 @@ type task struct {
 	gainSince            time.Time
 	estimate             float64 // the cost by gossip, when it last drifted
 }
-
-type alarm struct {
-	peer.Alarm
-	at time.Time
-}
-
-// alarmLife lets an alarm outlast one lost repeat.
-const alarmLife = 5 * host.AlarmRepeat / 2
 
 // backoff spaces the attempts at something that failed.
 type backoff struct {
@@ -55,7 +45,7 @@ const (
 // newTask adds a task. The lock is held.
 func (c *Controller) newTask(name string) *task {
 	t := &task{
-		alarms: map[string]alarm{}, backoffs: map[catalog.Cause]backoff{}, shunned: map[string]time.Time{},
+		alarms: alarms{}, backoffs: map[catalog.Cause]backoff{}, shunned: map[string]time.Time{},
 		reviewAt: time.Now().Add(jitter(c.GainWindow)),
 	}
 	c.tasks[name] = t

@@ -20,18 +20,15 @@ type turns struct {
 const turnLife = 5 * time.Second
 
 func (c *Controller) giveTurn(_ context.Context, _, name string) (bool, error) {
-	underWay := map[string]time.Time{}
-	for _, e := range c.Catalog.Entries() {
-		if e.Moving() {
-			underWay[e.Name] = e.MovedSince
-		}
-	}
+	underWay := c.Catalog.Moving()
 	c.turns.mu.Lock()
 	defer c.turns.mu.Unlock()
 	maps.DeleteFunc(c.turns.given, func(name string, at time.Time) bool {
 		return time.Since(at) > turnLife || c.Catalog.Entry(name).MovedSince.After(at)
 	})
-	maps.Copy(underWay, c.turns.given)
+	for starting := range c.turns.given {
+		underWay[starting] = true
+	}
 	if delete(underWay, name); len(underWay) >= c.MaxMoves {
 		return false, nil
 	}

@@ -1,12 +1,10 @@
 package control
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/node/internal/gossip"
 	"github.com/settle/settle/node/internal/grants"
 	"github.com/settle/settle/node/internal/peer"
@@ -69,7 +67,13 @@ func (s *study) node(m gossip.Member, l leeway) optimize.Node {
 	state := s.state(m)
 	n := optimize.Node{Node: roster.Node(m.Name, m.Card), Coordinate: m.Coordinate, Room: state.Room}
 	n.Load = state.Load
-	n.Price *= s.priceShare(state)
+	// A pinned node's price decides nothing, and in full it leaves the plan's proof intact.
+	if s.fairPrices || !s.pins(m.Name) {
+		n.Price *= s.priceShare(state)
+	}
+	if s.only != "" && s.only != m.Name {
+		l = tolerant
+	}
 
 	switch l {
 	case strict:
@@ -105,6 +109,17 @@ func (s *study) node(m gossip.Member, l leeway) optimize.Node {
 	return n
 }
 
+// troubledHosts counts the hosts that want work of the queries to leave.
+func (s *study) troubledHosts() (n int) {
+	for node := range s.held {
+		reply := s.replies[node]
+		if s.marks[node].Draining || grants.Fits(nil, reply.Held, reply.Room) != nil {
+			n++
+		}
+	}
+	return n
+}
+
 func (s *study) pins(node string) bool {
 	return slices.ContainsFunc(s.request.Queries, func(q query.Query) bool {
 		return slices.ContainsFunc(q.Operators, func(op query.Operator) bool { return op.Node == node })
@@ -124,13 +139,4 @@ func (s *study) priceShare(state peer.SurveyReply) float64 {
 		return 0
 	}
 	return 1 / float64(1+state.Tenants)
-}
-
-// estimate returns what a query costs now, as far as gossip knows.
-func estimate(e catalog.Entry, r roster.Roster, spaces map[string]query.Objective) float64 {
-	d := e.Live().Current
-	if d == nil {
-		return 0
-	}
-	return d.Placed().Price(d.Spec, spaces[cmp.Or(d.Spec.Space, query.DefaultSpace)], r).Total()
 }

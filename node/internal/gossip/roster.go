@@ -16,8 +16,8 @@ const (
 )
 
 // SetCard replaces this node's card. An urgent one is broadcast, as is any change
-// of capacity, price or labels; others ride on acks and deltas. A card with
-// impossible numbers is dropped with a warning.
+// of capacity, price or labels; others ride on acks and deltas. A small cluster is
+// also sent each one at once. A card with impossible numbers is dropped with a warning.
 func (g *Gossip) SetCard(c Card, urgent bool) {
 	profile, status := c.encode()
 	card, err := decodeCard(profile, status)
@@ -25,18 +25,28 @@ func (g *Gossip) SetCard(c Card, urgent bool) {
 		g.warnings.add("this node's card is not published: " + err.Error())
 		return
 	}
+	if message, to := g.replaceCard(card, profile, status, urgent); len(to) <= smallCluster {
+		for _, peer := range to {
+			g.send(peer, message)
+		}
+	}
+}
+
+// replaceCard returns the news of a card, if it is any, and the nodes that are alive.
+func (g *Gossip) replaceCard(card Card, profile, status []byte, urgent bool) (message []byte, live []target) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	self := g.self
 	newProfile := !bytes.Equal(profile, self.profile)
 	if !urgent && !newProfile && bytes.Equal(status, self.status) {
-		return
+		return nil, nil
 	}
 	self.card, self.profile, self.status = card, profile, status
 	if newProfile {
 		self.profileSeq = self.seq + 1
 	}
 	g.publish(urgent || newProfile)
+	return g.entryMessage(self), targets(g.others(isAlive))
 }
 
 // mergeReports takes in a run of reports, up to the first malformed one.

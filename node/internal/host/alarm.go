@@ -112,7 +112,8 @@ func (h *Host) deviations(now time.Time) map[string][]profile.Observation {
 	byQuery := map[string][]profile.Observation{}
 	for id, series := range h.series {
 		keeper, _ := h.Catalog.Keeper(id)
-		if op, ok := keeper.Live().Current.Find(id); ok && op.Shares[h.Node.Name] > 0 {
+		d := keeper.Live().Current
+		if op, ok := d.Find(id); ok && op.Shares[h.Node.Name] > 0 && d.Digest == series.digest {
 			byQuery[keeper.Name] = append(byQuery[keeper.Name], series.Observation(op.Name, now))
 		}
 	}

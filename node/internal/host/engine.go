@@ -11,6 +11,7 @@ import (
 
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/assign"
+	"github.com/settle/settle/node/internal/catalog"
 )
 
 // The ways in which an engine's request can be wrong.
@@ -108,13 +109,17 @@ func (h *Host) Assignments() []api.Assignment {
 }
 
 func (h *Host) assignments(ids []string) []api.Assignment {
-	view := assign.View{Node: h.Node.Name, Catalog: h.Catalog, Roster: h.gossip.Members()}
+	view := assign.View{Node: h.Node.Name, Roster: h.gossip.Members()}
 	assignments := make([]api.Assignment, 0, len(ids))
-	for _, id := range ids {
-		if a, ok := view.Assignment(id); ok {
-			assignments = append(assignments, a)
+	// One phase with the routes of the next would have an engine send its marks early.
+	h.Catalog.Read(func(still *catalog.Catalog) {
+		view.Catalog = still
+		for _, id := range ids {
+			if a, ok := view.Assignment(id); ok {
+				assignments = append(assignments, a)
+			}
 		}
-	}
+	})
 	return assignments
 }
 

@@ -18,7 +18,6 @@ import (
 	"github.com/settle/settle/node/internal/grants"
 	"github.com/settle/settle/node/internal/ledger"
 	"github.com/settle/settle/node/internal/load"
-	"github.com/settle/settle/node/internal/profile"
 	"github.com/settle/settle/node/internal/signal"
 	"github.com/settle/settle/query"
 )
@@ -55,9 +54,12 @@ type Host struct {
 	refusals map[string]string // by query
 	meter    load.Meter
 	report   api.Load
-	series   map[string]*profile.Series // by operator ID
+	series   map[string]*series // by operator ID
 	engine   engine
 	alarmed  map[string]alarmSent // by query
+
+	// publishing keeps an older card from overtaking a newer one, and guards the rest.
+	publishing sync.Mutex
 	// card is the latest that gossip was given, and announced the latest broadcast.
 	card, announced gossip.Card
 }
@@ -66,7 +68,7 @@ type Host struct {
 func Open(cfg Config) (*Host, error) {
 	h := &Host{
 		Config: cfg, stale: signal.NewQueue(), refusals: map[string]string{},
-		series: map[string]*profile.Series{}, alarmed: map[string]alarmSent{},
+		series: map[string]*series{}, alarmed: map[string]alarmSent{},
 	}
 	if err := errors.Join(h.restoreGrants(), h.restoreEngine(), h.restoreReport()); err != nil {
 		return nil, err
@@ -192,6 +194,8 @@ func (h *Host) Card() gossip.Card {
 const newsworthy = 0.25
 
 func (h *Host) publishCard() {
+	h.publishing.Lock()
+	defer h.publishing.Unlock()
 	card := h.Card()
 	if reflect.DeepEqual(card, h.card) {
 		return

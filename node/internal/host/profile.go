@@ -19,6 +19,12 @@ import (
 // to the whole operator.
 const smallestMeasuredShare = 0.02
 
+// series is an operator's profile under the spec that has digest.
+type series struct {
+	profile.Series
+	digest uint64
+}
+
 // Profile takes in the engine's measurements. It passes over those that race with
 // a move, since it cannot tell what share they were taken under.
 func (h *Host) Profile(p api.Profile) error {
@@ -45,8 +51,8 @@ func (h *Host) Profile(p api.Profile) error {
 				use[resource] = amount
 			}
 		}
-		if h.series[m.ID] == nil {
-			h.series[m.ID] = &profile.Series{}
+		if digest := keeper.Stored.Current.Digest; h.series[m.ID] == nil || h.series[m.ID].digest != digest {
+			h.series[m.ID] = &series{digest: digest}
 		}
 		h.series[m.ID].Add(m.Rate, use, share, now)
 	}

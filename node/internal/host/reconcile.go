@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/node/internal/grants"
 	"github.com/settle/settle/query"
@@ -41,16 +42,14 @@ func (h *Host) claims(name string, d *catalog.Deployment) grants.Claims {
 	return d.Claims(h.Node.Name, func(op query.PlacedOperator) bool { return h.Catalog.Keeps(name, d.IDs[op.Name]) })
 }
 
-// wanted returns what a placement needs here: the new and, while it moves, as much
-// of the old as was granted. The lock is held.
-func (h *Host) wanted(e catalog.Entry) grants.Claims {
-	wanted := h.claims(e.Name, e.Live().Previous)
-	maps.DeleteFunc(wanted, func(id string, usage query.Usage) bool {
+// outgoing returns as much of what a move leaves as was granted. The lock is held.
+func (h *Host) outgoing(e catalog.Entry) grants.Claims {
+	claims := h.claims(e.Name, e.Live().Previous)
+	maps.DeleteFunc(claims, func(id string, usage query.Usage) bool {
 		held, ok := h.table.Claim(id)
 		return !ok || grants.Fits(held, usage, nil) != nil
 	})
-	wanted.Cover(h.claims(e.Name, e.Live().Current))
-	return wanted
+	return claims
 }
 
 // admission is the grants that a query is about to have.
@@ -98,11 +97,16 @@ func (h *Host) admit(names []string) []admission {
 	var changes []admission
 	for _, name := range names {
 		e := h.Catalog.Entry(name)
-		wanted, granted := h.wanted(e), h.table.Granted()[name]
+		wanted, granted := h.claims(name, e.Live().Current), h.table.Granted()[name]
+		outgoing := h.outgoing(e)
+		wanted.Cover(outgoing)
 		a := admission{entry: e, claims: wanted}
 		if !sameClaims(wanted, granted) {
 			n, _ := h.node(now)
 			a.claims, a.refusal = h.table.Admit(grants.Reservation{Query: name, Epoch: e.Stored.Epoch}, wanted, n.Free(), now)
+		}
+		if a.refusal != nil && e.Stored.Phase == api.Prepare {
+			a.claims.Cover(outgoing) // the move will be undone, and must not stop what runs
 		}
 		if sameClaims(a.claims, granted) {
 			h.settle(a)

@@ -135,7 +135,8 @@ func (h *Host) deliver(ctx context.Context, _ string, req peer.DeliverRequest) (
 		return reply, err
 	}
 	h.reconcile(req.Query)
-	h.stale.Add(req.Query) // so that the card follows at once
+	h.publishCard()
+	h.stale.Add(req.Query) // so that its alarms follow at once
 
 	ctx, cancel := context.WithTimeout(ctx, AwaitTime)
 	defer cancel()

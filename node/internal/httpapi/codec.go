@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/settle/settle/api"
+	"github.com/settle/settle/node/internal/ledger"
 	"github.com/settle/settle/optimize"
 	"github.com/settle/settle/query"
 )
@@ -27,6 +28,8 @@ func sendError(w http.ResponseWriter, err error) {
 		status = http.StatusBadRequest
 	} else if _, ok := errors.AsType[*optimize.NoPlacementError](err); ok {
 		status = http.StatusConflict
+	} else if errors.Is(err, ledger.ErrTooLarge) {
+		status = http.StatusRequestEntityTooLarge
 	}
 	_ = send(w, status, api.Error{Message: err.Error()}) // an Error always encodes
 }

@@ -18,26 +18,38 @@ func coordinate(m gossip.Member) api.Coordinate {
 	return api.Coordinate{VecMs: m.Coordinate.Vec[:], HeightMs: m.Coordinate.Height, Error: m.Error}
 }
 
-// orEmpty keeps a null out of the JSON.
-func orEmpty(r query.Resources) query.Resources {
-	if r == nil {
-		return query.Resources{}
+// spelledOut returns amounts with a 0 for each other resource of capacity.
+func spelledOut(amounts, capacity query.Resources) query.Resources {
+	all := query.Resources{}
+	for resource := range capacity {
+		all[resource] = 0
 	}
-	return r
+	maps.Copy(all, amounts)
+	return all
+}
+
+// members leaves out a node between its join and its card, in which it would seem
+// to have no capacity.
+func (s *Server) members() []gossip.Member {
+	return slices.DeleteFunc(slices.Clone(s.roster()), func(m gossip.Member) bool { return m.State == gossip.Alive && !m.HasCard })
 }
 
 func (s *Server) nodes() api.Nodes {
 	marks := s.Catalog.Marks()
 	var list api.Nodes
-	for _, m := range s.roster() {
+	for _, m := range s.members() {
 		card := m.Card
-		if m.Name == s.Name {
+		switch {
+		case m.Name == s.Name:
 			card = s.Host.Card()
+		case m.State == gossip.Dead: // its last card counts work that has moved since
+			card.Committed, card.Overloaded = nil, false
 		}
 		n := api.Node{
 			Name: m.Name, State: nodeStates[m.State], Addr: m.Addr, EngineAddr: card.EngineAddr,
-			Capacity: orEmpty(card.Capacity), Load: orEmpty(card.Load), Committed: card.Committed.Peak(),
-			Headroom: card.Headroom, Price: card.Price, Labels: card.Labels, Coordinate: coordinate(m),
+			Capacity: spelledOut(card.Capacity, nil), Load: spelledOut(card.Load, card.Capacity),
+			Committed: spelledOut(card.Committed.Peak(), card.Capacity),
+			Headroom:  card.Headroom, Price: card.Price, Labels: card.Labels, Coordinate: coordinate(m),
 			Draining: marks[m.Name].Draining, Overloaded: card.Overloaded, LoadStale: card.LoadStale,
 		}
 		if ms, known := s.Gossip.RTT(m.Name); known && !math.IsInf(ms, 0) && m.State == gossip.Alive {

@@ -58,6 +58,8 @@ func state(e catalog.Entry, r roster.Roster) (api.QueryState, []string) {
 	}
 	refused := len(e.Reasons()) > 0 && e.Stored.Obstacle.Cause == catalog.Refusal
 	switch {
+	case !e.Realised() && r.Owner(e) == "":
+		return api.Pending, append(reasons, "no node can place it, since the disks of all that are alive are failing")
 	case !e.Realised() && len(reasons) == 0:
 		return api.Pending, []string{"its owner, " + r.Owner(e) + ", has not placed it yet"}
 	case !e.Realised():
@@ -148,11 +150,9 @@ func (s *Server) awaitOutcome(ctx context.Context, name string) catalog.Entry {
 	for {
 		changed := s.Changed.Next()
 		e := s.Catalog.Entry(name)
-		if e.Realised() && !e.Moving() {
-			s.Control.Deliver(ctx, name, e.Live().Hosts()) // so that their engines see it before the client acts
-			return e
-		}
-		if e.Removed() || (len(e.Reasons()) > 0 && e.Stored.Obstacle.Cause == catalog.Submit) {
+		refused := len(e.Reasons()) > 0 && e.Stored.Obstacle.Cause == catalog.Submit
+		if refused || e.Removed() || (e.Realised() && !e.Moving()) {
+			s.spread(ctx, e)
 			return e
 		}
 		select {
@@ -163,6 +163,17 @@ func (s *Server) awaitOutcome(ctx context.Context, name string) catalog.Entry {
 			return e
 		}
 	}
+}
+
+// spread hands a query to its hosts before a write is answered, so that their engines
+// see it before the client acts. In a small cluster the client may ask any agent next.
+func (s *Server) spread(ctx context.Context, e catalog.Entry) {
+	const smallCluster = 12
+	nodes := s.roster().Living()
+	if len(nodes) > smallCluster {
+		nodes = e.Stored.Hosts()
+	}
+	s.Control.Deliver(ctx, e.Name, nodes)
 }
 
 func (s *Server) deleteQuery(w http.ResponseWriter, r *http.Request) error {
@@ -185,7 +196,7 @@ func (s *Server) deleteQuery(w http.ResponseWriter, r *http.Request) error {
 			return err
 		}
 	}
-	s.Control.Deliver(r.Context(), name, e.Stored.Hosts())
+	s.spread(r.Context(), e)
 	return send(w, http.StatusOK, api.Query{Name: name, State: api.Removed, Epoch: e.Stored.Epoch, Copies: written.Copies})
 }
 

@@ -15,14 +15,14 @@ func (s *Server) status() api.Status {
 	self, _ := r.Get(s.Name)
 	status := api.Status{
 		Node: s.Name, Cluster: s.Cluster, Version: s.Version, Solver: s.SolverName, Paused: s.Catalog.Paused(),
-		Coordinate: coordinate(self), Load: s.Host.Card().Load,
+		Coordinate: coordinate(self), Load: spelledOut(s.Host.Card().Load, self.Card.Capacity),
 		Members:   map[api.NodeState]int{api.Alive: 0, api.Restarting: 0, api.Dead: 0},
 		Queries:   map[api.QueryState]int{api.Placed: 0, api.Pending: 0, api.Degraded: 0},
 		Hosts:     []api.Hosted{},
 		Decisions: s.Catalog.History("", statusDecisions), Warnings: s.Warnings(),
 	}
 	status.Spaces, _ = s.Catalog.Spaces()
-	for _, m := range r {
+	for _, m := range s.members() {
 		status.Members[nodeStates[m.State]]++
 	}
 	for _, e := range s.Catalog.Entries() {

@@ -18,6 +18,8 @@ import (
 var (
 	// ErrStale means that the register has moved on since the caller read it.
 	ErrStale = errors.New("the register has another version by now")
+	// ErrTooLarge means that a value is over [MaxValue].
+	ErrTooLarge = errors.New("too large for the ledger")
 	// ErrClosed means that the ledger takes no more writes.
 	ErrClosed = errors.New("the ledger is closed")
 )
@@ -107,7 +109,12 @@ func (l *Ledger) Get(key string) (Record, bool) {
 // Put writes a key here, if its version is still after, and spreads the record in
 // the background. Otherwise it returns [ErrStale].
 func (l *Ledger) Put(key string, after Version, value []byte) (Record, error) {
-	record := Record{Key: key, Version: Version{after.Counter + 1, l.gossip.Name()}, Value: bytes.Clone(value)}
+	return l.PutAt(key, after, after.Counter+1, value)
+}
+
+// PutAt is Put at a counter of the caller's choice, or the next if that is higher.
+func (l *Ledger) PutAt(key string, after Version, counter uint64, value []byte) (Record, error) {
+	record := Record{Key: key, Version: Version{max(counter, after.Counter+1), l.gossip.Name()}, Value: bytes.Clone(value)}
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	if held, _ := l.Get(key); held.Version != after {

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// MaxKey, in bytes, lets a notice fit a packet.
+	// MaxKey bytes let a notice fit a packet.
 	MaxKey = 700
-	// MaxValue, in bytes, lets a record fit a message.
+	// MaxValue bytes let a record fit a message.
 	MaxValue = 8 << 20
 
 	maxWriter = 255
@@ -81,7 +81,7 @@ func (r Record) validate() error {
 	case r.Key == "" || len(r.Key) > MaxKey:
 		return fmt.Errorf("a ledger key has 1 to %d bytes, not %d", MaxKey, len(r.Key))
 	case len(r.Value) > MaxValue:
-		return fmt.Errorf("%s takes %d bytes, over the ledger's limit of %d", r.Key, len(r.Value), MaxValue)
+		return fmt.Errorf("%w: %s takes %d bytes, over the limit of %d", ErrTooLarge, r.Key, len(r.Value), MaxValue)
 	case r.Version.Counter == 0 || r.Version.Counter > maxCounter || len(r.Seen) > maxSeen,
 		len(r.Version.Writer) > maxWriter,
 		slices.ContainsFunc(r.Seen, func(v Version) bool { return len(v.Writer) > maxWriter }):

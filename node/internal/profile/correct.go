@@ -14,6 +14,10 @@ import (
 // does not rewrite the placement.
 const deadBand = 0.15
 
+// growthBand is the dead band for a demand that rises. With a wider one, a node that
+// is full up to the default headroom could saturate and never be corrected.
+const growthBand = 0.1
+
 // Observations holds what was seen of each placed operator, by operator and host.
 type Observations map[string]map[string]Observation
 
@@ -47,11 +51,18 @@ func Correct(declared, running query.Query, placed query.Placement, seen Observa
 	return corrected, c.notes
 }
 
-// Deviates reports whether one host's observations would correct the
-// spec if every host saw the same.
+// Deviates reports whether one host's observations would correct the spec if every
+// host saw the same. Of a split operator, use below the declared demand counts too,
+// since it offsets what other hosts see above it.
 func Deviates(declared, running query.Query, placed query.Placement, seen []Observation) bool {
 	everywhere := Observations{}
+	declared.Operators = slices.Clone(declared.Operators)
 	for _, p := range placed.Operators {
+		for i, op := range declared.Operators {
+			if op.Name == cmp.Or(p.StepOf, p.CopyOf) || (op.Name == p.Name && len(p.Shares) > 1) {
+				declared.Operators[i].Demand = nil
+			}
+		}
 		if i := slices.IndexFunc(seen, func(o Observation) bool { return o.Operator == p.Name }); i >= 0 {
 			for host := range p.Shares {
 				everywhere.Add(host, seen[i])
@@ -118,7 +129,7 @@ func (c *corrector) demand(op *query.Operator, declared query.Operator) {
 		if floor := declared.Demand[resource]; (!op.Adapt || len(floor) > 1) && highest(amount) < highest(floor) {
 			amount = floor
 		}
-		if differs(highest(was), highest(amount)) {
+		if differs(highest(was), highest(amount)) || highest(amount) > (1+growthBand)*highest(was) {
 			demand := map[string]query.Amount{}
 			maps.Copy(demand, op.Demand)
 			demand[resource], op.Demand = amount, demand
