@@ -57,12 +57,12 @@ func (b block) commands() string {
 	return ""
 }
 
+// TestManual runs alone and a page at a time, since a demo that is starved of CPU
+// takes its own agents for dead.
 func TestManual(t *testing.T) {
-	t.Parallel()
 	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*.md", "examples/*/*.md"} {
 		for _, name := range must(fs.Glob(os.DirFS(repository), pattern)) {
 			t.Run(name, func(t *testing.T) {
-				t.Parallel()
 				path := filepath.Join(repository, name)
 				page := string(must(os.ReadFile(path)))
 				checkLinks(t, filepath.Dir(path), fence.ReplaceAllString(page, ""))
