@@ -63,40 +63,26 @@ type reserved struct {
 type Table struct {
 	granted  map[string]Claims // by query
 	reserved map[Reservation]reserved
-	// all covers both, and total is its sum; nil once either has changed.
-	all   Claims
-	total query.Usage
+	all      *tally // of both
 }
 
 // NewTable returns a table with the given grants, by query.
 func NewTable(granted map[string]Claims) *Table {
-	return &Table{granted: granted, reserved: map[Reservation]reserved{}}
+	t := &Table{granted: map[string]Claims{}, reserved: map[Reservation]reserved{}, all: newTally()}
+	for name, claims := range granted {
+		t.Grant(name, claims)
+	}
+	return t
 }
 
 // Granted returns the grants by query, which the caller must not change.
 func (t *Table) Granted() map[string]Claims { return t.granted }
 
 // Total returns all that is granted or reserved.
-func (t *Table) Total() query.Usage {
-	if t.all == nil {
-		t.all = Claims{}
-		for _, claims := range t.granted {
-			t.all.Cover(claims)
-		}
-		for _, r := range t.reserved {
-			t.all.Cover(r.claims)
-		}
-		t.total = t.all.Sum()
-	}
-	return t.total
-}
+func (t *Table) Total() query.Usage { return t.all.sum() }
 
 // Claim returns what is granted or reserved for an operator.
-func (t *Table) Claim(id string) (query.Usage, bool) {
-	t.Total()
-	usage, ok := t.all[id]
-	return usage, ok
-}
+func (t *Table) Claim(id string) (query.Usage, bool) { return t.all.claim(id) }
 
 // Tenants counts the queries that have a grant or a reservation, other than these.
 func (t *Table) Tenants(except []string) int {
@@ -120,7 +106,7 @@ func (t *Table) Reserve(r Reservation, claims Claims, free query.Resources, now 
 	before := t.Total()
 	held := Claims{}
 	for id := range claims {
-		held[id] = t.all[id]
+		held[id], _ = t.Claim(id)
 	}
 	widened := maps.Clone(held)
 	widened.Cover(claims)
@@ -128,8 +114,13 @@ func (t *Table) Reserve(r Reservation, claims Claims, free query.Resources, now 
 	if err := Fits(before, after, query.Usage{query.OtherPeriods: free}); err != nil {
 		return err
 	}
-	t.reserved[r], t.all = reserved{claims, now.Add(reservationLife)}, nil
+	t.setAside(r, claims, now)
 	return nil
+}
+
+func (t *Table) setAside(r Reservation, claims Claims, now time.Time) {
+	t.all.replace(holder{Reservation: r}, t.reserved[r].claims, claims)
+	t.reserved[r] = reserved{claims, now.Add(reservationLife)}
 }
 
 // Release gives up a reservation.
@@ -148,9 +139,11 @@ func (t *Table) Expire(now time.Time) {
 }
 
 func (t *Table) drop(matches func(Reservation, reserved) bool) {
-	n := len(t.reserved)
-	if maps.DeleteFunc(t.reserved, matches); len(t.reserved) != n {
-		t.all = nil
+	for r, held := range t.reserved {
+		if matches(r, held) {
+			t.all.replace(holder{Reservation: r}, held.claims, nil)
+			delete(t.reserved, r)
+		}
 	}
 }
 
@@ -163,17 +156,18 @@ func (t *Table) Admit(r Reservation, wanted Claims, free query.Resources, now ti
 	}
 	admitted := Claims{}
 	for id, usage := range wanted {
-		if Fits(t.all[id], usage, nil) == nil {
+		if held, _ := t.Claim(id); Fits(held, usage, nil) == nil {
 			admitted[id] = usage
 		}
 	}
-	t.reserved[r], t.all = reserved{admitted, now.Add(reservationLife)}, nil
+	t.setAside(r, admitted, now)
 	return admitted, refusal
 }
 
 // Grant replaces a query's grants with claims that [Table.Admit] returned.
 func (t *Table) Grant(name string, claims Claims) {
-	if t.granted[name], t.all = claims, nil; len(claims) == 0 {
+	t.all.replace(holder{Reservation{Query: name}, true}, t.granted[name], claims)
+	if t.granted[name] = claims; len(claims) == 0 {
 		delete(t.granted, name)
 	}
 }
