@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // ticksPerSecond is the unit of the times in /proc, on every Linux that Go supports.
@@ -60,4 +61,16 @@ func (a *agent) metric(name string) (sum float64) {
 		panic(fmt.Sprintf("%s has no metric %s", a.name, name))
 	}
 	return sum
+}
+
+// busyPart returns the part of the last CPU that all processes use while f runs.
+func busyPart(f func()) float64 {
+	idleSeconds := func() float64 {
+		_, line, _ := strings.Cut(string(must(os.ReadFile("/proc/stat"))), fmt.Sprintf("\ncpu%d ", lastCPU()))
+		fields := strings.Fields(line)
+		return (number(fields[3]) + number(fields[4])) / ticksPerSecond // idle and iowait
+	}
+	started, before := time.Now(), idleSeconds()
+	f()
+	return 1 - (idleSeconds()-before)/time.Since(started).Seconds()
 }
