@@ -78,6 +78,8 @@ func (c *Catalog) Apply(r ledger.Record) (queries []string, err error) {
 		return update(c, name, r, func(e *Entry, v intent) error {
 			if e.Spec, e.Intent, e.deleted = v.Spec, r.Version, v.Deleted; v.Spec == nil {
 				e.deleted = r.Version
+			} else {
+				e.Spec.Operators = slices.Clone(e.Spec.Operators) // see compact
 			}
 			spec, err := encode(v.Spec)
 			e.Digest = xxhash.Sum64(spec)
@@ -140,6 +142,7 @@ func (e *Entry) setPlacement(p Placement, version ledger.Version) error {
 		if len(d.Plan.Queries) != 1 {
 			return errors.New("a plan must hold one query")
 		}
+		d.compact(e.Spec)
 	}
 	now := time.Now()
 	if p.Epoch != e.Stored.Epoch && len(Changes(e.Name, e.Stored.Current.Placed(), p.Current.Placed())) > 0 {

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/settle/settle/api"
@@ -31,6 +32,16 @@ func (d *Deployment) Placed() query.Placement {
 		return query.Placement{}
 	}
 	return d.Plan.Queries[0]
+}
+
+// compact frees what a freshly decoded deployment need not hold: the spare capacity
+// that decoding leaves, and a second copy of the spec. Every agent keeps every query.
+func (d *Deployment) compact(spec *query.Query) {
+	placed := &d.Plan.Queries[0]
+	placed.Operators = slices.Clone(placed.Operators)
+	if spec != nil && reflect.DeepEqual(*spec, d.Spec) {
+		d.Spec = *spec
+	}
 }
 
 // Find returns the operator that has an ID.

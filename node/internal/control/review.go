@@ -31,9 +31,13 @@ func (c *Controller) dueReview() (j job, due bool) {
 		if t.busy || t.reviewAt.After(now) || (due && t.reviewAt.After(j.task.reviewAt)) {
 			continue
 		}
-		e, r := c.Catalog.Entry(name), c.roster()
+		r := c.roster()
+		if len(r) == 1 {
+			break // there is nowhere to move to
+		}
+		e := c.Catalog.Entry(name)
 		untroubled := e.Live().Current != nil && !e.Moving() && e.Stored.Obstacle == nil && len(t.backoffs) == 0
-		if untroubled && len(r) > 1 && r.Owner(e) == c.Name {
+		if untroubled && r.Owner(e) == c.Name {
 			j, due = job{entry: e, task: t, need: need{cause: catalog.Gain, spec: e.Stored.Current.Spec}}, true
 		}
 	}

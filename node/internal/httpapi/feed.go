@@ -57,6 +57,13 @@ func (f *feed[T]) latest() (T, uint64, <-chan struct{}) {
 	return f.list, f.index, f.changed
 }
 
+// outdate has the list rendered again for the next read or recheck.
+func (f *feed[T]) outdate() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.changed = nil
+}
+
 // read returns the list once its index is not the request's, or the wait is over.
 func (f *feed[T]) read(w http.ResponseWriter, r *http.Request) (list T, index uint64, err error) {
 	wait, err := duration(r, "wait", defaultWait)

@@ -47,7 +47,7 @@ func (l *costLog) add(cost float64, now time.Time) []api.CostSample {
 // SampleCost adds the present cost to the history.
 func (s *Server) SampleCost() {
 	s.costs.add(s.cost(), time.Now())
-	s.Changed.Raise()
+	s.historyFeed.outdate() // raising Changed would have every other list rendered again
 }
 
 // cost returns that of all placements: their traffic as their owners last measured
