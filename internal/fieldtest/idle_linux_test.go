@@ -69,13 +69,18 @@ func fill(t *testing.T, agents ...*agent) {
 		a.reportLoad(0, time.Hour) // sampling goes on, but a busy machine causes no overload
 	}
 	const batch = heldQueries / 4
+	var cpuMs []float64
 	for first := 0; first < heldQueries; first += batch {
 		started, before := time.Now(), agents[0].usage()
 		for i := first; i < first+batch; i++ {
 			agents[0].place(fiveOperators(i, 0, agents[i%len(agents)], agents[i/3%len(agents)]))
 		}
-		t.Logf("submits %4d to %4d: %5.1f s, and %4.1f ms of the agent's CPU each", first+1, first+batch,
-			time.Since(started).Seconds(), 1000*(agents[0].usage().cpuSeconds-before.cpuSeconds)/batch)
+		ms := 1000 * (agents[0].usage().cpuSeconds - before.cpuSeconds) / batch
+		t.Logf("submits %4d to %4d: %5.1f s, and %4.1f ms of the agent's CPU each", first+1, first+batch, time.Since(started).Seconds(), ms)
+		cpuMs = append(cpuMs, ms)
+	}
+	if cpuMs[len(cpuMs)-1] > 2*cpuMs[0] {
+		t.Error("submits slow down as queries accumulate")
 	}
 }
 
