@@ -106,15 +106,15 @@ func (a *agent) place(q query.Query) api.Query {
 	return answer
 }
 
-// worksOn returns an error unless a [pipeline]'s work is at rest on host alone.
-func (a *agent) worksOn(name string, host *agent) error {
-	q := a.queries()[name]
+// jobOn returns an error unless the work of the [pipeline] "job" is at rest on host alone.
+func (a *agent) jobOn(host *agent) error {
+	q := a.queries()["job"]
 	if q.State != api.Placed || q.Phase != api.Run {
-		return fmt.Errorf("%s is %q, in phase %q: %q", name, q.State, q.Phase, q.Reasons)
+		return fmt.Errorf("the job is %q, in phase %q: %q", q.State, q.Phase, q.Reasons)
 	}
 	hosts := strings.Join(slices.Sorted(maps.Keys(q.Plan.Queries[0].Operators[1].Shares)), " and ")
 	if hosts != host.name {
-		return fmt.Errorf("%s works on %s, not %s", name, hosts, host.name)
+		return fmt.Errorf("the job works on %s, not %s", hosts, host.name)
 	}
 	return nil
 }

@@ -87,12 +87,12 @@ func TestCPULoadDrivesWorkAway(t *testing.T) {
 	needQuiet(t)
 	measured, spare := measuredPair(t, 0.3)
 	time.Sleep(3 * time.Second)
-	if measured.worksOn("job", measured) != nil {
+	if measured.jobOn(measured) != nil {
 		t.Fatal("the work left before any load")
 	}
 	const limit = 25 * time.Second
 	stop := burn(t, 1, limit)
-	took := within(t, limit, "the work leaves", func() error { return spare.worksOn("job", spare) })
+	took := within(t, limit, "the work leaves", func() error { return spare.jobOn(spare) })
 	stop()
 	t.Logf("the work left %v after the load began: %s", took, must(spare.History(t.Context(), "job")).Decisions[0].Reason)
 	within(t, 10*time.Second, "the work runs once", func() error { return runOnce([]*agent{measured, spare}, "job") })
@@ -123,7 +123,7 @@ func TestCPUMisdeclaredWorkStays(t *testing.T) {
 					t.Errorf("decided to %s: %s", d.Action, d.Reason)
 				}
 			}
-			check(t, measured.worksOn("job", measured))
+			check(t, measured.jobOn(measured))
 		})
 	}
 }

@@ -43,7 +43,7 @@ func TestNamespaces(t *testing.T) {
 	}
 	expectDelays(t, source, near, middle, far)
 	expectCopies(t, source.place(pipeline("job", source.agent, "demand: {cpu: 1}, requires: {role: worker}")), 3)
-	check(t, source.worksOn("job", near.agent))
+	check(t, source.jobOn(near.agent))
 	source.place(pipeline("doomed", source.agent, "demand: {cpu: 1}"))
 	within(t, 30*time.Second, "all agree", func() error { return agree(all...) })
 
@@ -54,7 +54,7 @@ func TestNamespaces(t *testing.T) {
 	if t.Logf("a submit just after the cut: %d copies, error %v, after %.1f s", early.Copies, err, time.Since(cutAt).Seconds()); err == nil {
 		expectCopies(t, early, 1)
 	}
-	within(t, time.Minute, "the larger side replaces the host", func() error { return source.worksOn("job", middle.agent) })
+	within(t, time.Minute, "the larger side replaces the host", func() error { return source.jobOn(middle.agent) })
 	t.Logf("replaced at most %.1f s after the cut", time.Since(cutAt).Seconds())
 	within(t, time.Minute, "each side sees only itself", func() error { return errors.Join(seeOnly(larger...), seeOnly(near.agent)) })
 	writeOnBothSides(t, source.agent, near.agent)
