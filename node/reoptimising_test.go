@@ -97,6 +97,24 @@ func TestOptionalMoveNeedsALastingGain(t *testing.T) {
 	})
 }
 
+func TestWorkDoesNotReturnToANodeThatKeepsSpiking(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc, func(n *simNode) { n.Tuning.CoolDown = 10 * time.Second })
+		s.place(pipeline("q", "a", "a", "demand: {cpu: 2}"))
+		spike := func() {
+			s.load("a", 0.9)
+			s.settlesOn(2*time.Second, "q", "work", "b")
+			time.Sleep(5 * time.Second)
+			s.load("a", 0)
+		}
+		spike()
+		s.settlesOn(3*time.Minute, "q", "work", "a")
+		spike()
+		s.staysStill(25*time.Minute, "q")
+		s.settlesOn(10*time.Minute, "q", "work", "a")
+	})
+}
+
 func TestLatencyDriftAndJoinsMoveWork(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
 		at := map[string]float64{"a": 0, "b": 20, "c": 40, "d": 2}

@@ -17,6 +17,8 @@ import (
 const (
 	defaultCluster = "settle"
 	defaultBind    = "127.0.0.1:7951"
+	// spikeCoolDowns makes a node's memory of its load six hours long by default.
+	spikeCoolDowns = 180
 	// submitWait, plus the time to solve, is how long a submit waits for its placement.
 	submitWait = 8 * time.Second
 )

@@ -51,13 +51,13 @@ func (c *Controller) dueReview() (j job, due bool) {
 // that a cheaper plan has beaten for a whole gain window.
 func (c *Controller) review(ctx context.Context, j job) error {
 	e, t := j.entry, j.task
-	gainSince := t.gainSince
-	t.gainSince, t.breach = time.Time{}, ""
+	offered := t.offer
+	t.offer, t.breach = offer{usual: offered.usual}, "" // unless this review finds the gain again
 	if slices.ContainsFunc(e.Stored.Hosts(), func(node string) bool { return !c.roster().Alive(node) }) {
 		return errLater // nothing moves for a host's restart, and a death has its own repair
 	}
 	s := c.newStudy(j.need.spec)
-	s.shunned, s.fairPrices, s.solveTime = t.shunned, true, c.SolveTime/haste
+	s.shunned, s.optional, s.solveTime = t.shunned, true, c.SolveTime/haste
 	region, err := s.region(ctx, s.request, tolerant)
 	var now query.Breakdown
 	if err == nil {
@@ -79,7 +79,7 @@ func (c *Controller) review(ctx context.Context, j job) error {
 	if e.Paused || c.Catalog.Paused() || now.Total() == 0 {
 		return nil
 	}
-	return s.improve(ctx, j, region, now, gainSince)
+	return s.improve(ctx, j, region, now, offered)
 }
 
 func (c *Controller) rest(d time.Duration) {
@@ -89,16 +89,17 @@ func (c *Controller) rest(d time.Duration) {
 }
 
 // improve deploys a cheaper plan, if one has been on offer since long enough ago.
-func (s *study) improve(ctx context.Context, j job, region *optimize.Region, now query.Breakdown, gainSince time.Time) error {
+func (s *study) improve(ctx context.Context, j job, region *optimize.Region, now query.Breakdown, offered offer) error {
 	t := j.task
 	plan, err := s.solve(ctx, region, tolerant)
-	if err != nil || !s.pays(now, plan.Breakdown) {
+	if err != nil {
 		return err
 	}
-	if t.gainSince = gainSince; gainSince.IsZero() {
-		t.gainSince = time.Now()
+	ripe, worthwhile := offered.observe(s.gain(now, plan.Breakdown), s.Tuning, time.Now())
+	if t.offer = offered; !worthwhile {
+		return nil
 	}
-	ripe := later(t.gainSince.Add(s.GainWindow), j.entry.MovedSince.Add(s.CoolDown))
+	ripe = later(ripe, j.entry.MovedSince.Add(s.CoolDown))
 	t.reviewAt = earlier(ripe, time.Now().Add(s.GainWindow/2))
 	if time.Now().Before(ripe) {
 		return nil
@@ -115,21 +116,18 @@ func (s *study) improve(ctx context.Context, j job, region *optimize.Region, now
 	saving := now.Total() - plan.Cost
 	j.need.reason = fmt.Sprintf("saves %.0f%% of its cost", 100*saving/now.Total())
 	p.costBefore = estimate(j.entry, s, s.spaces) + j.entry.Stored.Current.Plan.Breakdown.Price
-	t.gainSince = time.Time{}
+	t.offer = offer{}
 	return s.deploy(ctx, j, p)
 }
 
-// pays reports whether going from one cost to another is worth a move. The solver
-// has already weighed the cost of the move itself.
-func (s *study) pays(now, then query.Breakdown) bool {
-	threshold := s.MinGain * now.Total()
+// gain returns the part of one cost that going to another saves. The solver has
+// already weighed the cost of the move itself.
+func (s *study) gain(now, then query.Breakdown) float64 {
 	saving := now.Total() - then.Total()
-	for node := range s.held {
-		// The load may be the query's own and would follow it, so that an operator which
-		// uses more than it declares would flee for ever.
-		if s.replies[node].Unmeasured && saving-max(0, now.Load-then.Load) <= threshold {
-			return false
-		}
+	// A host's load may be the query's own and would follow it, so that an operator
+	// which uses more than it declares would flee for ever.
+	if slices.ContainsFunc(s.hosts(), func(node string) bool { return s.replies[node].Unmeasured }) {
+		saving -= max(0, now.Load-then.Load)
 	}
-	return saving > threshold
+	return saving / now.Total()
 }

@@ -31,9 +31,9 @@ type study struct {
 	solver    allocate.Solver
 	solveTime time.Duration
 	shunned   map[string]time.Time
-	// fairPrices has the queries on a node share its price, in place of charging it
-	// to the first alone.
-	fairPrices bool
+	// optional marks a look for a move that can wait. It has the queries on a node
+	// share its price, and keeps clear of room that the next spike in load will take.
+	optional bool
 	// only, if set, is the one host whose drain or overload is heeded.
 	only string
 	// withheld is room, by node, that a move cannot use until it is over.

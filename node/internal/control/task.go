@@ -26,7 +26,7 @@ type task struct {
 	// breach names the rule that the last review found broken.
 	breach               string
 	reviewAt, reviewedAt time.Time
-	gainSince            time.Time
+	offer                offer
 	estimate             float64 // the cost by gossip, when it last drifted
 }
 

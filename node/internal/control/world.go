@@ -54,7 +54,7 @@ func (s *study) state(m gossip.Member) peer.SurveyReply {
 	if m.State == gossip.Alive {
 		guess.Room = grants.Room(roster.Node(m.Name, m.Card).Free(), m.Card.Committed, held)
 	}
-	guess.Bearable = guess.Room
+	guess.Bearable, guess.Steady = guess.Room, guess.Room
 	if grants.Fits(held, m.Card.Committed, nil) != nil {
 		guess.Tenants = 1
 	}
@@ -68,8 +68,11 @@ func (s *study) node(m gossip.Member, l leeway) optimize.Node {
 	n := optimize.Node{Node: roster.Node(m.Name, m.Card), Coordinate: m.Coordinate, Room: state.Room}
 	n.Load = state.Load
 	// A pinned node's price decides nothing, and in full it leaves the plan's proof intact.
-	if s.fairPrices || !s.pins(m.Name) {
+	if s.optional || !s.pins(m.Name) {
 		n.Price *= s.priceShare(state)
+	}
+	if s.optional {
+		n.Room = smaller(n.Room, state.Steady)
 	}
 	if s.only != "" && s.only != m.Name {
 		l = tolerant
@@ -78,7 +81,7 @@ func (s *study) node(m gossip.Member, l leeway) optimize.Node {
 	switch l {
 	case strict:
 	case bearable:
-		n.Room = larger(n.Room, state.Bearable.Combine(state.Held, func(a, b float64) float64 { return min(a, b) }))
+		n.Room = larger(n.Room, smaller(state.Bearable, state.Held))
 	case tolerant:
 		n.Room = larger(n.Room, state.Held)
 	case growing:
@@ -103,7 +106,7 @@ func (s *study) node(m gossip.Member, l leeway) optimize.Node {
 		keepsOnly("it did not answer in time")
 	}
 	if n.Admission == optimize.RunningOnly && l != growing && !s.pins(m.Name) {
-		n.Room = n.Room.Combine(state.Held, func(a, b float64) float64 { return min(a, b) })
+		n.Room = smaller(n.Room, state.Held)
 	}
 	n.Room = larger(n.Room.Plus(-1, s.withheld[m.Name]), nil)
 	return n
@@ -126,6 +129,10 @@ func (s *study) pins(node string) bool {
 	})
 }
 
+func smaller(a, b query.Usage) query.Usage {
+	return a.Combine(b, func(x, y float64) float64 { return min(x, y) })
+}
+
 func larger(a, b query.Usage) query.Usage {
 	return a.Combine(b, func(x, y float64) float64 { return max(x, y) })
 }
@@ -135,7 +142,7 @@ func larger(a, b query.Usage) query.Usage {
 // the other does. Equal shares draw them to fuller nodes instead and, as the game
 // has a potential (Rosenthal, 1973), never in circles.
 func (s *study) priceShare(state peer.SurveyReply) float64 {
-	if state.Tenants > 0 && (!s.fairPrices || state.Anchored) {
+	if state.Tenants > 0 && (!s.optional || state.Anchored) {
 		return 0
 	}
 	return 1 / float64(1+state.Tenants)

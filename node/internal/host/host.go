@@ -27,9 +27,11 @@ type Config struct {
 	Node       query.Node
 	EngineAddr string
 	// Sample measures the machine; nil leaves load to reports.
-	Sample  func() (used query.Resources, cpuPressure float64, err error)
-	Store   *ledger.Store
-	Catalog *catalog.Catalog
+	Sample func() (used query.Resources, cpuPressure float64, err error)
+	// SpikeMemory is how long a spike in load keeps optional moves away.
+	SpikeMemory time.Duration
+	Store       *ledger.Store
+	Catalog     *catalog.Catalog
 	// Changed is raised when the assignments or the card may have changed.
 	Changed *signal.Signal
 	// StoreFailed hears of each write that did not reach the disk.
@@ -52,6 +54,7 @@ type Host struct {
 	mu       sync.Mutex
 	table    *grants.Table
 	refusals map[string]string // by query
+	spikes   load.Spikes
 	meter    load.Meter
 	report   api.Load
 	series   map[string]*series // by operator ID
@@ -68,7 +71,7 @@ type Host struct {
 func Open(cfg Config) (*Host, error) {
 	h := &Host{
 		Config: cfg, stale: signal.NewQueue(), refusals: map[string]string{},
-		series: map[string]*series{}, alarmed: map[string]alarmSent{},
+		series: map[string]*series{}, alarmed: map[string]alarmSent{}, spikes: load.Spikes{Memory: cfg.SpikeMemory},
 	}
 	if err := errors.Join(h.restoreGrants(), h.restoreEngine(), h.restoreReport()); err != nil {
 		return nil, err
@@ -123,6 +126,8 @@ func (h *Host) expire() {
 	defer h.mu.Unlock()
 	now := time.Now()
 	h.table.Expire(now)
+	n, _ := h.node(now)
+	h.spikes.Observe(n.Load, now)
 	for id, series := range h.series {
 		if series.Expired(now) {
 			delete(h.series, id)

@@ -78,6 +78,12 @@ func (h *Host) offer(queries []string) peer.SurveyReply {
 	reply.Room = grants.Less(grants.Room(n.Free(), total, reply.Held), reply.Held, cut)
 	others := total.Plus(-1, reply.Held)
 	reply.Bearable = grants.Room(grants.Limit(n), others, nil)
+	spiking := n
+	spiking.Load = query.Resources{}
+	for resource := range n.Capacity {
+		spiking.Load[resource] = h.spikes.Recurring(resource)
+	}
+	reply.Steady = grants.Room(grants.Limit(spiking), total, reply.Held)
 
 	for resource, capacity := range n.Capacity {
 		reply.Anchored = reply.Anchored || others.Peak()[resource] > wellUsed*capacity
