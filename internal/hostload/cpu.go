@@ -33,7 +33,12 @@ func (r cpuReading) since(last cpuReading) (busy, pressure float64) {
 	if r.group != last.group {
 		return busy, 0
 	}
-	return max(busy, fraction(r.groupBusy-last.groupBusy, seconds*r.cores)), fraction(r.waiting-last.waiting, seconds)
+	pressure = fraction(r.waiting-last.waiting, seconds)
+	if r.group == "" {
+		// The machine's figure counts queues at any CPU, even while ours are idle.
+		return busy, min(pressure, busy)
+	}
+	return max(busy, fraction(r.groupBusy-last.groupBusy, seconds*r.cores)), pressure
 }
 
 func (h *Host) readCPU(groups cgroups) (cpuReading, error) {

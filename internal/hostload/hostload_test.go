@@ -84,8 +84,14 @@ func TestMeasures(t *testing.T) {
 		"no proc, as on macOS": {want: wholeHost},
 		"no limit measures the host and not the agent's unit": {
 			system: systemd,
-			later:  files{"proc/pressure/cpu": "some avg10=0.00 total=3000000\nfull avg10=0.00 total=9000000"},
-			want:   figures{4, 1000, 0.25, 0.2, 0.3},
+			later:  files{"proc/pressure/cpu": "some avg10=0.00 total=2000000\nfull avg10=0.00 total=9000000"},
+			want:   figures{4, 1000, 0.25, 0.2, 0.2},
+		},
+		"a queue at a CPU outside the affinity": {
+			limits: files{"proc/self/status": "Cpus_allowed_list:\t1"},
+			later:  files{"proc/pressure/cpu": "some total=9000000"},
+			busy:   []float64{1, 0.1},
+			want:   figures{1, 1000, 0.1, 0.2, 0.1},
 		},
 		"a slice that holds agent and engine": {
 			system: systemd,
