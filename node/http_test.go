@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/settle/settle/api"
+	"github.com/settle/settle/node/internal/ledger"
 	"github.com/settle/settle/query"
 )
 
@@ -171,4 +172,17 @@ func TestSecretsStayOutOfLogs(t *testing.T) {
 	if !strings.Contains(log.String(), "action=move") || strings.Contains(log.String(), "secret") {
 		t.Errorf("the log lacks the move, or holds a secret:\n%s", &log)
 	}
+}
+
+func TestQueryTooLargeToStoreSaysSo(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.add("a")
+		bulky := func(operator string) query.Query {
+			config := `"` + strings.Repeat("x", ledger.MaxValue/2) + `"`
+			return query.Query{Name: "q", Operators: []query.Operator{{Name: operator, Config: []byte(config)}}}
+		}
+		s.place(bulky("old"))
+		must(s.client("a").Submit(s.ctx, bulky("new"))) // a move holds both
+		s.says(0, "q", "too large")
+	})
 }

@@ -11,24 +11,17 @@ import (
 	"github.com/settle/settle/node/internal/host"
 	"github.com/settle/settle/node/internal/peer"
 	"github.com/settle/settle/node/internal/profile"
-	"github.com/settle/settle/query"
 )
 
-const (
-	// alarmLife lets an alarm outlast one lost repeat.
-	alarmLife = 5 * host.AlarmRepeat / 2
-	// gatherTime is how long one host's profile waits for those of the operator's other
-	// hosts. Hosts with uneven keys would else each correct it their way, for ever.
-	gatherTime = host.AlarmRepeat / 2
-)
+// alarmLife lets an alarm outlast one lost repeat.
+const alarmLife = 5 * host.AlarmRepeat / 2
 
 // alarms holds what each host last said of a query.
 type alarms map[string]alarm
 
 type alarm struct {
 	peer.Alarm
-	// seenSince is when the host began to send its profile at this epoch.
-	at, seenSince time.Time
+	at time.Time
 }
 
 // alert takes a host's alarm.
@@ -39,11 +32,7 @@ func (c *Controller) alert(_ context.Context, from string, a peer.Alarm) (peer.E
 	if t == nil {
 		t = c.newTask(a.Query)
 	}
-	latest := alarm{Alarm: a, at: time.Now(), seenSince: time.Now()}
-	if last := t.alarms[from]; last.Epoch == a.Epoch && len(last.Seen) > 0 {
-		latest.seenSince = last.seenSince
-	}
-	t.alarms[from] = latest
+	t.alarms[from] = alarm{a, time.Now()}
 	c.stale.Add(a.Query)
 	return peer.Empty{}, nil
 }
@@ -56,7 +45,7 @@ func (as alarms) expire(epoch uint64) {
 func (as alarms) needs(e catalog.Entry) []need {
 	d := e.Stored.Current
 	var overloaded, saturated, refusals []string
-	seen, overdue := profile.Observations{}, false
+	seen := profile.Observations{}
 	for _, node := range slices.Sorted(maps.Keys(as)) {
 		a := as[node]
 		if a.Epoch != d.Epoch {
@@ -72,7 +61,6 @@ func (as alarms) needs(e catalog.Entry) []need {
 			refusals = append(refusals, a.Refusal)
 		}
 		seen.Add(node, a.Seen...)
-		overdue = overdue || (len(a.Seen) > 0 && time.Since(a.seenSince) >= gatherTime)
 	}
 
 	var needs []need
@@ -84,21 +72,10 @@ func (as alarms) needs(e catalog.Entry) []need {
 			cause: catalog.Overload, reason: nodesAre(overloaded, "overloaded"), spec: d.Spec, nodes: overloaded, saturated: saturated,
 		})
 	}
-	if len(seen) > 0 && e.Realised() && (overdue || whole(seen, d.Placed())) {
+	if len(seen) > 0 && e.Realised() {
 		if spec, notes := profile.Correct(*e.Spec, d.Spec, d.Placed(), seen); len(notes) > 0 {
 			needs = append(needs, need{cause: catalog.Profile, reason: "the engine measures " + strings.Join(notes, "; "), spec: spec})
 		}
 	}
 	return needs
-}
-
-// whole reports whether each operator that was seen has no part that was not.
-func whole(seen profile.Observations, placed query.Placement) bool {
-	return !slices.ContainsFunc(placed.Operators, func(op query.PlacedOperator) bool {
-		hosts := len(seen[op.Name])
-		if hosts == 0 {
-			return op.StepOf != "" || op.CopyOf != ""
-		}
-		return hosts < len(op.Shares)
-	})
 }
