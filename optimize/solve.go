@@ -15,6 +15,8 @@ import (
 // moving, which it did weigh. Solve sets opts.Start itself.
 func (r *Region) Solve(ctx context.Context, solver allocate.Solver, m Measurements, opts allocate.Options) (query.Plan, error) {
 	began := time.Now()
+	ctx, cancel := r.lessFinishing(ctx)
+	defer cancel()
 	for round := 0; ; round++ {
 		s := newSearch(ctx, r.view(m), solver, opts)
 		if err := s.run(); err != nil {
@@ -35,6 +37,24 @@ func (r *Region) Solve(ctx context.Context, solver allocate.Solver, m Measuremen
 		}
 		r.grow()
 	}
+}
+
+// finishTime is what checking and printing take for each vertex, with a margin.
+// A search that used it up would return a thousand queries late.
+const finishTime = 25 * time.Microsecond
+
+// lessFinishing brings a deadline forward by the time to finish the plan, or by
+// half of what is left if that is less.
+func (r *Region) lessFinishing(ctx context.Context) (context.Context, context.CancelFunc) {
+	deadline, limited := ctx.Deadline()
+	if !limited {
+		return context.WithCancel(ctx)
+	}
+	var reserve time.Duration
+	for _, j := range r.jobs {
+		reserve += time.Duration(len(j.written.Vertices)) * finishTime
+	}
+	return context.WithDeadline(ctx, deadline.Add(-min(reserve, time.Until(deadline)/2)))
 }
 
 // Problem returns the allocation problem of the queries over the region, with
