@@ -84,15 +84,18 @@ func (m *model) eachVertex(visit func(*job, *query.Vertex, *allocate.Operator)) 
 func (m *model) lighten() {
 	m.Streams = nil // a step may relay between nodes that do not reach each other
 	for k, design := range m.draft {
-		for _, chain := range design.job.chains(design.frozen) {
+		for _, chain := range design.job.written.Chains() {
 			for _, name := range chain {
-				clear(m.Operators[m.operator[k][design.circuit.Index(name)]].Demand)
+				if !design.frozen[name] {
+					clear(m.Operators[m.operator[k][design.circuit.Index(name)]].Demand)
+				}
 			}
 		}
 	}
 	first := map[string]*allocate.Operator{} // by fingerprint
 	m.eachVertex(func(j *job, x *query.Vertex, op *allocate.Operator) {
-		if !j.frozen[writtenName(x)] && x.Merge() != nil {
+		tooWide := x.Operator.Kind == query.Aggregate && len(x.Inputs) > widestSet // for the planner, not for the rules
+		if !j.frozen[writtenName(x)] && (x.Merge() != nil || tooWide) {
 			for d, dimension := range m.Dimensions {
 				if dimension.Resource == query.CPU {
 					op.Demand[d] = 0 // the last step scales nothing else

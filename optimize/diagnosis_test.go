@@ -1,10 +1,12 @@
 package optimize_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/settle/settle/optimize"
+	"github.com/settle/settle/query"
 )
 
 func TestARefusalIsProvenWhereNoRewriteOrReuseCouldHelp(t *testing.T) {
@@ -33,5 +35,19 @@ func TestARefusalIsProvenWhereNoRewriteOrReuseCouldHelp(t *testing.T) {
 				t.Errorf("got %q, want %q with proven %v", err, c.cause, c.proven)
 			}
 		})
+	}
+}
+
+func TestAnAggregateTooWideToSearchIsNotProvenTooLarge(t *testing.T) {
+	sum := query.Operator{Name: "sum", Kind: query.Aggregate, Rate: new(1e3), Demand: map[string]query.Amount{query.CPU: {6}}}
+	q := query.Query{Name: "q"}
+	for i := range 65 {
+		q.Operators = append(q.Operators, query.Operator{Name: fmt.Sprint("in", i), Node: "n0", Rate: new(1e6)})
+		sum.Inputs = append(sum.Inputs, query.Input{From: q.Operators[i].Name})
+	}
+	q.Operators = append(q.Operators, sum)
+	_, err := attempt(t, optimize.NewWorld(row(2, nil), nil), optimize.Request{Queries: []query.Query{q}}, unmeasured)
+	if refusal(t, err).Proven {
+		t.Errorf("%v, although two steps would fit", err)
 	}
 }
