@@ -38,17 +38,20 @@ func (e *entrant) keep(o *outcome) {
 // contest solves the entrants on shortlists of some width, the most promising first.
 func (s *search) contest(entrants []*entrant, width int) error {
 	s.prepare(entrants, width)
-	canWiden := s.narrowed || !s.region.whole
-	if len(entrants) > 1 || (canWiden && s.best == nil) {
+	canWiden := s.canWiden()
+	if len(entrants) > 1 || (canWiden && s.best == nil) || s.mayClimb() {
 		for _, e := range s.contenders(entrants) {
-			work := int64(probeWork + probeWorkEach*len(e.model.Operators))
-			if s.opts.Work > 0 {
-				work = min(work, s.opts.Work)
-			}
-			if err := s.solve(s.ctx, e, allocate.Builtin{}, allocate.Options{Work: work}); err != nil {
+			if err := s.probe(s.ctx, e); err != nil {
 				return err
 			}
 		}
+	}
+	if s.mayClimb() {
+		better, err := s.climb(entrants, width)
+		if err != nil {
+			return err
+		}
+		entrants = slices.Concat(entrants, better)
 	}
 	if canWiden && s.best == nil {
 		if err := s.round(entrants, trialShare); err != nil {
@@ -67,6 +70,8 @@ func (s *search) contest(entrants []*entrant, width int) error {
 	return nil
 }
 
+func (s *search) canWiden() bool { return s.narrowed || !s.region.whole }
+
 // prepare gives a model to each entrant whose floor does not rule it out.
 func (s *search) prepare(entrants []*entrant, width int) {
 	s.narrowed, s.ceiling, s.offered = false, never, nil
@@ -84,22 +89,37 @@ func (s *search) prepare(entrants []*entrant, width int) {
 			_, floor := s.relaxed(e.draft, asGiven, moves)
 			e.bound += floor
 		}
-		if meets(s.best.total(), e.bound) {
-			continue
-		}
-		m := s.open(e.draft, width)
-		if slices.ContainsFunc(m.Operators, func(op allocate.Operator) bool { return op.Candidates != nil && len(op.Candidates) == 0 }) {
-			e.bound = never
-			continue
-		}
-		if !m.connect() {
-			s.tooLarge = true
-			continue
-		}
+		s.state(e, width)
+	}
+}
+
+// state gives an entrant its model, unless it cannot win.
+func (s *search) state(e *entrant, width int) {
+	if meets(s.best.total(), e.bound) {
+		return
+	}
+	m := s.open(e.draft, width)
+	switch {
+	case slices.ContainsFunc(m.Operators, func(op allocate.Operator) bool { return op.Candidates != nil && len(op.Candidates) == 0 }):
+		e.bound = never
+	case !m.connect():
+		s.tooLarge = true
+	default:
 		e.model = m
 		s.narrowed, s.ceiling, s.offered = s.narrowed || m.narrowed, min(s.ceiling, m.ceiling), append(s.offered, m.ids...)
 	}
 }
+
+// probe gives an entrant that has a model a short run of the built-in solver.
+func (s *search) probe(ctx context.Context, e *entrant) error {
+	work := e.model.probeWork()
+	if s.opts.Work > 0 {
+		work = min(work, s.opts.Work)
+	}
+	return s.solve(ctx, e, allocate.Builtin{}, allocate.Options{Work: work})
+}
+
+func (m *model) probeWork() int64 { return int64(probeWork + probeWorkEach*len(m.Operators)) }
 
 // contenders returns the entrants that may still beat the best, cheapest first.
 func (s *search) contenders(entrants []*entrant) []*entrant {
@@ -169,7 +189,7 @@ func (s *search) solve(ctx context.Context, e *entrant, solver allocate.Solver, 
 	if !s.mayWin(e) || (ctx.Err() != nil && s.best != nil) {
 		return nil
 	}
-	opts.Start = e.model.startFrom(e.start())
+	opts.Start = e.model.startFrom(e.placed().start())
 	solution, err := solver.Solve(ctx, &e.model.Problem, opts)
 	switch {
 	case errors.Is(err, allocate.ErrInfeasible):
@@ -189,19 +209,20 @@ func (s *search) solve(ctx context.Context, e *entrant, solver allocate.Solver, 
 	return nil
 }
 
-// start returns the best shares known for the entrant, by design and vertex.
-func (e *entrant) start() [][][]part {
+// placed returns a copy of the entrant's draft, with the best shares known for it.
+func (e *entrant) placed() draft {
+	placed := slices.Clone(e.draft)
 	if e.best == nil {
-		return e.draft.start()
+		return placed
 	}
-	start := make([][][]part, len(e.draft))
 	for k, operators := range e.best.operator {
-		start[k] = make([][]part, len(operators))
+		d := *e.draft[k]
+		d.parts, placed[k] = make([][]part, len(operators)), &d
 		for i, op := range operators {
 			for _, share := range e.best.solution.Shares[op] {
-				start[k][i] = append(start[k][i], part{e.best.ids[share.Node], share.Fraction, share.Slots})
+				d.parts[i] = append(d.parts[i], part{e.best.ids[share.Node], share.Fraction, share.Slots})
 			}
 		}
 	}
-	return start
+	return placed
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/optimize"
 	"github.com/settle/settle/query"
 )
@@ -158,4 +159,37 @@ func TestFilterOrdersMatchBruteForce(t *testing.T) {
 		wantCost(t, plan, c.cheapestChain(flow{rate: 10}, filters, 3))
 		wantProof(t, plan, query.ScopeCluster)
 	})
+}
+
+// crowdedSum returns an aggregate of five sources on nodes that each hold only part of it.
+func crowdedSum(r *rand.Rand) (*optimize.World, optimize.Request) {
+	c := randomTable(r, 5)
+	sum := query.Operator{Name: "sum", Kind: query.Aggregate, Rate: new(3e6), Demand: map[string]query.Amount{query.CPU: {6}}}
+	q := query.Query{Name: "q"}
+	for i := range c.Nodes {
+		c.Nodes[i].Capacity = query.Resources{query.CPU: 4 + 3*r.Float64()}
+		q.Operators = append(q.Operators, query.Operator{Name: fmt.Sprint("s", i), Node: c.Nodes[r.IntN(3)].Name, Rate: new(1e6 * float64(2+r.IntN(6)))})
+		sum.Inputs = append(sum.Inputs, query.Input{From: q.Operators[i].Name})
+	}
+	q.Operators = append(q.Operators, sum)
+	return optimize.FromCluster(c), optimize.Request{Queries: []query.Query{q}}
+}
+
+// With the work for all 236 shapes the plan is proven; with less, a climb from the
+// sketched shapes comes close.
+func TestCrowdedStepsAreProvenOrClimbedTo(t *testing.T) {
+	for seed := range uint64(12) {
+		w, req := crowdedSum(rand.New(rand.NewPCG(seed, 1)))
+		withWork := func(work int64) query.Plan {
+			plan, err := find(t, w, req).Solve(t.Context(), allocate.Builtin{}, unmeasured, allocate.Options{Work: work})
+			if err != nil {
+				t.Fatal(err)
+			}
+			return plan
+		}
+		proven, climbed := withWork(1e7), withWork(1e6)
+		if wantProof(t, proven, query.ScopeCluster); climbed.Cost > 1.05*proven.Cost {
+			t.Errorf("seed %d: the climb ends at %v, and the best is %v", seed, climbed.Cost, proven.Cost)
+		}
+	}
 }

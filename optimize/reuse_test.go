@@ -184,7 +184,7 @@ func TestSomeQueriesShareOnceTheServiceHasMoved(t *testing.T) {
 	}
 	plan := planOn(t, text.String(), at("source", 0, 0), at("hub", 80, 0), at("a", 100, 48), at("b", 100, -48))
 	wantCost(t, plan, 80+2*1.2*52)
-	if !slices.ContainsFunc(plan.Notes, func(note string) bool { return strings.Contains(note, "reuse that were tried") }) {
+	if !slices.ContainsFunc(plan.Notes, func(note string) bool { return strings.Contains(note, "leaves out some rewrites or reuse") }) {
 		t.Errorf("the notes %q do not say what the bound leaves out", plan.Notes)
 	}
 }

@@ -89,6 +89,13 @@ func (j *job) sketchPasses() float64 {
 	return float64(passes)
 }
 
+// sketchWork estimates the work, in a solver's units, of sketching a circuit as it is.
+func (j *job) sketchWork(c query.Circuit) int64 {
+	const sumsPerUnit = 1000
+	nodes := int64(len(j.nodes))
+	return int64(len(c.Vertices)) * (1 + nodes*nodes/sumsPerUnit)
+}
+
 // everyShape returns all shapes of a job, or false if there are more than limit.
 func (j *job) everyShape(limit int) ([]query.Shape, bool) {
 	if !j.searchedExactly() {

@@ -9,9 +9,11 @@ import (
 )
 
 const (
-	// fewShapes is the number of shapes up to which each goes to the solver. It
-	// covers an aggregate of four inputs and a chain of four filters.
-	fewShapes = 32
+	// Up to fewShapes shapes, each goes to the solver; that covers an aggregate of
+	// four inputs and a chain of four filters. Up to manyShapes do where trying them
+	// all takes at most shapesShare of the effort.
+	fewShapes, manyShapes = 32, 512
+	shapesShare           = 0.15
 	// sketchTime is the part of the time limit that sketches may take, so that the
 	// rest leaves the solver enough.
 	sketchTime = 0.7
@@ -38,6 +40,8 @@ type search struct {
 	exhaustive, narrowed, tooLarge bool
 	ceiling                        float64
 	offered                        []int
+	// shapesLeft says that the search may go on to shapes that are not entrants.
+	shapesLeft bool
 }
 
 func newSearch(ctx context.Context, v *view, solver allocate.Solver, opts allocate.Options) *search {
@@ -172,7 +176,7 @@ func (s *search) entrants(running *outcome) []*entrant {
 		try(a, whereCheaper)
 	}
 	shapes, few := s.everyDraft()
-	s.exhaustive = few
+	s.exhaustive, s.shapesLeft = few, !few
 	for _, seeds := range shapes {
 		if s.exhaustive = s.exhaustive && wanted(); s.exhaustive {
 			enter(s.resketch(seeds), nil)
@@ -194,9 +198,9 @@ func (s *search) entrants(running *outcome) []*entrant {
 
 // everyDraft returns each combination of shapes, without reuse, if there are few.
 func (s *search) everyDraft() ([]draft, bool) {
-	drafts := []draft{nil}
+	drafts, limit := []draft{nil}, s.affordableShapes()
 	for _, j := range s.region.jobs {
-		shapes, few := j.everyShape(fewShapes / len(drafts))
+		shapes, few := j.everyShape(limit / len(drafts))
 		if !few || j.holdsLoan() {
 			return nil, false
 		}
@@ -212,6 +216,21 @@ func (s *search) everyDraft() ([]draft, bool) {
 		drafts = longer
 	}
 	return drafts, true
+}
+
+// affordableShapes returns how many drafts there is the time and the work to try.
+func (s *search) affordableShapes() int {
+	effort := s.opts.Work
+	if deadline, limited := s.ctx.Deadline(); limited {
+		if left := time.Until(deadline).Microseconds(); effort == 0 || left < effort {
+			effort = left
+		}
+	}
+	each := int64(probeWork)
+	for _, j := range s.region.jobs {
+		each += probeWorkEach*int64(len(j.written.Vertices)) + j.sketchWork(j.written)
+	}
+	return min(max(int(shapesShare*float64(effort/each)), fewShapes), manyShapes)
 }
 
 // resketch places designs as they are, each in what those before it leave.

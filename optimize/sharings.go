@@ -36,8 +36,8 @@ func (r *Region) sharingApproaches() []approach {
 	return approaches
 }
 
-// fewJobs is the most jobs whose sharings are listed; more have too many, and
-// finding that out would take time from the solver.
+// fewJobs is the most jobs whose sharings or neighbouring shapes are tried one by
+// one. With more, that would only take time from the solver.
 const fewJobs = 8
 
 // sharings returns a draft for each way in which the jobs can share, or nil if

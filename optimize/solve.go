@@ -136,7 +136,7 @@ func (s *search) notes(plan query.Plan) []string {
 		notes = append(notes, "the search for rewrites is bounded, not exact, for "+brief(bounded))
 	}
 	if plan.Bound != nil && plan.Scope == query.ScopeRegion && s.leftChoicesOut(plan.Cost) {
-		notes = append(notes, "the bound holds for the rewrites and the reuse that were tried, and others may cost less")
+		notes = append(notes, "the bound leaves out some rewrites or reuse, which may cost less")
 	}
 	if s.hurried {
 		notes = append(notes, "the time limit cut the search short; a longer one may give a cheaper plan")
