@@ -285,3 +285,28 @@ operators:
 		s.within(5*time.Minute, "one step again", whole)
 	})
 }
+
+func TestOverloadedHostAsksAnotherQueryWhenOneDoesNotLeave(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc, func(n *simNode) { n.Labels = map[string]string{"is": n.Name} })
+		s.place(pipeline("stuck", "a", "a", "demand: {cpu: 1}, requires: {is: a}"))
+		s.place(pipeline("q", "a", "a", "demand: {cpu: 3}"))
+		// What its owner reports is the update that does not fit, and not the overload.
+		must(s.client("a").Submit(s.ctx, pipeline("stuck", "a", "a", "demand: {cpu: 99}")))
+		s.load("a", 0.2)
+		s.settlesOn(20*time.Second, "q", "work", "b")
+	})
+}
+
+func TestLossWithoutCureDoesNotHoldUpOtherRepairs(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc, func(n *simNode) { n.Labels = map[string]string{"is": n.Name} })
+		s.place(parse(`{name: q, operators: [
+			{name: lost, rate: 1MB/s, demand: {cpu: 3}, requires: {is: a}}, {name: work, inputs: [lost], demand: {cpu: 3}}]}`))
+		s.kill("a")
+		s.says(20*time.Second, "q", "no move cures")
+		s.load("b", 0.9)
+		s.within(5*time.Second, "work leaves b", func() bool { return s.assignment("c", "q.work").Phase == api.Run })
+		s.staysStill(5*time.Minute, "q")
+	})
+}

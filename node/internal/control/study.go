@@ -34,7 +34,7 @@ type study struct {
 	// optional marks a look for a move that can wait. It has the queries on a node
 	// share its price, and keeps clear of room that the next spike in load will take.
 	optional bool
-	// only, if set, is the one host whose drain or overload is heeded.
+	// only, if set, is the one host that work has to leave, whatever ails the others.
 	only string
 	// withheld is room, by node, that a move cannot use until it is over.
 	withheld map[string]query.Usage

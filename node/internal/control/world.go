@@ -92,6 +92,8 @@ func (s *study) node(m gossip.Member, l leeway) optimize.Node {
 		n.Admission, n.Why = optimize.RunningOnly, why
 	}
 	switch {
+	case m.State == gossip.Dead && s.only != "":
+		keepsOnly("dead")
 	case m.State == gossip.Dead:
 		n.Admission, n.Why = optimize.PinsOnly, "dead"
 	case s.marks[m.Name].Draining && l < tolerant:
@@ -112,11 +114,11 @@ func (s *study) node(m gossip.Member, l leeway) optimize.Node {
 	return n
 }
 
-// troubledHosts counts the hosts that want work of the queries to leave.
+// troubledHosts counts the hosts that are dead, or want work of the queries to leave.
 func (s *study) troubledHosts() (n int) {
 	for node := range s.held {
 		reply := s.replies[node]
-		if s.marks[node].Draining || grants.Fits(nil, reply.Held, reply.Room) != nil {
+		if s.members.Dead(node) || s.marks[node].Draining || grants.Fits(nil, reply.Held, reply.Room) != nil {
 			n++
 		}
 	}

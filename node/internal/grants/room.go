@@ -39,7 +39,7 @@ type Tenant struct {
 	Query string
 	// Held is its peak demand there, and Movable the part that is not pinned.
 	Held, Movable query.Resources
-	// Stuck says that its owner has found it nowhere to go.
+	// Stuck says that its owner has found it nowhere to go, or has not acted.
 	Stuck bool
 }
 

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"time"
@@ -36,6 +37,10 @@ func (h *Host) excess(committed query.Usage, now time.Time) query.Resources {
 	return excess
 }
 
+// noticePeriod is how long a query that is asked to leave may stay before others are
+// asked too. Its owner may be cut off, or have worse to report than the overload.
+const noticePeriod = 15 * time.Second
+
 // cuts returns what each query has to shed, counting what the moves under way
 // will have done. The lock is held.
 func (h *Host) cuts(now time.Time) map[string]query.Resources {
@@ -51,9 +56,10 @@ func (h *Host) cuts(now time.Time) map[string]query.Resources {
 			return held[p.Current.IDs[op.Name]] != nil && p.Current.Declared(op).Node == ""
 		})
 		staying.Cover(held)
+		since, asked := h.askedSince[name]
 		tenants = append(tenants, grants.Tenant{
 			Query: name, Held: held.Sum().Peak(), Movable: movable.Sum().Peak(),
-			Stuck: p.Obstacle != nil && p.Obstacle.Cause == catalog.Overload,
+			Stuck: (p.Obstacle != nil && p.Obstacle.Cause == catalog.Overload) || (asked && now.Sub(since) > noticePeriod),
 		})
 	}
 	return grants.Shed(tenants, h.excess(staying.Sum(), now))
@@ -83,7 +89,10 @@ func (h *Host) dueAlarms() []peer.Alarm {
 		}
 		return alarms[name]
 	}
-	for name, cut := range h.cuts(now) {
+	cuts := h.cuts(now)
+	maps.DeleteFunc(h.askedSince, func(name string, _ time.Time) bool { return cuts[name] == nil })
+	for name, cut := range cuts {
+		h.askedSince[name] = cmp.Or(h.askedSince[name], now)
 		about(name).Overloaded = true
 		for resource := range cut {
 			about(name).Saturated = about(name).Saturated || h.meter.Saturated(resource, now)

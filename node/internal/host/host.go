@@ -60,6 +60,8 @@ type Host struct {
 	series   map[string]*series // by operator ID
 	engine   engine
 	alarmed  map[string]alarmSent // by query
+	// askedSince holds, by query, since when it has been asked to leave.
+	askedSince map[string]time.Time
 
 	// publishing keeps an older card from overtaking a newer one, and guards the rest.
 	publishing sync.Mutex
@@ -71,7 +73,7 @@ type Host struct {
 func Open(cfg Config) (*Host, error) {
 	h := &Host{
 		Config: cfg, stale: signal.NewQueue(), refusals: map[string]string{},
-		series: map[string]*series{}, alarmed: map[string]alarmSent{}, spikes: load.Spikes{Memory: cfg.SpikeMemory},
+		series: map[string]*series{}, alarmed: map[string]alarmSent{}, askedSince: map[string]time.Time{}, spikes: load.Spikes{Memory: cfg.SpikeMemory},
 	}
 	if err := errors.Join(h.restoreGrants(), h.restoreEngine(), h.restoreReport()); err != nil {
 		return nil, err
