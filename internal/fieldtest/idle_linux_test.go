@@ -79,7 +79,8 @@ func fill(t *testing.T, agents ...*agent) {
 		t.Logf("submits %4d to %4d: %5.1f s, and %4.1f ms of the agent's CPU each", first+1, first+batch, time.Since(started).Seconds(), ms)
 		cpuMs = append(cpuMs, ms)
 	}
-	if cpuMs[len(cpuMs)-1] > 2*cpuMs[0] {
+	// With peers, the figure also holds the reviews that run meanwhile.
+	if len(agents) == 1 && cpuMs[len(cpuMs)-1] > 2*cpuMs[0] {
 		t.Error("submits slow down as queries accumulate")
 	}
 }
