@@ -193,3 +193,16 @@ func TestCrowdedStepsAreProvenOrClimbedTo(t *testing.T) {
 		}
 	}
 }
+
+// Behind a filter that passes nothing, the other needs nothing, not even the far node's GPU.
+func TestABoundAllowsForAFilterThatLosesAllItsInput(t *testing.T) {
+	plan := planOn(t, `
+name: q
+operators:
+  - {name: in, node: near, rate: 1MB/s}
+  - {name: mild, kind: filter, inputs: [in], selectivity: 0.5, demand: {gpu: 1}}
+  - {name: shut, kind: filter, inputs: [mild], selectivity: 0}`,
+		with(at("near", 0, 0), func(n *optimize.Node) { n.Price = 1 }),
+		with(at("far", 10, 0), func(n *optimize.Node) { n.Capacity["gpu"], n.Price = 1, 1 }))
+	wantCost(t, plan, 1)
+}

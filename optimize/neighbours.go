@@ -81,7 +81,7 @@ func (t stepTree) neighbours(m *query.Merge) []stepTree {
 		}
 	}
 	for k, dropped := range t {
-		base := stepTree(slices.Concat(t[:k], t[k+1:]))
+		base := slices.Concat(t[:k], t[k+1:])
 		parent := base.parent(dropped, m.All())
 		trees = append(trees, base)
 		parts := base.parts(parent)

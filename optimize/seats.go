@@ -18,9 +18,27 @@ type seating struct {
 	fit []float64
 }
 
-// seats returns the seating of a vertex. One that is being rewritten may shrink,
-// so it needs only some room.
-func (s *sketch) seats(x *query.Vertex, shrinks bool) seating {
+// elasticity says how much of its room a vertex needs on a seat.
+type elasticity int
+
+const (
+	rigid    elasticity = iota
+	shrinks             // a rewrite may lower its demand, so it needs only some
+	vanishes            // a rewrite may leave it no input, so it needs none
+)
+
+// elasticityOf returns that of vertices which are rewritten together.
+func elasticityOf(vertices ...*query.Vertex) elasticity {
+	for _, x := range vertices {
+		if x.Rate == 0 || slices.ContainsFunc(x.Inputs, func(f query.Feed) bool { return f.Rate == 0 }) {
+			return vanishes
+		}
+	}
+	return shrinks
+}
+
+// seats returns the seating of a vertex.
+func (s *sketch) seats(x *query.Vertex, give elasticity) seating {
 	fixed := s.fixed(s.job, x)
 	ids := nodesOf(fixed)
 	if fixed == nil {
@@ -31,13 +49,11 @@ func (s *sketch) seats(x *query.Vertex, shrinks bool) seating {
 		limit, ids = hurriedSeats, s.centralFirst(ids)
 	}
 	demand := s.demand(x)
-	// With a rate of 0 about, a rewrite may need nothing at all.
-	vanishes := shrinks && (x.Rate == 0 || slices.ContainsFunc(x.Inputs, func(f query.Feed) bool { return f.Rate == 0 }))
 	var chosen []int
 	for _, id := range ids {
 		if len(chosen) >= limit && fixed == nil && !slices.Contains(s.job.anchors, id) {
 			s.partial = true
-		} else if times := s.fitOn(demand, id); fixed != nil || vanishes || holds(x, times) || (shrinks && times > 0) {
+		} else if times := s.fitOn(demand, id); fixed != nil || give == vanishes || holds(x, times) || (give == shrinks && times > 0) {
 			chosen = append(chosen, id)
 		}
 	}

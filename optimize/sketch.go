@@ -179,7 +179,7 @@ func (s *sketch) deadEnd() float64 {
 
 // place returns the table of a vertex that is not rewritten.
 func (s *sketch) place(x *query.Vertex) (table, func(entry int)) {
-	t := s.seats(x, false).table
+	t := s.seats(x, rigid).table
 	for _, feed := range x.Inputs {
 		addScaled(t.cost, s.deliver(feed, t.seats), 1)
 	}

@@ -47,7 +47,7 @@ func (s *sketch) order(chain []string) (table, func(entry int)) {
 		}
 	}
 	for _, x := range o.filters {
-		o.seatings = append(o.seatings, s.seats(x, true))
+		o.seatings = append(o.seatings, s.seats(x, elasticityOf(o.filters...)))
 		o.columns = append(o.columns, o.seatings[len(o.seatings)-1].seats...)
 	}
 	o.columns = sortedSet(o.columns)

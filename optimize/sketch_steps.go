@@ -35,9 +35,9 @@ type cell struct {
 func (s *sketch) split(x *query.Vertex) (table, func(entry int)) {
 	step := *x
 	step.Name, step.StepOf, step.Pin = "", x.Name, ""
-	sp := &splitter{sketch: s, vertex: x, merge: x.Merge(), steps: s.seats(&step, true), cells: map[uint64]*cell{}}
+	sp := &splitter{sketch: s, vertex: x, merge: x.Merge(), steps: s.seats(&step, elasticityOf(x)), cells: map[uint64]*cell{}}
 	sp.columns, sp.penalty, sp.fit = sp.steps.seats, s.penalties(sp.steps.seats), sp.steps.fit
-	last := s.seats(x, true)
+	last := s.seats(x, elasticityOf(x))
 	columnOf := make([]int, len(last.seats))
 	for k, seat := range last.seats {
 		column, found := slices.BinarySearch(sp.steps.seats, seat)
