@@ -40,15 +40,19 @@ func (m *model) causes() []string {
 func (m *model) fixedCauses() []string {
 	var causes []string
 	for n, room := range m.room {
-		for d, dimension := range m.Dimensions {
+		var short []shortage
+		for d := range m.Dimensions {
 			free := max(m.Nodes[n].Free[d], 0)
 			if room[d] >= -free*capacityTolerance {
 				continue
 			}
-			held := filter(upTo(len(m.Operators)), func(i int) bool { return fractionOn(m.fixed[i], n) > 0 && m.demand(i, d) > 0 })
-			causes = append(causes, fmt.Sprintf("%s must stay on %s and %s %s", m.operatorNames(held), m.Nodes[n].Name,
-				agree(len(held), "needs", "need"), dimension.shortfall(free-room[d], "it has", free)))
+			short = append(short, shortage{d, -room[d], func(dimension Dimension) string {
+				held := filter(upTo(len(m.Operators)), func(i int) bool { return fractionOn(m.fixed[i], n) > 0 && m.demand(i, d) > 0 })
+				return fmt.Sprintf("%s must stay on %s and %s %s", m.operatorNames(held), m.Nodes[n].Name,
+					agree(len(held), "needs", "need"), dimension.shortfall(free-room[d], "it has", free))
+			}})
 		}
+		causes = append(causes, m.worstOf(short)...)
 	}
 	return causes
 }
@@ -62,14 +66,17 @@ func (m *model) operatorCauses(i int) []string {
 	if m.reach(i, m.domain[i]) >= 1-2*capacityTolerance {
 		return nil
 	}
-	var causes []string
+	var short []shortage
 	count := min(op.mostNodes(), len(m.eligible[i]))
 	for d, demand := range op.Demand {
 		free := sumOfLargest(m.eligible[i], count, func(n int) float64 { return max(m.room[n][d], 0) })
 		if !fits(demand, free, capacityTolerance) {
-			causes = append(causes, op.Name+m.limitOf(i)+" needs "+m.Dimensions[d].shortfall(demand, m.holders(i, count), free))
+			short = append(short, shortage{d, demand - free, func(dimension Dimension) string {
+				return op.Name + m.limitOf(i) + " needs " + dimension.shortfall(demand, m.holders(i, count), free)
+			}})
 		}
 	}
+	causes := m.worstOf(short)
 	if reach := m.reach(i, m.eligible[i]); causes == nil && reach < 1-2*capacityTolerance {
 		causes = append(causes, fmt.Sprintf("%s%s needs several resources together, and %s room for %s%% of it: short by %s%%",
 			op.Name, m.limitOf(i), m.holders(i, count), number(100*reach), number(100*(1-reach))))

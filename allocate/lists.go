@@ -79,8 +79,8 @@ func sumOfLargest(items []int, count int, value func(int) float64) float64 {
 }
 
 // filter returns the items to keep, and items itself if that is all of them.
-func filter(items []int, keep func(int) bool) []int {
-	drop := func(item int) bool { return !keep(item) }
+func filter[T any](items []T, keep func(T) bool) []T {
+	drop := func(item T) bool { return !keep(item) }
 	if !slices.ContainsFunc(items, drop) {
 		return items
 	}

@@ -1,6 +1,7 @@
 package allocate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -9,13 +10,40 @@ import (
 // thousands of operators with regions of their own do not take quadratic time.
 const candidateSets = 64
 
+// shortage is a lack in one dimension.
+type shortage struct {
+	dimension int
+	missing   float64
+	word      func(Dimension) string
+}
+
+// worstOf words shortages that differ only in their dimension, once for each
+// resource. It names the worst period, unless all are alike.
+func (m *model) worstOf(short []shortage) []string {
+	var causes []string
+	for len(short) > 0 {
+		resource := m.Dimensions[short[0].dimension].Resource
+		same := func(s shortage) bool { return m.Dimensions[s.dimension].Resource == resource }
+		periods := filter(short, same)
+		worst := slices.MaxFunc(periods, func(a, b shortage) int { return cmp.Compare(a.missing, b.missing) })
+		dimension := m.Dimensions[worst.dimension]
+		alike := filter(periods, func(s shortage) bool { return s.missing == worst.missing })
+		if len(alike) > 1 && len(alike) == len(filter(m.Dimensions, func(d Dimension) bool { return d.Resource == resource })) {
+			dimension.Period = ""
+		}
+		causes, short = append(causes, worst.word(dimension)), slices.DeleteFunc(short, same)
+	}
+	return causes
+}
+
 // capacityCauses finds sets of nodes too small for the operators confined to them.
 func (m *model) capacityCauses() []string {
 	var causes []string
 	movable := filter(m.movable, func(i int) bool { return len(m.eligible[i]) > 0 })
 	for _, nodes := range m.nodeSets(movable) {
 		confined := filter(movable, func(i int) bool { return subset(m.eligible[i], nodes) })
-		for d, dimension := range m.Dimensions {
+		var short []shortage
+		for d := range m.Dimensions {
 			users := filter(confined, func(i int) bool { return m.demand(i, d) > 0 })
 			if len(users) < 2 {
 				continue
@@ -24,11 +52,14 @@ func (m *model) capacityCauses() []string {
 			room := sum(nodes, func(n int) float64 { return max(m.room[n][d], 0) })
 			slack := capacityTolerance * sum(nodes, func(n int) float64 { return max(m.Nodes[n].Free[d], 0) })
 			if need > room+slack {
-				causes = append(causes, m.operatorNames(users)+" together need "+dimension.shortfall(need, m.nodesHave(nodes), room))
-			} else if cause := m.crowding(users, nodes, d); cause != "" {
-				causes = append(causes, cause)
+				short = append(short, shortage{d, need - room, func(dimension Dimension) string {
+					return m.operatorNames(users) + " together need " + dimension.shortfall(need, m.nodesHave(nodes), room)
+				}})
+			} else if word := m.crowding(users, nodes, d); word != nil {
+				short = append(short, shortage{d, need - room, word})
 			}
 		}
+		causes = append(causes, m.worstOf(short)...)
 	}
 	return causes
 }
@@ -51,7 +82,7 @@ func (m *model) nodeSets(operators []int) [][]int {
 }
 
 // crowding finds more whole operators of some size than the nodes have places for.
-func (m *model) crowding(users, nodes []int, d int) string {
+func (m *model) crowding(users, nodes []int, d int) (word func(Dimension) string) {
 	whole := slices.Clone(filter(users, func(i int) bool { return !m.splits(i) && len(m.domain[i]) > 0 }))
 	slices.SortStableFunc(whole, descending(func(i int) float64 { return m.demand(i, d) }))
 	for k, i := range whole {
@@ -62,11 +93,13 @@ func (m *model) crowding(users, nodes []int, d int) string {
 			}
 		}
 		if places <= k && (k+1 == len(whole) || m.demand(whole[k+1], d) < size) {
-			return fmt.Sprintf("%s cannot be split and each need at least %s, but %s room for %d of that size: short by %d",
-				m.operatorNames(whole[:k+1]), m.Dimensions[d].need(size), m.nodesHave(nodes), places, k+1-places)
+			return func(dimension Dimension) string {
+				return fmt.Sprintf("%s cannot be split and each need at least %s, but %s room for %d of that size: short by %d",
+					m.operatorNames(whole[:k+1]), dimension.need(size), m.nodesHave(nodes), places, k+1-places)
+			}
 		}
 	}
-	return ""
+	return nil
 }
 
 // apartCauses finds operators that must all be apart, with too few domains for them.

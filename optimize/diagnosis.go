@@ -55,10 +55,29 @@ func (v *view) causesIn(m *model) []string {
 	}
 	m.connect()
 	causes := m.Diagnose()
-	if closed := v.closedNodes(); len(causes) > 0 && len(closed) > 0 {
+	if len(causes) == 0 {
+		return nil
+	}
+	if closed := v.closedNodes(); len(closed) > 0 {
 		causes = append(causes, "these nodes take no new work: "+brief(closed))
 	}
+	for _, label := range v.unknownDomains() {
+		causes = append(causes, "no node has the label "+label+" that apart_by names, so all count as having one value")
+	}
 	return causes
+}
+
+// unknownDomains returns the apart_by labels that no node has, such as a misspelt one.
+func (v *view) unknownDomains() []string {
+	var labels []string
+	for _, j := range v.region.jobs {
+		for i := range j.query.Operators {
+			labels = append(labels, j.query.Operators[i].ApartBy)
+		}
+	}
+	return filter(sortedSet(labels), func(label string) bool {
+		return label != "" && !slices.ContainsFunc(v.world.nodes, func(n Node) bool { return n.Labels[label] != "" })
+	})
 }
 
 func (v *view) closedNodes() []string {

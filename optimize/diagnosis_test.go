@@ -2,6 +2,7 @@ package optimize_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,5 +50,25 @@ func TestAnAggregateTooWideToSearchIsNotProvenTooLarge(t *testing.T) {
 	_, err := attempt(t, optimize.NewWorld(row(2, nil), nil), optimize.Request{Queries: []query.Query{q}}, unmeasured)
 	if refusal(t, err).Proven {
 		t.Errorf("%v, although two steps would fit", err)
+	}
+}
+
+func TestARefusalGivesEachCauseOnce(t *testing.T) {
+	const lack = ", but n0 has 4 cores free: short by "
+	for operators, want := range map[string][]string{
+		"{name: x, demand: {cpu: 5}}":                              {"q/x needs 5 cores of cpu" + lack + "1 core"},
+		"{name: x, demand: {cpu: [5, 7]}}":                         {"q/x needs 7 cores of cpu in period night" + lack + "3 cores"},
+		"{name: x, node: n0, demand: {cpu: [5, 1]}}":               {"q/x must stay on n0 and needs 5 cores of cpu in period day, but it has 4 cores free: short by 1 core"},
+		"{name: x, demand: {cpu: 3}}, {name: y, demand: {cpu: 3}}": {"q/x and q/y together need 6 cores of cpu" + lack + "2 cores"},
+		"{name: x, node: n0}, {name: y, apart: [x], apart_by: rak}": {
+			"q/y must be apart from q/x, which leaves room for 0% of it",
+			"no node has the label rak that apart_by names, so all count as having one value",
+		},
+	} {
+		queries := parse(t, "{name: q, periods: [day, night], operators: ["+operators+"]}")
+		_, err := attempt(t, optimize.NewWorld(row(1, nil), nil), optimize.Request{Queries: queries}, unmeasured)
+		if got := refusal(t, err).Reasons; !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }

@@ -41,7 +41,7 @@ func Main(args []string) int {
 		cmd.PrintErrf("See '%s --help'.\n", cmd.CommandPath())
 		return exitBadInput
 	}
-	say(cmd, "%v%s", err, advice(err))
+	say(cmd, "%s%s", describe(err), advice(err))
 	return exitStatus(err)
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"syscall"
 
 	"github.com/settle/settle/api"
@@ -46,6 +47,15 @@ func exitStatus(err error) int {
 		return exitBadInput
 	}
 	return exitFailed
+}
+
+// describe words an error, with a line for each cause where a refusal has several.
+func describe(err error) string {
+	refusal, ok := errors.AsType[*optimize.NoPlacementError](err)
+	if !ok || len(refusal.Reasons) < 2 {
+		return err.Error()
+	}
+	return strings.Replace(err.Error(), " "+strings.Join(refusal.Reasons, "; "), "\n  "+strings.Join(refusal.Reasons, "\n  "), 1)
 }
 
 // advice returns a line that says what to do about a failure to reach an agent.
