@@ -142,7 +142,8 @@ func (d delegate) NotifyMerge(nodes []*memberlist.Node) error {
 }
 
 // rival returns the run that holds a name which a newcomer wants. The newcomer
-// is this node if it knows nobody yet, or else n if that came alone.
+// is this node if it is starting or knows nobody yet, or else n if that came alone.
+// A node that is starting may know others already, from news on the rival's pings.
 func (d delegate) rival(n *memberlist.Node, alone bool) (identity, netip.AddrPort, bool) {
 	id, addr := identify(n)
 	d.mu.Lock()
@@ -152,7 +153,7 @@ func (d delegate) rival(n *memberlist.Node, alone bool) (identity, netip.AddrPor
 	case p == nil || p.run == id.run || p.addr == addr || n.State > memberlist.StateSuspect:
 		return id, addr, false
 	case p == d.self:
-		return id, addr, alone || len(d.listed) == 1
+		return id, addr, alone || !d.started.Load() || len(d.listed) == 1
 	default:
 		return p.identity, p.addr, alone && p.state == Alive
 	}

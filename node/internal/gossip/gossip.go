@@ -50,6 +50,7 @@ type Gossip struct {
 	streams  chan struct{} // a slot for each stream that we have open
 
 	listedCount atomic.Int64
+	started     atomic.Bool // set once the first join is over
 	broadcasts  broadcasts
 	fragments   fragments
 	served      served
@@ -122,6 +123,7 @@ func (g *Gossip) Start() error {
 		g.Shutdown()
 		return err
 	}
+	g.started.Store(true)
 	g.mu.Lock()
 	g.publish(true)
 	g.mu.Unlock()
