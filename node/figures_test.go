@@ -184,6 +184,11 @@ func TestFigureNoise(t *testing.T) {
 		}
 		settling := endure(15 * time.Minute)
 		report("noise, 50 nodes and 50 queries: %d moves in 15 minutes of settling, %d in the hour after", settling, endure(time.Hour)-settling)
+		for _, d := range must(s.client(w.names[0]).History(s.ctx, "")).Decisions {
+			if d.Action == api.ActionMove {
+				s.Logf("%s %s: %s", d.At.Format(time.TimeOnly), d.Query, d.Reason)
+			}
+		}
 	})
 }
 

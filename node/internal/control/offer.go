@@ -18,25 +18,35 @@ type offer struct {
 	usual float64
 	// since is when the gain rose above the threshold, and clearSince when it became clear.
 	since, clearSince time.Time
+	// sum and reviews give the mean gain from since on.
+	sum     float64
+	reviews int
 }
 
 // observe takes in a review's gain, and returns when it will have lasted long
-// enough, or false if it is too small.
+// enough, or false if it is too small. Once it has crossed the threshold its mean
+// decides, so that one dip does not put off a move that will come anyway.
 func (o *offer) observe(gain float64, t Tuning, now time.Time) (ripe time.Time, worthwhile bool) {
-	if gain <= t.MinGain+o.usual {
+	threshold := t.MinGain + o.usual
+	if gain <= threshold/2 || (gain <= threshold && o.reviews == 0) {
 		*o = offer{usual: min(t.MinGain, o.usual+habituation*(max(0, gain)-o.usual))}
 		return ripe, false
 	}
-	if o.since.IsZero() {
+	if o.reviews == 0 {
 		o.since = now
 	}
+	o.sum, o.reviews = o.sum+gain, o.reviews+1
 	ripe = o.since.Add(marginalWindows * t.GainWindow)
-	if gain < clearGain*t.MinGain {
-		o.clearSince = time.Time{}
-		return ripe, true
+	if gain >= o.usual+clearGain*t.MinGain {
+		if o.clearSince.IsZero() {
+			o.clearSince = now
+		}
+		return earlier(ripe, o.clearSince.Add(t.GainWindow)), true
 	}
-	if o.clearSince.IsZero() {
-		o.clearSince = now
+	o.clearSince = time.Time{}
+	if mean := o.sum / float64(o.reviews); mean <= threshold && !now.Before(ripe) {
+		*o = offer{usual: min(t.MinGain, mean)}
+		return ripe, false
 	}
-	return earlier(ripe, o.clearSince.Add(t.GainWindow)), true
+	return ripe, true
 }
