@@ -42,7 +42,7 @@ func TestSharedOperatorLastsAsLongAsAReader(t *testing.T) {
 
 		s.every(10*time.Millisecond, func() {
 			if s.query("second").State == api.Placed && s.assignment("b", "first.work").Phase != api.Run {
-				s.Error("the shared operator stopped under its reader")
+				s.Errorf("the shared operator stopped under its reader; b runs %+v\n%s", s.assignments("b"), s.describe())
 			}
 		})
 		must(s.client("c").Remove(s.ctx, "first"))

@@ -36,6 +36,9 @@ func (c *Controller) replan(ctx context.Context, j job) (err error) {
 	if err := checkFlight(e, j.need); err != nil {
 		return c.noteObstacle(ctx, j, err)
 	}
+	if j.need.cause == catalog.Sharing {
+		c.deliverKeepers(ctx, e)
+	}
 	for range attempts {
 		s := c.newStudy(j.need.spec)
 		s.shunned = j.task.shunned

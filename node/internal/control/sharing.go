@@ -1,6 +1,7 @@
 package control
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -41,6 +42,19 @@ func (c *Controller) running(e catalog.Entry) (p query.Placement, change string)
 		p.Operators = append(p.Operators, op)
 	}
 	return p, change
+}
+
+// deliverKeepers tells a query's hosts what has become of the queries that it reuses
+// from. Until they know, they count an inherited operator as another's, and the
+// query would move it for lack of room.
+func (c *Controller) deliverKeepers(ctx context.Context, e catalog.Entry) {
+	told := map[string]bool{"": true, e.Name: true}
+	for _, op := range e.Stored.Current.Placed().Operators {
+		if keeper, _, _ := strings.Cut(op.Reuses, "/"); !told[keeper] {
+			told[keeper] = true
+			c.Deliver(ctx, keeper, e.Stored.Hosts())
+		}
+	}
 }
 
 // providers returns the other queries that run something which specs could reuse.

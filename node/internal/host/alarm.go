@@ -51,7 +51,7 @@ func (h *Host) cuts(now time.Time) map[string]query.Resources {
 	staying := grants.Claims{}
 	for name := range h.table.Granted() {
 		p := h.Catalog.Entry(name).Live()
-		held := h.claims(name, p.Current)
+		held := h.claims(h.Catalog, name, p.Current)
 		movable := p.Current.Claims(h.Node.Name, func(op query.PlacedOperator) bool {
 			return held[p.Current.IDs[op.Name]] != nil && p.Current.Declared(op).Node == ""
 		})

@@ -38,13 +38,13 @@ func (h *Host) restoreGrants() error {
 }
 
 // claims returns what a query's deployment needs here, for the operators that it keeps.
-func (h *Host) claims(name string, d *catalog.Deployment) grants.Claims {
-	return d.Claims(h.Node.Name, func(op query.PlacedOperator) bool { return h.Catalog.Keeps(name, d.IDs[op.Name]) })
+func (h *Host) claims(c *catalog.Catalog, name string, d *catalog.Deployment) grants.Claims {
+	return d.Claims(h.Node.Name, func(op query.PlacedOperator) bool { return c.Keeps(name, d.IDs[op.Name]) })
 }
 
 // outgoing returns as much of what a move leaves as was granted. The lock is held.
-func (h *Host) outgoing(e catalog.Entry) grants.Claims {
-	claims := h.claims(e.Name, e.Live().Previous)
+func (h *Host) outgoing(c *catalog.Catalog, e catalog.Entry) grants.Claims {
+	claims := h.claims(c, e.Name, e.Live().Previous)
 	maps.DeleteFunc(claims, func(id string, usage query.Usage) bool {
 		held, ok := h.table.Claim(id)
 		return !ok || grants.Fits(held, usage, nil) != nil
@@ -60,35 +60,47 @@ type admission struct {
 }
 
 // reconcile brings the grants of some queries in line with their placements. A
-// grant takes effect only once it is on disk.
+// grant takes effect only once it is on disk. All are judged on one state of the
+// catalog and take effect together, so that a shared operator passes from one
+// keeper to the next without a gap.
 func (h *Host) reconcile(names ...string) {
 	h.writing.Lock()
 	defer h.writing.Unlock()
-	for _, a := range h.admit(names) {
-		var value []byte
-		var err error
-		if len(a.claims) > 0 {
-			value, err = json.Marshal(a.claims)
+	var changes []admission
+	h.mu.Lock()
+	h.Catalog.Read(func(still *catalog.Catalog) { changes = h.admit(still, names) })
+	h.mu.Unlock()
+
+	failures := make([]error, len(changes))
+	for i, a := range changes {
+		if failures[i] = h.storeGrants(a); failures[i] != nil {
+			h.StoreFailed(failures[i])
 		}
-		if err == nil {
-			err = h.Store.SetLocal(grantsKey+a.entry.Name, value)
-		}
-		if err != nil {
-			h.StoreFailed(err)
-		}
-		h.grant(a, err)
+	}
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for i, a := range changes {
+		h.grant(a, failures[i])
 	}
 }
 
+func (h *Host) storeGrants(a admission) (err error) {
+	var value []byte
+	if len(a.claims) > 0 {
+		if value, err = json.Marshal(a.claims); err != nil {
+			return err
+		}
+	}
+	return h.Store.SetLocal(grantsKey+a.entry.Name, value)
+}
+
 // admit reserves what each query may have, and returns those whose grants change.
-// All are reserved before any is given up, so that a shared operator passes from
-// one keeper to the next without a gap.
-func (h *Host) admit(names []string) []admission {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+// It adds the queries that inherit an operator from these. The lock is held.
+func (h *Host) admit(c *catalog.Catalog, names []string) []admission {
 	for _, name := range names {
 		for id := range h.table.Granted()[name] {
-			if keeper, ok := h.Catalog.Keeper(id); ok && !slices.Contains(names, keeper.Name) {
+			if keeper, ok := c.Keeper(id); ok && !slices.Contains(names, keeper.Name) {
 				names = append(names, keeper.Name)
 			}
 		}
@@ -96,9 +108,9 @@ func (h *Host) admit(names []string) []admission {
 	now := time.Now()
 	var changes []admission
 	for _, name := range names {
-		e := h.Catalog.Entry(name)
-		wanted, granted := h.claims(name, e.Live().Current), h.table.Granted()[name]
-		outgoing := h.outgoing(e)
+		e := c.Entry(name)
+		wanted, granted := h.claims(c, name, e.Live().Current), h.table.Granted()[name]
+		outgoing := h.outgoing(c, e)
 		wanted.Cover(outgoing)
 		a := admission{entry: e, claims: wanted}
 		if !sameClaims(wanted, granted) {
@@ -121,9 +133,8 @@ func sameClaims(a, b grants.Claims) bool {
 	return (len(a) == 0 && len(b) == 0) || reflect.DeepEqual(a, b)
 }
 
+// grant puts an admission into effect, if it was stored. The lock is held.
 func (h *Host) grant(a admission, storeErr error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
 	name := a.entry.Name
 	if storeErr != nil {
 		a.refusal = fmt.Errorf("cannot store its grants: %w", storeErr)
