@@ -7,8 +7,9 @@ const (
 	// So a gain below clearGain times the least one has to last marginalWindows windows.
 	clearGain       = 2
 	marginalWindows = 6
-	// habituation is the weight of one review in the usual gain.
-	habituation = 0.25
+	// The usual gain rises quickly and falls slowly, so that it also covers a gain that
+	// comes and goes. These are the weights of one review.
+	rising, falling = 0.5, 0.05
 )
 
 // offer follows what reviews find that a move would save, as a part of the cost.
@@ -29,7 +30,7 @@ type offer struct {
 func (o *offer) observe(gain float64, t Tuning, now time.Time) (ripe time.Time, worthwhile bool) {
 	threshold := t.MinGain + o.usual
 	if gain <= threshold/2 || (gain <= threshold && o.reviews == 0) {
-		*o = offer{usual: min(t.MinGain, o.usual+habituation*(max(0, gain)-o.usual))}
+		o.passUp(max(0, gain, o.mean()), t)
 		return ripe, false
 	}
 	if o.reviews == 0 {
@@ -44,9 +45,19 @@ func (o *offer) observe(gain float64, t Tuning, now time.Time) (ripe time.Time, 
 		return earlier(ripe, o.clearSince.Add(t.GainWindow)), true
 	}
 	o.clearSince = time.Time{}
-	if mean := o.sum / float64(o.reviews); mean <= threshold && !now.Before(ripe) {
-		*o = offer{usual: min(t.MinGain, mean)}
+	if o.mean() <= threshold && !now.Before(ripe) {
+		o.passUp(o.mean(), t)
 		return ripe, false
 	}
 	return ripe, true
+}
+
+func (o *offer) mean() float64 { return o.sum / float64(max(1, o.reviews)) }
+
+func (o *offer) passUp(gain float64, t Tuning) {
+	weight := falling
+	if gain > o.usual {
+		weight = rising
+	}
+	*o = offer{usual: min(t.MinGain, o.usual+weight*(gain-o.usual))}
 }
