@@ -249,3 +249,18 @@ func TestPlanOnNodesInUseKeepsItsProof(t *testing.T) {
 		}
 	})
 }
+
+func TestPinFarFromTheOwnerIsStillPlaced(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		s.net.SetRTT(func(from, to string) time.Duration {
+			if from != "b" && to != "b" {
+				return 1600 * time.Millisecond
+			}
+			return 10 * time.Millisecond
+		})
+		for i := range 6 { // enough that a or c owns one
+			s.place(parse("{name: q%d, operators: [{name: x, node: a}, {name: y, node: c}]}", i))
+		}
+	})
+}

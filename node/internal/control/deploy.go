@@ -79,8 +79,16 @@ func (c *Controller) deploy(ctx context.Context, j job, pr proposal) error {
 // knows whether it is dead.
 const silence = 15 * time.Second
 
+// slowCallTime is given to a node that did not answer and yet is needed, as a pin at
+// the end of a very slow path is.
+const slowCallTime = 4 * callTime
+
 func (c *Controller) reserve(ctx context.Context, t *task, hosts []string, request func(string) peer.ReserveRequest) error {
-	ctx, cancel := context.WithTimeout(ctx, callTime)
+	limit := callTime
+	if slices.ContainsFunc(hosts, func(node string) bool { return time.Now().Before(t.shunned[node]) }) {
+		limit = slowCallTime
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	replies, failures := peer.Reserve.CallAll(ctx, c.gossip, hosts, request)
 	var err error
