@@ -136,9 +136,10 @@ func TestFigureTreesByRealAgents(t *testing.T) {
 				widest := 0
 				for i, q := range queries {
 					answer := must(s.client(w.names[i]).Submit(s.ctx, q))
-					if answer.State != api.Placed {
-						s.Fatalf("%s is %s: %q", q.Name, answer.State, answer.Reasons)
-					}
+					s.within(time.Minute, q.Name+" is placed", func() bool { // some paths take seconds
+						answer = s.queryAt(w.names[i], q.Name)
+						return answer.State == api.Placed
+					})
 					ratios = append(ratios, answer.Plan.Queries[0].Price(q, query.DefaultObjective(), w).Total()/best.Queries[q.Name])
 					widest = max(widest, len(answer.Plan.Region))
 					must(s.client(w.names[i]).Remove(s.ctx, q.Name))

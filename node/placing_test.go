@@ -260,7 +260,9 @@ func TestPinFarFromTheOwnerIsStillPlaced(t *testing.T) {
 			return 10 * time.Millisecond
 		})
 		for i := range 6 { // enough that a or c owns one
-			s.place(parse("{name: q%d, operators: [{name: x, node: a}, {name: y, node: c}]}", i))
+			q := parse("{name: q%d, operators: [{name: x, node: a}, {name: y, node: c}]}", i)
+			must(s.client("a").Submit(s.ctx, q))
+			s.settlesOn(20*time.Second, q.Name, "y", "c")
 		}
 	})
 }

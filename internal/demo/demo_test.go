@@ -74,7 +74,7 @@ func TestVisitorLoadsKillsAndRevives(t *testing.T) {
 			{"POST /demo/nodes/atlantis/kill", "", http.StatusNotFound, "atlantis"},
 			{"POST /demo/nodes/frankfurt/kill", "", http.StatusNoContent, ""},
 			{"GET /demo", "", http.StatusOK, `{"name":"frankfurt","running":false}`},
-			{"GET /v1/status", "", http.StatusOK, `"load":{"cpu":0.9}`},
+			{"GET /v1/status", "", http.StatusOK, `"load":{"cpu":0.9,`},
 			{"POST /demo/nodes/dublin/kill", "", http.StatusConflict, "last running"},
 			{"POST /demo/nodes/frankfurt/revive", "", http.StatusNoContent, ""},
 			{"GET /v1/status", "", http.StatusOK, `"alive":2`},
