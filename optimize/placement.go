@@ -126,7 +126,7 @@ func demands(placements []query.Placement) map[string]query.Usage {
 		for _, op := range p.Operators {
 			if op.Reuses == "" {
 				for node, share := range op.Shares {
-					used[node] = used[node].Plus(share, op.Demand)
+					used[node] = used[node].Add(share, op.Demand)
 				}
 			}
 		}

@@ -34,7 +34,7 @@ func (a *audit) checkCapacity(queries []Query, circuits []*placedCircuit) {
 		for _, v := range c.Vertices {
 			if op := c.placed[v.Name]; op.Reuses == "" && v.Demand != nil {
 				for node, share := range op.Shares {
-					used[node] = used[node].Plus(share, v.Demand)
+					used[node] = used[node].Add(share, v.Demand)
 				}
 			}
 		}

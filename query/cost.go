@@ -22,6 +22,7 @@ func (p Placement) Price(q Query, o Objective, net Network) Breakdown {
 		pinned[q.Operators[i].Name] = q.Operators[i].Node != ""
 	}
 	placed := p.byName()
+	penalties := map[string]float64{} // by node, since a split plan has many flows into each
 	var cost Breakdown
 	for _, s := range p.Streams {
 		reader, weight := placed[s.To], o.StreamWeight(s.Rate)
@@ -31,10 +32,14 @@ func (p Placement) Price(q Query, o Objective, net Network) Breakdown {
 		penalised := !pinned[reader.Name] && !pinned[reader.CopyOf]
 		for _, flow := range s.Flows {
 			cost.Traffic += weight * flow.Share * net.RTT(flow.From, flow.To)
-			if penalised {
-				node, _ := net.Node(flow.To)
-				cost.Load += weight * flow.Share * o.Penalty(node.Load)
+			if !penalised {
+				continue
 			}
+			if _, known := penalties[flow.To]; !known {
+				node, _ := net.Node(flow.To)
+				penalties[flow.To] = o.Penalty(node.Load)
+			}
+			cost.Load += weight * flow.Share * penalties[flow.To]
 		}
 	}
 	return cost

@@ -29,6 +29,21 @@ func (u Usage) Plus(factor float64, v Usage) Usage {
 	return u.Combine(v, func(a, b float64) float64 { return a + factor*b })
 }
 
+// Add is [Usage.Plus] for a running total: like append, it may write to u.
+func (u Usage) Add(factor float64, v Usage) Usage {
+	for period := range v {
+		if u[period] == nil {
+			return u.Plus(factor, v)
+		}
+	}
+	for period, total := range u {
+		for resource, amount := range v.In(period) {
+			total[resource] += factor * amount
+		}
+	}
+	return u
+}
+
 // Combine applies f to each resource in every period that u or v names.
 func (u Usage) Combine(v Usage, f func(a, b float64) float64) Usage {
 	result := make(Usage, max(len(u), len(v)))

@@ -49,7 +49,8 @@ func (p *planner) check(offlineOnly ...string) error {
 
 // solveTime returns the part of the time limit that leaves room to check and print.
 func (p *planner) solveTime() time.Duration {
-	return p.timeLimit - min(p.timeLimit/25, 200*time.Millisecond)
+	const least, most = 60 * time.Millisecond, 200 * time.Millisecond
+	return p.timeLimit - min(max(p.timeLimit/25, least), most, p.timeLimit/3)
 }
 
 // read returns the cluster and the queries, or the faults of all the files together.
