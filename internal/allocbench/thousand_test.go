@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"syscall"
 	"testing"
 
@@ -20,7 +21,9 @@ func BenchmarkThousand(b *testing.B) {
 	for _, spare := range []int{200, 2000} {
 		b.Run(fmt.Sprint("spare-", spare), func(b *testing.B) {
 			p := alloctest.Scenario3(1, 1000, spare)
-			r := plan(b, writeCase(b, p), "--time-limit", "10s")
+			folder := writeCase(b, p)
+			resetOwnPeak(b)
+			r := plan(b, folder, "--time-limit", "10s")
 			servers, shares := footprint(r)
 			if r.plan.Bound == nil {
 				b.Fatal("the plan has no bound")
@@ -30,6 +33,19 @@ func BenchmarkThousand(b *testing.B) {
 				"gap-%": 100 * (r.plan.Cost / *r.plan.Bound - 1), "shares/operator": shares,
 			})
 		})
+	}
+}
+
+// resetOwnPeak keeps earlier benchmarks out of the figure: Linux starts a child's
+// peak memory at its parent's.
+func resetOwnPeak(b *testing.B) {
+	b.Helper()
+	if runtime.GOOS != "linux" {
+		return
+	}
+	debug.FreeOSMemory()
+	if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
+		b.Fatal(err)
 	}
 }
 
