@@ -6,6 +6,7 @@ linters:
     - bodyclose
     - copyloopvar
     - errorlint
+    - forbidigo
     - gocritic
     - intrange
     - misspell
@@ -16,6 +17,10 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    forbidigo:
+      forbid:
+        - pattern: ^synctest\.Test$
+          msg: it can crash under the race detector; use bubble.Test
     misspell:
       locale: UK
       # Identifiers follow Go's libraries, so only comments are held to the locale.

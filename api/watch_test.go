@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/settle/settle/api"
+	"github.com/settle/settle/internal/bubble"
 )
 
 // condition is how a fake agent answers.
@@ -124,7 +125,7 @@ func TestWatch(t *testing.T) {
 		"reads that never block":  {[]agentState{{cached, 5, 1}}, moment, []uint64{1}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
+			bubble.Test(t, func(t *testing.T) {
 				agent, client := newFakeAgent(t)
 				ctx, cancel := context.WithCancel(t.Context())
 				go func() {
@@ -153,7 +154,7 @@ func TestWatch(t *testing.T) {
 }
 
 func TestWatchBacksOff(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		agent, client := newFakeAgent(t)
 		agent.set(agentState{condition: down})
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
@@ -170,7 +171,7 @@ func TestWatchBacksOff(t *testing.T) {
 }
 
 func TestWatchKeepsConfirmingUnderASlowLoop(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		agent, client := newFakeAgent(t)
 		var epochs []uint64
 		for list := range client.Watch(t.Context(), api.Confirming()) {

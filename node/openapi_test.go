@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/getkin/kin-openapi/openapi3"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/api"
+	"github.com/settle/settle/internal/bubble"
 	"github.com/settle/settle/internal/netem"
 	"github.com/settle/settle/node"
 	"github.com/settle/settle/node/internal/httpapi"
@@ -138,7 +138,7 @@ type apiTour struct {
 }
 
 func TestHandlersMatchOpenAPI(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		tour := startAPITour(t)
 		tour.reads()
 		tour.queries()

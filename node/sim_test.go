@@ -15,11 +15,11 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/api"
+	"github.com/settle/settle/internal/bubble"
 	"github.com/settle/settle/internal/netem"
 	"github.com/settle/settle/node/internal/ledger"
 	"github.com/settle/settle/query"
@@ -63,7 +63,7 @@ func (n *simNode) RoundTrip(r *http.Request) (*http.Response, error) {
 // simulate runs a scenario, and then stops all that it started.
 func simulate(t *testing.T, seed uint64, scenario func(*sim)) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		s := &sim{T: t, net: netem.New(seed), nodes: map[string]*simNode{}, ctx: t.Context(), over: make(chan struct{})}
 		defer func() {
 			close(s.over)

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/internal/bubble"
 	"github.com/settle/settle/optimize"
 	"github.com/settle/settle/query"
 )
@@ -21,7 +21,7 @@ func (dawdler) Solve(ctx context.Context, _ *allocate.Problem, _ allocate.Option
 }
 
 func TestALargeRequestLeavesTimeToCheckAndPrint(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		q := query.Query{Name: "q"}
 		for i := range 4000 {
 			q.Operators = append(q.Operators, query.Operator{Name: fmt.Sprint("op", i)})

@@ -8,12 +8,12 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/internal/benchdir"
+	"github.com/settle/settle/internal/bubble"
 	"github.com/settle/settle/optimize"
 	"github.com/settle/settle/query"
 )
@@ -35,7 +35,7 @@ func (bounded) Solve(ctx context.Context, p *allocate.Problem, opts allocate.Opt
 
 // inVirtualTime runs test on a demo of cluster.
 func inVirtualTime(t *testing.T, cluster query.Cluster, test func(*testing.T, *Demo)) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		d := must(Start(t.Context(), Config{Cluster: cluster, Solver: bounded{}}))
 		defer func() {
 			if err := d.Close(); err != nil {

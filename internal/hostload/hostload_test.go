@@ -7,13 +7,14 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
-	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/shirou/gopsutil/v4/cpu"
 	"github.com/shirou/gopsutil/v4/mem"
+
+	"github.com/settle/settle/internal/bubble"
 )
 
 // fakeMachine has 1000 bytes of memory, and CPUs that are each steadily busy.
@@ -158,7 +159,7 @@ func TestMeasures(t *testing.T) {
 		"affinity of renumbered CPUs": {limits: files{"proc/self/status": "Cpus_allowed_list:\t8-11"}, want: wholeHost},
 	} {
 		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
+			bubble.Test(t, func(t *testing.T) {
 				m := &fakeMachine{start: time.Now().Add(-time.Hour), busy: []float64{1, 0, 0, 0}, available: 800}
 				if c.busy != nil {
 					m.busy = c.busy

@@ -5,8 +5,9 @@ import (
 	"io"
 	"syscall"
 	"testing"
-	"testing/synctest"
 	"time"
+
+	"github.com/settle/settle/internal/bubble"
 )
 
 // arrivals sends n packets, and returns how long each that arrived took.
@@ -23,7 +24,7 @@ func arrivals(from, to *Transport, n int) (delays []time.Duration) {
 }
 
 func TestPacketsAreDelayedLostCutAndCounted(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		n := New(1)
 		n.SetRTT(func(_, _ string) time.Duration { return 100 * time.Millisecond })
 		n.SetJitter(0.1)
@@ -48,7 +49,7 @@ func TestPacketsAreDelayedLostCutAndCounted(t *testing.T) {
 }
 
 func TestStreamsStallInAPartition(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		n := New(1)
 		a, b := n.Attach("a"), n.Attach("b")
 		near, err := a.DialTimeout(b.Addr(), time.Second)

@@ -3,9 +3,9 @@ package gossip
 import (
 	"fmt"
 	"testing"
-	"testing/synctest"
 	"time"
 
+	"github.com/settle/settle/internal/bubble"
 	"github.com/settle/settle/internal/netem"
 	"github.com/settle/settle/query"
 )
@@ -19,7 +19,7 @@ type cluster struct {
 
 // simulate runs a test in virtual time, on n nodes that have met.
 func simulate(t *testing.T, n int, rtt time.Duration, test func(*cluster)) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		c := &cluster{T: t, net: netem.New(1)}
 		t.Cleanup(func() { time.Sleep(15 * time.Second) })
 		c.net.SetRTT(func(_, _ string) time.Duration { return rtt })

@@ -7,11 +7,11 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/settle/settle/internal/bubble"
 	"github.com/settle/settle/internal/netem"
 	"github.com/settle/settle/node/internal/gossip"
 )
@@ -33,7 +33,7 @@ type cluster struct {
 
 // simulate runs a test in virtual time, on n nodes up to 150 ms apart that have met.
 func simulate(t *testing.T, n int, seed uint64, test func(*cluster)) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		c := &cluster{T: t, net: netem.New(seed)}
 		c.net.SetRTT(func(a, b string) time.Duration {
 			apart := math.Abs(float64(xxhash.Sum64String(a)%146) - float64(xxhash.Sum64String(b)%146))

@@ -8,9 +8,10 @@ import (
 	"path/filepath"
 	"reflect"
 	"testing"
-	"testing/synctest"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/settle/settle/internal/bubble"
 )
 
 func must(t *testing.T, err error) {
@@ -21,7 +22,7 @@ func must(t *testing.T, err error) {
 }
 
 func TestLockedAndNewerStoresAreRefused(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
 		s, err := Open(dir, Options{})
 		must(t, err)
