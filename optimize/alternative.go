@@ -45,12 +45,25 @@ func (e *explainer) alternative(i, id int) query.Alternative {
 		out.ExtraCost, out.Reason = new(0.0), "it runs there"
 		return out
 	}
-	if out.Reason = e.forbids(i, id); out.Reason != "" {
-		if share := fractionOn(parts, id); share > 0 {
-			out.Reason = fmt.Sprintf("%.3g%% of it runs there; for all of it, %s", 100*share, out.Reason)
-		}
-		return out
+	switch rules, share := e.forbids(i, id), fractionOn(parts, id); {
+	case rules == "":
+		out.ExtraCost, out.Reason = e.priceMove(i, id)
+	case share > 0:
+		out.Reason = fmt.Sprintf("%.3g%% of it runs there; for all of it, %s", 100*share, rules)
+	case x.Splits() && rules == strings.Join(e.shortfalls(i, e.host(id)), "; "):
+		// A part may fit, so the lack of room is only half the answer.
+		_, costs := e.priceMove(i, id)
+		out.Reason = fmt.Sprintf("for all of it, %s; given room, %s", rules, costs)
+	default:
+		out.Reason = rules
 	}
+	return out
+}
+
+// priceMove returns what moving the whole of a vertex to a node would add, and that
+// in words. The cost is nil where the present one is endless.
+func (e *explainer) priceMove(i, id int) (extra *float64, words string) {
+	x, parts := &e.design.circuit.Vertices[i], e.design.parts[i]
 	now := e.present(i)
 	load := e.job.entering(x) * e.host(id).penalty(e.job)
 	change := query.Breakdown{
@@ -59,18 +72,16 @@ func (e *explainer) alternative(i, id int) query.Alternative {
 		Load:    load - now.Load,
 	}
 	if now.Traffic == never {
-		out.Reason = "it would restore a stream that is cut where it runs now"
-		return out
+		return nil, "it would restore a stream that is cut where it runs now"
 	}
-	out.ExtraCost = new(change.Total())
-	out.Reason = fmt.Sprintf("traffic %+.4g, load %+.4g, node prices %+.4g", change.Traffic, change.Load, change.Price)
+	words = fmt.Sprintf("traffic %+.4g, load %+.4g, node prices %+.4g", change.Traffic, change.Load, change.Price)
 	if move := e.region.request.Moves.onto(x, parts, id); move > 0 {
-		out.Reason += fmt.Sprintf("; the move itself costs %.4g", move)
+		words += fmt.Sprintf("; the move itself costs %.4g", move)
 	}
 	if _, inRegion := slices.BinarySearch(e.job.nodes, e.region.members(id)[0]); !inRegion {
-		out.Reason += "; the node is outside the region"
+		words += "; the node is outside the region"
 	}
-	return out
+	return new(change.Total()), words
 }
 
 // present returns the traffic and load cost of a vertex's streams as they are.

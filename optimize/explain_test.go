@@ -84,3 +84,14 @@ func TestExplainWordsAShortageOnceAtItsWorst(t *testing.T) {
 		}
 	}
 }
+
+func TestExplainPricesANodeWhereOnlyAPartWouldFit(t *testing.T) {
+	nodes := row(3, nil)
+	nodes[2].Capacity[query.CPU] = 1
+	queries := parse(t, `{name: q, operators: [{name: in, node: n0, rate: 5MB/s}, {name: x, inputs: [in], distribution: free, demand: {cpu: 2}}]}`)
+	got := explain(t, optimize.NewWorld(nodes, nil), queries, "n2").Operators[1].Alternatives[0]
+	const want = "for all of it, it has 1 of cpu left, and 2 is needed; given room, traffic +10, load +0, node prices +0"
+	if got.Reason != want || got.ExtraCost != nil {
+		t.Errorf("got %q at a cost of %v, want %q and no cost", got.Reason, got.ExtraCost, want)
+	}
+}
