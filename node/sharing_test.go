@@ -144,3 +144,27 @@ func TestReaderIsLookedAfterWhileItsSharedSourceIsDead(t *testing.T) {
 		s.within(5*time.Second, "the reader leaves c", func() bool { return s.hosts("q", "out") == "d" })
 	})
 }
+
+func TestSharedOperatorOutlivesItsKeeperThoughItsHeirDeclaresTooMuch(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		s.place(reader("first", "slow", "b"))
+		greedy := reader("second", "slow", "c")
+		greedy.Operators[1].Demand[query.CPU] = query.Amount{5}
+		s.place(greedy)
+		must(s.client("c").Remove(s.ctx, "first"))
+		time.Sleep(30 * time.Second)
+		if a := s.assignment("a", "first.work"); a.Query != "second" || a.Phase != api.Run || s.committed("a") != 3 {
+			s.Fatalf("a runs %+v, and has committed %v", s.assignments("a"), s.committed("a"))
+		}
+		if len(s.query("second").Reasons) == 0 {
+			s.Error("second does not say that its demand fits nowhere")
+		}
+
+		s.add("d", cores(8))
+		s.settlesOn(time.Minute, "second", "work", "d")
+		if s.converges(); s.committed("a") != 0 || s.committed("d") != 5 {
+			s.Errorf("a and d have committed %v and %v", s.committed("a"), s.committed("d"))
+		}
+	})
+}

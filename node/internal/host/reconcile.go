@@ -45,11 +45,24 @@ func (h *Host) claims(c *catalog.Catalog, name string, d *catalog.Deployment) gr
 // outgoing returns as much of what a move leaves as was granted. The lock is held.
 func (h *Host) outgoing(c *catalog.Catalog, e catalog.Entry) grants.Claims {
 	claims := h.claims(c, e.Name, e.Live().Previous)
+	h.inherit(e.Live().Previous, claims)
 	maps.DeleteFunc(claims, func(id string, usage query.Usage) bool {
 		held, ok := h.table.Claim(id)
 		return !ok || grants.Fits(held, usage, nil) != nil
 	})
 	return claims
+}
+
+// inherit keeps each operator that d has yet to take over within the grant that it
+// runs under. Its heir may declare more than fits, and a refusal would stop it.
+// The lock is held.
+func (h *Host) inherit(d *catalog.Deployment, wanted grants.Claims) {
+	for id, usage := range wanted {
+		op, _ := d.Find(id)
+		if held, runs := h.table.Claim(id); runs && op.Reuses != "" {
+			wanted[id] = usage.Combine(held, func(a, b float64) float64 { return min(a, b) })
+		}
+	}
 }
 
 // admission is the grants that a query is about to have.
@@ -110,6 +123,7 @@ func (h *Host) admit(c *catalog.Catalog, names []string) []admission {
 	for _, name := range names {
 		e := c.Entry(name)
 		wanted, granted := h.claims(c, name, e.Live().Current), h.table.Granted()[name]
+		h.inherit(e.Live().Current, wanted)
 		outgoing := h.outgoing(c, e)
 		wanted.Cover(outgoing)
 		a := admission{entry: e, claims: wanted}
