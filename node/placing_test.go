@@ -138,6 +138,24 @@ func TestStaleLoadTakesNoNewWork(t *testing.T) {
 	})
 }
 
+func TestWorkPinnedToAStaleNodeWaitsForItsLoad(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		s.place(pipeline("grown", "a", "a", "node: a, demand: {cpu: 1}"))
+		must(s.client("a").ReportLoad(s.ctx, query.Resources{query.CPU: 0.1}, time.Second))
+		time.Sleep(3 * time.Second)
+		fresh := must(s.client("b").Submit(s.ctx, pipeline("fresh", "a", "a", "node: a, demand: {cpu: 1}")))
+		if fresh.State != api.Pending || !strings.Contains(strings.Join(fresh.Reasons, ""), "stale") {
+			s.Errorf("new work is %s: %q", fresh.State, fresh.Reasons)
+		}
+		if grown := must(s.client("b").Submit(s.ctx, pipeline("grown", "a", "a", "node: a, demand: {cpu: 2}"))); grown.State != api.Pending {
+			s.Errorf("grown work is %s", grown.State)
+		}
+		s.load("a", 0.1)
+		s.within(time.Minute, "both are placed", func() bool { return s.committed("a") == 3 })
+	})
+}
+
 func TestPairThatCannotReachEachOtherCarriesNoStream(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
 		s.line(map[string]float64{"a": 0, "b": 10, "c": 30, "d": 40}, cores(0))

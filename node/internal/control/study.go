@@ -153,8 +153,9 @@ func isNoPlacement(err error) bool {
 	return is
 }
 
-// checkPins refuses to start anything on a node that cannot be told. A pin that
-// ran there before stays in the plan, so that the rest of the query can still move.
+// checkPins refuses to start anything on a node that cannot be told, or work on one
+// that takes none. A pin that ran there before stays in the plan, so that the rest
+// of the query can still move.
 func (s *study) checkPins() error {
 	var reasons []string
 	for _, q := range s.request.Queries {
@@ -162,10 +163,15 @@ func (s *study) checkPins() error {
 			reasons = append(reasons, fmt.Sprintf("no agent's config defines cost space %q", q.Space))
 		}
 		for _, op := range q.Operators {
-			_, known := s.members.Get(op.Node)
+			member, known := s.members.Get(op.Node)
 			_, ran := s.held[op.Node]
 			switch {
-			case op.Node == "" || s.members.Alive(op.Node):
+			case op.Node == "":
+			case s.members.Alive(op.Node):
+				// One with a signature may be reused, and then needs no room.
+				if why := s.state(member).Closed; why != "" && !ran && len(op.Demand) > 0 && op.Signature == "" {
+					reasons = append(reasons, fmt.Sprintf("operator %s is pinned to %s, which takes no new work: %s", op.Name, op.Node, why))
+				}
 			case !known:
 				reasons = append(reasons, fmt.Sprintf("operator %s is pinned to %s, which is not in the cluster", op.Name, op.Node))
 			case !ran:

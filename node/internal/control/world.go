@@ -107,7 +107,7 @@ func (s *study) node(m gossip.Member, l leeway) optimize.Node {
 	case time.Now().Before(s.shunned[m.Name]):
 		keepsOnly("it did not answer in time")
 	}
-	if n.Admission == optimize.RunningOnly && l != growing && !s.pins(m.Name) {
+	if n.Admission == optimize.RunningOnly && l != growing && (state.Closed != "" || !s.pins(m.Name)) {
 		n.Room = smaller(n.Room, state.Held)
 	}
 	n.Room = larger(n.Room.Plus(-1, s.withheld[m.Name]), nil)
