@@ -132,7 +132,7 @@ func (in Input) feeds(parts []Vertex, reader Kind) []Feed {
 	for i, part := range parts {
 		feeds[i] = Feed{From: part.Name, Rate: part.Rate, input: part.Name, substream: in.Rate != nil}
 		if in.Rate != nil {
-			feeds[i].Rate = *in.Rate * proportion(part.Rate, output, 1, len(parts))
+			feeds[i].Rate = in.RateOf(output) * proportion(part.Rate, output, 1, len(parts))
 		}
 		if reader == Join {
 			// A step that joined only some copies would miss matches.

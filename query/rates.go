@@ -8,16 +8,17 @@ func (q Query) Rates() map[string]float64 {
 	for _, op := range q.producersFirst() {
 		var entering float64
 		for _, in := range op.Inputs {
-			entering += in.rateOf(rates[in.From])
+			entering += in.RateOf(rates[in.From])
 		}
 		rates[op.Name] = op.rateFrom(entering)
 	}
 	return rates
 }
 
-// rateOf returns how much of its producer's output the input reads.
-func (in Input) rateOf(output float64) float64 {
-	if in.Rate != nil {
+// RateOf returns how much of its producer's output the input reads. A profile can
+// bring that output below a declared substream; an output of 0 is unknown.
+func (in Input) RateOf(output float64) float64 {
+	if in.Rate != nil && (output == 0 || *in.Rate < output) {
 		return *in.Rate
 	}
 	return output

@@ -53,13 +53,16 @@ func trace(spec query.Query, placed query.Placement, seen Observations) map[stri
 }
 
 // growth is the factor by which the stream from sender to reader is off. A
-// substream keeps the rate that it declares.
+// substream keeps the rate that it declares, as far as the sender has it.
 func growth(sender flow, reader query.Operator, from string) float64 {
-	isSubstream := func(in query.Input) bool { return in.From == from && in.Rate != nil }
-	if sender.plannedOut == 0 || slices.ContainsFunc(reader.Inputs, isSubstream) {
+	planned, seen := sender.plannedOut, sender.out
+	if i := slices.IndexFunc(reader.Inputs, func(in query.Input) bool { return in.From == from }); i >= 0 {
+		planned, seen = reader.Inputs[i].RateOf(planned), reader.Inputs[i].RateOf(seen)
+	}
+	if planned == 0 {
 		return 1
 	}
-	return sender.out / sender.plannedOut
+	return seen / planned
 }
 
 func declaration(spec query.Query, name string) query.Operator {

@@ -31,14 +31,10 @@ func TestSeriesIgnoresASpikeAndRemembersAPeak(t *testing.T) {
 	}
 }
 
-func TestCorrect(t *testing.T) {
-	specs, err := query.ParseQueries("test", []byte(`
-name: q
-operators:
-  - {name: x, node: a, rate: 100}
-  - {name: y, node: a, rate: 100}
-  - {name: half, node: a, inputs: [x], selectivity: 0.5, demand: {cpu: 1}}
-  - {name: join, node: a, kind: join, inputs: [half, y], predicates: [{between: [half, y], selectivity: 0.2}]}`))
+// planned places a query on the one node a.
+func planned(t *testing.T, text string) (query.Query, query.Placement) {
+	t.Helper()
+	specs, err := query.ParseQueries("test", []byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -52,6 +48,33 @@ operators:
 	if err != nil {
 		t.Fatal(err)
 	}
+	return specs[0], plan.Queries[0]
+}
+
+func TestSubstreamShrinksWithAnOutputThatFallsBelowIt(t *testing.T) {
+	spec, placed := planned(t, `{name: q, operators: [{name: x, node: a, rate: 100}, {name: y, node: a, inputs: [{from: x, rate: 90}]}]}`)
+	for output, want := range map[float64]float64{10: 10, 400: 90} {
+		seen := Observations{}
+		seen.Add("a", Observation{Operator: "x", Rate: &output}, Observation{Operator: "y", Rate: &want})
+		corrected, notes := Correct(spec, spec, placed, seen)
+		circuit, err := corrected.Circuit()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if y := circuit.Vertex("y"); y.Inputs[0].Rate != want || y.Rate != want || len(notes) != 1 {
+			t.Errorf("of %v, y reads %v and puts out %v, after %q; want %v, and only x corrected", output, y.Inputs[0].Rate, y.Rate, notes, want)
+		}
+	}
+}
+
+func TestCorrect(t *testing.T) {
+	spec, placed := planned(t, `
+name: q
+operators:
+  - {name: x, node: a, rate: 100}
+  - {name: y, node: a, rate: 100}
+  - {name: half, node: a, inputs: [x], selectivity: 0.5, demand: {cpu: 1}}
+  - {name: join, node: a, kind: join, inputs: [half, y], predicates: [{between: [half, y], selectivity: 0.2}]}`)
 	rate := func(v float64) Observation { return Observation{Rate: &v} }
 	for _, c := range []struct {
 		seen map[string]Observation
@@ -69,11 +92,11 @@ operators:
 			o.Operator = operator
 			seen.Add("a", o)
 		}
-		before := fmt.Sprint(specs[0].Rates(), specs[0].Operators[2].Demand)
-		if _, notes := Correct(specs[0], specs[0], plan.Queries[0], seen); strings.Join(notes, "; ") != c.want {
+		before := fmt.Sprint(spec.Rates(), spec.Operators[2].Demand)
+		if _, notes := Correct(spec, spec, placed, seen); strings.Join(notes, "; ") != c.want {
 			t.Errorf("got %q, want %q", notes, c.want)
 		}
-		if fmt.Sprint(specs[0].Rates(), specs[0].Operators[2].Demand) != before {
+		if fmt.Sprint(spec.Rates(), spec.Operators[2].Demand) != before {
 			t.Fatal("the spec itself was changed")
 		}
 	}
