@@ -35,6 +35,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
 		s.add("alpha")
 		s.place(parse("{name: q, operators: [{name: w}]}"))
+		must(s.client("alpha").Submit(s.ctx, parse("{name: big, operators: [{name: w, demand: {cpu: 9}}]}")))
 		for _, c := range []struct {
 			route, body string
 			status      int
@@ -48,6 +49,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 			{"DELETE /v1/queries/x", "", 404, "no query"},
 			{"POST /v1/queries/x/pause", "", 404, "no query"},
 			{"GET /v1/queries/q/explain?operator=v", "", 404, "no operator"},
+			{"GET /v1/queries/big/explain", "", 409, "big is not placed: big/w"},
 			{"GET /v1/queries?index=x", "", 400, "index"},
 			{"GET /v1/queries?index=1&wait=5", "", 400, "duration"},
 			{"POST /v1/plan?region=0", "", 400, "region"},

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/settle/settle/allocate"
@@ -75,7 +76,7 @@ func (s *Server) explain(w http.ResponseWriter, r *http.Request) error {
 	}
 	d, operator, node := e.Live().Current, r.URL.Query().Get("operator"), r.URL.Query().Get("node")
 	if d == nil {
-		return &optimize.NoPlacementError{Reasons: describe(e, s.roster()).Reasons}
+		return fail(http.StatusConflict, "query %s is not placed: %s", e.Name, strings.Join(describe(e, s.roster()).Reasons, "; "))
 	}
 	if _, err := s.member(node); err != nil && node != "" {
 		return err
