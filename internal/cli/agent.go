@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"maps"
 
 	"github.com/spf13/cobra"
 
@@ -60,8 +62,8 @@ func runAgent(ctx context.Context, s *settings, log *slog.Logger) error {
 	config := s.node
 	config.Keys, config.Token, config.Logger = credentials.keys, credentials.token, log
 	config.Solver, config.SolverName = solver.Solver, solver.name
-	if s.loadSource == "host" {
-		config.Host = hostload.New()
+	if err := useHost(&config, s.loadSource); err != nil {
+		return err
 	}
 	agent, err := node.Start(config)
 	if err != nil {
@@ -99,6 +101,24 @@ func guardAPI(s *settings, token string, log *slog.Logger) error {
 		log.Warn("the API has no token, so anyone who reaches it controls the cluster", "http", s.http)
 	case s.tlsCert == "":
 		log.Warn("the API's token crosses the network in the clear; give --tls-cert and --tls-key", "http", s.http)
+	}
+	return nil
+}
+
+// useHost gives a node the machine's capacity and, unless load is reported, its load.
+func useHost(config *node.Config, loadSource string) error {
+	machine := hostload.New()
+	if loadSource == "host" {
+		config.Host = machine
+		return nil
+	}
+	capacity, err := machine.Capacity()
+	switch {
+	case err == nil:
+		maps.Copy(capacity, config.Capacity)
+		config.Capacity = capacity
+	case len(config.Capacity) == 0: // else reports are the way out on a host that cannot be read
+		return fmt.Errorf("cannot find the host's capacity, so state it with --capacity: %w", err)
 	}
 	return nil
 }
