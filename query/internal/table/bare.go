@@ -12,7 +12,7 @@ func (r *reader) readNumeric(rows []row) [][]float64 {
 	if first < 0 {
 		return nil
 	}
-	titles, body := rows[:first], withoutNotes(rows[first:], nil)
+	body := withoutNotes(rows[first:], nil)
 	var header row
 	if first > 0 {
 		header = rows[first-1]
@@ -21,7 +21,7 @@ func (r *reader) readNumeric(rows []row) [][]float64 {
 	case isWord(header.cell(0)) && header.width() > 1 && namesRows(header, body):
 		return r.readLabelled(rows)
 	case body[0].cell(0) == "" && namesRows(body[0], body[1:]):
-		return r.readBlankCorner(titles, body)
+		return r.readBlankCorner(body)
 	case width == 3 && startWithTwoIntegers(body) && !isPlainlySquare(body):
 		if len(body) == 3 && header.width() != 3 {
 			r.faults.Addf(body[0].line, "", "these rows may be a matrix or three pairs; add a header, such as from,to,rtt")
@@ -30,10 +30,8 @@ func (r *reader) readNumeric(rows []row) [][]float64 {
 		return r.readUntitledPairs(rows)
 	case header.width() == len(body) && width <= len(body) && len(body) > 1 && (r.delimiter != ' ' || first == 1) &&
 		!slices.Contains(header.cells[:len(body)], ""):
-		r.noteUnit(titles[:first-1], row{}, 0)
 		return r.readBare(body, header)
 	}
-	r.noteUnit(titles, row{}, 0)
 	return r.readBare(body, row{})
 }
 
@@ -63,8 +61,7 @@ func namesRows(header row, body []row) bool {
 
 // readBlankCorner reads a matrix whose first row and column are alike: numbered
 // sites, or the RTTs of site 0 beside an empty diagonal.
-func (r *reader) readBlankCorner(titles, rows []row) [][]float64 {
-	r.noteUnit(titles, row{}, 0)
+func (r *reader) readBlankCorner(rows []row) [][]float64 {
 	emptyDiagonal, counts := true, true
 	for i, row := range rows {
 		emptyDiagonal = emptyDiagonal && row.cell(i) == ""
@@ -130,7 +127,7 @@ func (r *reader) readBare(rows []row, header row) [][]float64 {
 	r.learnComma(rows, 0, len(rows))
 	for from, row := range rows {
 		for to, cell := range row.cells[:row.width()] {
-			ms[from][to] = r.rtt(cell, row.line, from, to)
+			ms[from][to] = r.rtt(cell, r.unitMs, row.line, from, to)
 		}
 	}
 	return ms

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"cmp"
 	"errors"
 	"regexp"
 	"strings"
@@ -20,7 +19,6 @@ var (
 	number       = regexp.MustCompile(`(?i)^[-+]?[.,]?\d[\d.,'\pZ]*(?:e[-+]?\d+)?\pZ*(?:[mµμun]?s(?:ec)?)?$`)
 	decimalComma = regexp.MustCompile(`^(?:0?,\d|\d+,(?:\d{1,2}|\d{4,})(?:\D|$)|\d{3,},\d+(?:[^\d.,]|$))`)
 	pointGroup   = regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}(?:[^\d.,]|$)`)
-	unitInTitle  = regexp.MustCompile(`(?i)(?:^|[^\pL])((?:milli|micro|nano)?seconds|ms)(?:$|[^\pL])|[(\[_]([µμun]?s|[mu]?sec)(?:[)\]]|$)`)
 )
 
 func isMissing(cell string) bool { return len(cell) <= 4 && missingMarks[strings.ToLower(cell)] }
@@ -71,9 +69,10 @@ func (r *reader) learnComma(rows []row, first, last int) {
 	}
 }
 
-// rtt reads the cell for the way from one site to another.
-func (r *reader) rtt(cell string, line, from, to int) float64 {
-	ms, err := r.milliseconds(cell)
+// rtt reads the cell for the way from one site to another. A bare number counts
+// in statedMs, or in ms if that is 0.
+func (r *reader) rtt(cell string, statedMs float64, line, from, to int) float64 {
+	ms, err := r.milliseconds(cell, statedMs)
 	if err != nil && !isMissing(cell) {
 		field := fault.Clip(r.sites[from]) + " to " + fault.Clip(r.sites[to])
 		r.faults.Addf(line, field, "%v (a cell that was not measured stays empty)", err)
@@ -81,11 +80,11 @@ func (r *reader) rtt(cell string, line, from, to int) float64 {
 	return ms
 }
 
-func (r *reader) milliseconds(cell string) (float64, error) {
+func (r *reader) milliseconds(cell string, statedMs float64) (float64, error) {
 	if cell == "" {
 		return 0, nil
 	}
-	unitMs := cmp.Or(r.unitMs, 1)
+	unitMs := r.bareUnit(cell, statedMs)
 	if r.comma == commaDecimal {
 		if !strings.Contains(cell, ".") && strings.Count(cell, ",") == 1 {
 			cell = strings.Replace(cell, ",", ".", 1)
@@ -98,28 +97,4 @@ func (r *reader) milliseconds(cell string) (float64, error) {
 		return quantity.Milliseconds(strings.Replace(cell, ",", "", 1), unitMs)
 	}
 	return ms, err
-}
-
-// noteUnit takes the unit from a cell of the header, such as "rtt (s)". A title
-// is too loose to be trusted, but too telling to be ignored.
-func (r *reader) noteUnit(titles []row, header row, column int) {
-	if unit, ms := findUnit(header.cell(column)); unit != "" {
-		if r.unitMs != 0 && r.unitMs != ms {
-			r.faults.Addf(header.line, "", "the header gives the unit %s, and the cluster file another; make them agree", unit)
-		}
-		r.unitMs = ms
-	}
-	for _, title := range titles {
-		if unit, ms := findUnit(strings.Join(title.cells, " ")); unit != "" && ms != 1 && r.unitMs == 0 {
-			r.faults.Addf(title.line, "", "the title speaks of %s; state the unit in the cluster file, as latency: {file: ..., unit: %s}", unit, unit)
-		}
-	}
-}
-
-func findUnit(title string) (unit string, ms float64) {
-	if parts := unitInTitle.FindStringSubmatch(title); parts != nil {
-		unit = parts[1] + parts[2]
-		ms, _ = quantity.TimeUnit(unit)
-	}
-	return unit, ms
 }

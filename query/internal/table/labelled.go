@@ -33,7 +33,10 @@ func (r *reader) readLabelled(rows []row) [][]float64 {
 		r.faults.Addf(rows[0].line, "", "no row names the columns as the first column names the rows; add a header with the same sites")
 		return nil
 	}
-	r.noteUnit(rows[:header], rows[header], 0)
+	// Where a tool writes no corner, the first cell is a site, such as east_us.
+	if corner := Fold(rows[header].cell(0)); !slices.ContainsFunc(rows[header+1:], func(r row) bool { return Fold(r.cell(0)) == corner }) {
+		r.noteUnit(rows[header], 0, true)
+	}
 	return r.readMatrix(rows[header], belowHeader(rows, header))
 }
 
@@ -100,7 +103,7 @@ func (r *reader) readMatrix(header row, body []row) [][]float64 {
 		}
 		for i, cell := range cells[:min(len(cells), len(targets))] {
 			if to := targets[i]; to >= 0 {
-				ms[from][to] = r.rtt(cell, row.line, from, to)
+				ms[from][to] = r.rtt(cell, r.unitMs, row.line, from, to)
 			} else if to == unnamed && cell != "" {
 				r.faults.Addf(row.line, "", "column %d has a value but no name; name its site in the header", i+2)
 			}

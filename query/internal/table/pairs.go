@@ -10,6 +10,8 @@ import (
 // pairColumns says where the rows of a list of pairs hold what.
 type pairColumns struct {
 	from, to, rtt int
+	// unit is -1 where no column gives each row its unit.
+	unit int
 	// width is that of the header; a longer row has a stray delimiter.
 	width int
 }
@@ -33,18 +35,23 @@ func findPairHeader(rows []row) (header int, columns pairColumns, found bool) {
 			from:  from,
 			to:    slices.IndexFunc(row.cells, toTitle.MatchString),
 			rtt:   slices.IndexFunc(row.cells, exactRTT.MatchString),
+			unit:  slices.IndexFunc(row.cells, unitTitle.MatchString),
 			width: row.width(),
 		}
-		likely := slices.IndexFunc(row.cells, rttTitle.MatchString)
+		likely := slices.IndexFunc(row.cells, mayHoldRTT)
 		if columns.to < 0 || likely < 0 || i+1 < len(rows) && !mostlyNumbers(rows[i+1:], likely) {
 			continue
 		}
-		if columns.rtt < 0 && !slices.ContainsFunc(row.cells[likely+1:], rttTitle.MatchString) {
+		if columns.rtt < 0 && !slices.ContainsFunc(row.cells[likely+1:], mayHoldRTT) {
 			columns.rtt = likely
 		}
 		return i, columns, true
 	}
 	return 0, pairColumns{}, false
+}
+
+func mayHoldRTT(title string) bool {
+	return rttTitle.MatchString(spaced(title)) && !unitTitle.MatchString(title)
 }
 
 // mostlyNumbers tells a header from a title such as "from A to B in ms".
@@ -68,10 +75,10 @@ func (r *reader) readUntitledPairs(rows []row) [][]float64 {
 	}
 	body := rows[first:]
 	if first > 0 {
-		r.noteUnit(rows[:first-1], rows[first-1], 2)
+		r.noteUnit(rows[first-1], 2, false)
 		body = belowHeader(rows, first-1)
 	}
-	return r.readPairs(body, pairColumns{from: 0, to: 1, rtt: 2, width: 3})
+	return r.readPairs(body, pairColumns{from: 0, to: 1, rtt: 2, unit: -1, width: 3})
 }
 
 func namesSite(pairs []row, name string) bool {
@@ -96,7 +103,7 @@ func (r *reader) readPairs(rows []row, columns pairColumns) [][]float64 {
 	r.learnComma(rows, columns.rtt, columns.rtt)
 	for i, row := range rows {
 		from, to := pairs[i][0], pairs[i][1]
-		rtt := r.rtt(row.cell(columns.rtt), row.line, from, to)
+		rtt := r.rtt(row.cell(columns.rtt), r.rowUnit(row, columns), row.line, from, to)
 		if before := ms[from][to]; before == 0 {
 			ms[from][to] = rtt
 		} else if rtt != 0 && rtt != before {

@@ -54,6 +54,7 @@ func (r *reader) split(text string) []row {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
 		if isDecoration(line) {
+			r.comments = append(r.comments, row{line: i + 1, cells: []string{line}})
 			lines[i] = ""
 		}
 	}

@@ -3,6 +3,7 @@
 package table
 
 import (
+	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -24,7 +25,13 @@ type reader struct {
 	delimiter rune
 	// unitMs is the unit of bare numbers; it is 0 until something states it.
 	unitMs float64
-	comma  commaMeaning
+	// assumedMs says that a number was read for which nothing states a unit.
+	assumedMs bool
+	comma     commaMeaning
+
+	comments []row
+	// otherTitles head the columns of other numbers, whose units are their own.
+	otherTitles []string
 
 	sites []string
 	index map[string]int // by folded name
@@ -32,7 +39,7 @@ type reader struct {
 
 // Parse returns a table's sites and the RTT in ms from each to each, with 0 where
 // there is none. It returns nil if the table has faults. Bare numbers count in
-// unitMs; with 0, in the unit that the header names, or else in ms.
+// unitMs; with 0, in the unit that the header or their row names, or else in ms.
 func Parse(data []byte, unitMs float64, faults *fault.List) (sites []string, ms [][]float64) {
 	data, line, err := charset.Decode(data)
 	if err != nil {
@@ -45,7 +52,10 @@ func Parse(data []byte, unitMs float64, faults *fault.List) (sites []string, ms 
 		return nil, nil
 	}
 	if len(rows) > 0 {
-		ms = r.read(rows)
+		ms = r.read(slices.Clone(rows))
+	}
+	if faults.Count() == 0 && r.assumedMs {
+		r.checkRemarks(rows)
 	}
 	if faults.Count() == 0 && ms == nil {
 		faults.Addf(0, "", "the table holds no RTT; give a matrix, or rows of from,to,rtt")
@@ -59,7 +69,12 @@ func Parse(data []byte, unitMs float64, faults *fault.List) (sites []string, ms 
 // read tells the layouts apart.
 func (r *reader) read(rows []row) [][]float64 {
 	if header, columns, found := findPairHeader(rows); found {
-		r.noteUnit(rows[:header], rows[header], columns.rtt)
+		r.noteUnit(rows[header], columns.rtt, false)
+		for i, title := range rows[header].cells {
+			if i != columns.rtt && mostlyNumbers(rows[header+1:], i) {
+				r.otherTitles = append(r.otherTitles, title)
+			}
+		}
 		return r.readPairs(belowHeader(rows, header), columns)
 	}
 	flush := withoutMargin(rows)

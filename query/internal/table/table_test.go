@@ -96,7 +96,7 @@ func TestFaults(t *testing.T) {
 		"from,to,rtt\na,b,12,5":                 "decimal comma in quotes",
 		"from,to,rtt\na,b,1\na,b,2":             "3  the RTT from \"a\" to \"b\" is given again",
 		"from,to,min_ms,max_ms\na,b,1,2":        "several columns",
-		"RTT in seconds\n" + matrix:             "unit: seconds",
+		"RTT in seconds\n" + matrix:             "unit: s}",
 		",a,b\na,0,-1\nb,x,0":                   "3 b to a \"x\": not a number",
 		",a,b,c\na,0,1,2\nb,1,0,3\nb,1,0,3":     "duplicate row",
 		",a,a\na,0,1":                           "duplicate column",
@@ -115,6 +115,79 @@ func TestFaults(t *testing.T) {
 		var faults fault.List
 		if sites, _ := Parse([]byte(text), 0, &faults); sites != nil || !strings.Contains(fmt.Sprint(faults.Faults), want) {
 			t.Errorf("%.60q: got sites %v and faults %v, want a fault with %q", text, sites, faults.Faults, want)
+		}
+	}
+}
+
+func TestStatedUnits(t *testing.T) {
+	tables := map[string]string{
+		"from,to,rtt,unit\na,b,0.1,s\na,c,20,ms\nb,c,3000,Micros": "ab=100 ac=20 bc=3",
+		"latency_unit,src,dst,latency\nsec,a,b,2\n,a,c,3ms":       "ab=2000 ac=3",
+		"from to rtt unit\na b 2 s\na c 3 ms":                     "ab=2000 ac=3",
+		"from,to,avg_loss,rtt_s\na,b,1,2":                         "ab=2000",
+		"from,to,rtt,jitter_us\na,b,2,7":                          "ab=2",
+		"rttSeconds,a,b\na,0,2\nb,2,0":                            "ab=2000",
+		"US region,a,b\na,0,2\nb,2,0":                             "ab=2",
+		"east_us,s\neast_us,0,2\ns,2,0":                           "east_uss=2",
+		"RTT between US cities\na b 2\na c 3":                     "ab=2 ac=3",
+		"In seconds\n,a,b\na,0,2 s\nb,2 s,0":                      "ab=2000",
+	}
+	for want, titles := range map[string][]string{
+		"ab=2000":  {"rttSeconds", "RTTSeconds", "rttsec", "rttS", "rtt_secs", "latency in s", "rtt/s", "Zeit [s]", "seconds", "s"},
+		"ab=2":     {"rttMs", "rttMSec", "latency_millis", "rtt (mS)", "milli-seconds", "RTTs", "pings", "rtt_min", "probe's rtt", "rtt_p50"},
+		"ab=0.002": {"latency_micros", "rttUs", "RTT_USec", "RTTus", "RTT_US", "rtt_us_avg", "rtt µs", "rttMicroSeconds", "rtt p50 usecs"},
+		"ab=2e-06": {"rtt_nanos", "avgRttNs", "rtt (nsec)"},
+	} {
+		for _, title := range titles {
+			tables["from,to,"+title+"\na,b,2"] = want
+		}
+	}
+	for _, note := range []string{"In ms", "Probed every 30 seconds", "Source(s): Bob's probes", "Second run", "Measured in us-east-1", "Measured in the US", "Contact us"} {
+		tables[matrix+note] = "ab=10 ac=20.5 bc=30"
+	}
+	for text, want := range tables {
+		var faults fault.List
+		if got := describe(Parse([]byte(text), 0, &faults)); got != want {
+			t.Errorf("%q: got %q, want %q; faults: %v", text, got, want, faults.Faults)
+		}
+	}
+}
+
+func TestUnitsAreNotGuessed(t *testing.T) {
+	const pairs, bare = "from,to,rtt\na,b,1\na,c,2\n", "0 1.5\n1.5 0\n"
+	// These read once the cluster file states the unit.
+	loose := []string{
+		"site,a,b,unit\na,0,1,s\nb,1,0,s",
+		"from,to,rtt,Einheit\na,b,1,s",
+		"from,to,rtt,unit\na,b,1,s\na,c,2,",
+		"from to rtt (s)\na b 1",
+		"in seconds,,,\n,site,a,b\n,a,0,1\n,b,1,0",
+		bare + "# in seconds",
+	}
+	for _, note := range []string{"All values in seconds", "Unit: s", "RTTs (s)", "in secs.", "converted from ms to seconds"} {
+		loose = append(loose, matrix+note, pairs+note, note+"\n"+matrix, "# "+note+"\n"+pairs)
+	}
+	refusals := map[string]string{
+		matrix + "times in micros":     "unit: us}",
+		matrix + "in centiseconds":     "convert them",
+		"from,to,rtt,unit\na,b,1,days": "unknown unit",
+		"from,to,rtt,unit\na,b,1 ms,s": "make them agree",
+		"from,to,rtt_ms,unit\na,b,1,s": "make them agree",
+		"from,to,rtt_minutes\na,b,1":   "cannot tell the unit",
+		"from,to,rtt (10 us)\na,b,1":   "cannot tell the unit",
+		"from,to,rtt (s or ms)\na,b,1": "cannot tell the unit",
+	}
+	for _, text := range loose {
+		refusals[text] = "unit: s}"
+		var faults fault.List
+		if _, ms := Parse([]byte(text), 1000, &faults); ms == nil || ms[0][1] < 1000 {
+			t.Errorf("%q in s: got %v and faults %v", text, ms, faults.Faults)
+		}
+	}
+	for text, want := range refusals {
+		var faults fault.List
+		if sites, _ := Parse([]byte(text), 0, &faults); sites != nil || !strings.Contains(fmt.Sprint(faults.Faults), want) {
+			t.Errorf("%q: got sites %v and faults %v, want a fault with %q", text, sites, faults.Faults, want)
 		}
 	}
 }
