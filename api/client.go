@@ -123,6 +123,10 @@ func (c *Client) send(ctx context.Context, req request) ([]byte, error) {
 }
 
 func (c *Client) newRequest(ctx context.Context, req request) (*http.Request, error) {
+	// Only an empty name leaves a gap in a path, which would lead to another route or none.
+	if strings.Contains(req.path+"/", "//") {
+		return nil, errors.New("the name is empty; give that of a query, a node or an assignment")
+	}
 	var body bytes.Buffer
 	if req.body != nil {
 		encoder := json.NewEncoder(&body)

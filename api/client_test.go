@@ -45,6 +45,17 @@ func TestAddresses(t *testing.T) {
 	}
 }
 
+func TestEmptyNamesAreNotSent(t *testing.T) {
+	client := serve(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("got %s %s", r.Method, r.URL) })
+	_, removing := client.Remove(t.Context(), "")
+	_, draining := client.Drain(t.Context(), "")
+	for _, err := range []error{removing, draining} {
+		if err == nil || !strings.Contains(err.Error(), "the name is empty") {
+			t.Errorf("got %v, want a refusal of the empty name", err)
+		}
+	}
+}
+
 func TestRequestsCarryTokenNamesAndConfig(t *testing.T) {
 	const config = `{"epl":"a < b && c"}`
 	var target, auth, body string
