@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -107,7 +108,8 @@ func writeJSON(w io.Writer, v any, indent string) error {
 }
 
 // takes checks the number of arguments against the command's usage line. A
-// negative most sets no limit.
+// negative most sets no limit. None may be empty, nor may a flag that says what to
+// act on: an unset shell variable must not pass for "all" or "the default".
 func takes(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {
@@ -116,6 +118,16 @@ func takes(least, most int) cobra.PositionalArgs {
 		case most >= 0 && len(args) > most:
 			return fmt.Errorf("unexpected argument %q: %s", args[most], cmd.UseLine())
 		}
+		if i := slices.IndexFunc(args, isBlank); i >= 0 {
+			return fmt.Errorf("argument %d is empty, as from an unset shell variable; give it a value: %s", i+1, cmd.UseLine())
+		}
+		for _, name := range []string{"addr", "cluster", "node"} {
+			if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && isBlank(flag.Value.String()) {
+				return fmt.Errorf("--%s is empty, as from an unset shell variable; give it a value, or leave it out", name)
+			}
+		}
 		return nil
 	}
 }
+
+func isBlank(s string) bool { return strings.TrimSpace(s) == "" }

@@ -120,6 +120,8 @@ func newSnapshot() *cobra.Command {
 	return clientCommand(&cobra.Command{
 		Use:   "snapshot [FILE]",
 		Short: "Write the live cluster as a cluster file, in JSON",
+		Long: `Write the live cluster as a cluster file, in JSON. Such a file has no node states, so
+a warning names the nodes that take no new work, and those that are left out.`,
 		Example: `  settle snapshot > now.json
   settle plan --cluster now.json query.yaml`,
 		Args: takes(0, 1),
@@ -127,6 +129,13 @@ func newSnapshot() *cobra.Command {
 		cluster, err := s.agent.Snapshot(s.ctx)
 		if err != nil {
 			return err
+		}
+		list, err := s.agent.Nodes(s.ctx)
+		if err != nil {
+			return err
+		}
+		for _, warning := range render.SnapshotWarnings(list.Nodes) {
+			say(s.cmd, "warning: %s", warning)
 		}
 		var text bytes.Buffer
 		if err := writeJSON(&text, cluster, "  "); err != nil {

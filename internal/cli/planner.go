@@ -36,9 +36,6 @@ func addPlanner(cmd *cobra.Command) *planner {
 
 // check refuses the named flags without --cluster.
 func (p *planner) check(offlineOnly ...string) error {
-	if p.cluster == "" && p.cmd.Flags().Changed("cluster") {
-		return badInputf("--cluster names no file")
-	}
 	for _, name := range offlineOnly {
 		if p.cluster == "" && p.cmd.Flags().Changed(name) {
 			return badInputf("--%s needs --cluster; 'settle snapshot' writes the live cluster as such a file", name)

@@ -43,6 +43,7 @@ func newValidate() *cobra.Command {
 		Long: `Check query, cluster and agent config files, each known by its keys. With --cluster,
 also check that the nodes and spaces which the queries name are there.`,
 		Example: "  settle validate --cluster cluster.yaml queries/*.yaml",
+		Args:    takes(0, -1),
 	}
 	out := addOutput(cmd)
 	clusterPath := cmd.Flags().String("cluster", "", "check the queries against this cluster `FILE`")

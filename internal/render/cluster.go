@@ -84,6 +84,32 @@ func nodeState(n api.Node) string {
 	return state
 }
 
+// SnapshotWarnings names the nodes whose state a cluster file cannot hold. Taking
+// away their capacity would not do: it would also refuse their pins.
+func SnapshotWarnings(nodes []api.Node) []string {
+	var closed, absent []string
+	for _, n := range slices.SortedFunc(slices.Values(nodes), func(a, b api.Node) int { return compareNames(a.Name, b.Name) }) {
+		switch name := Safe(n.Name); {
+		case n.State != api.Alive:
+			absent = append(absent, fmt.Sprintf("%s (%s)", name, Safe(string(n.State))))
+		case n.Draining:
+			closed = append(closed, name+" (draining)")
+		case n.LoadStale:
+			closed = append(closed, name+" (load stale)")
+		}
+	}
+	var warnings []string
+	if len(closed) > 0 {
+		warnings = append(warnings, "a plan on the snapshot may put new work on "+strings.Join(closed, ", ")+
+			", which the cluster would not; remove from the file each that holds no pin")
+	}
+	if len(absent) > 0 {
+		warnings = append(warnings, "the snapshot leaves out "+strings.Join(absent, ", ")+
+			"; to plan a query that is pinned there, change the pin or take a new snapshot when the node is back")
+	}
+	return warnings
+}
+
 // Drain says what has yet to leave a node, and what stays.
 func Drain(d api.Drain) string {
 	var p page

@@ -51,6 +51,26 @@ Feasible, at most 10% above the best over the whole cluster (builtin, 0.12 s)
 	}
 }
 
+func TestStatusCountsFurtherReasonsApart(t *testing.T) {
+	q := api.Query{Name: "q", Reasons: []string{"node b is draining, and no move cures that", "x", "y"}}
+	if text := Status(api.Status{}, []api.Query{q}); !strings.Contains(text, "no move cures that (+2 more)\n") {
+		t.Error(text)
+	}
+}
+
+func TestSnapshotWarnings(t *testing.T) {
+	got := SnapshotWarnings([]api.Node{
+		{Name: "a", State: api.Alive, Overloaded: true},
+		{Name: "c", State: api.Alive, LoadStale: true},
+		{Name: "b", State: api.Alive, Draining: true},
+		{Name: "d", State: api.Dead, Draining: true},
+		{Name: "e", State: api.Restarting},
+	})
+	if len(got) != 2 || !strings.Contains(got[0], "on b (draining), c (load stale), which") || !strings.Contains(got[1], "out d (dead), e (restarting);") {
+		t.Errorf("got %q", got)
+	}
+}
+
 const hostile = "x\x1b[2J\n\u202e\xff\"];</text><script>&"
 
 func TestNamesCannotDriveATerminal(t *testing.T) {

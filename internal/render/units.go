@@ -123,10 +123,11 @@ func vector(ms []float64) string {
 	return "(" + strings.Join(parts, ", ") + ") ms"
 }
 
-// abridged joins names, and counts those past the first few.
+// abridged joins names, and counts those past the first few. The brackets keep the
+// count from reading as the end of a sentence.
 func abridged(names []string, few int) string {
 	if len(names) <= few {
 		return strings.Join(names, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
+	return fmt.Sprintf("%s (+%d more)", strings.Join(names[:few], ", "), len(names)-few)
 }
