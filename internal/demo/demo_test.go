@@ -50,11 +50,12 @@ func inVirtualTime(t *testing.T, cluster query.Cluster, test func(*testing.T, *D
 func TestWorkIsPlacedAndMovesAwayAndBack(t *testing.T) {
 	cluster := must(SampleCluster())
 	inVirtualTime(t, cluster, func(t *testing.T, d *Demo) {
-		ctx, cancel := context.WithTimeout(t.Context(), 45*time.Second)
+		// The review that finds the way back may come only after the next surge has begun.
+		ctx, cancel := context.WithTimeout(t.Context(), 65*time.Second)
 		defer cancel()
 		var story strings.Builder
 		d.Perform(ctx, must(SampleQueries(cluster)), &story)
-		if !regexp.MustCompile(`(?s)place congestion.* slow +frankfurt.*takes 95%.*move \S+ node \S+ is overloaded.*has ended\.\n[^\n]*move `).MatchString(story.String()) {
+		if !regexp.MustCompile(`(?s)place congestion.* slow +frankfurt.*takes 95%.*move \S+ node \S+ is overloaded.*has ended\..*move \S+ saves `).MatchString(story.String()) {
 			t.Error(story.String())
 		}
 	})
