@@ -128,14 +128,14 @@ func (c *Controller) Run(ctx context.Context) {
 
 // layout is what makes every placement worth another look when it changes.
 type layout struct {
-	living []string
+	usable []string // the nodes that are alive and have said what they offer
 	marks  map[string]catalog.Mark
 	spaces map[string]uint64 // versions
 	paused bool
 }
 
 func (l layout) equal(m layout) bool {
-	return slices.Equal(l.living, m.living) && maps.Equal(l.marks, m.marks) && maps.Equal(l.spaces, m.spaces) && l.paused == m.paused
+	return slices.Equal(l.usable, m.usable) && maps.Equal(l.marks, m.marks) && maps.Equal(l.spaces, m.spaces) && l.paused == m.paused
 }
 
 // sweep returns every query, having brought reviews forward where they may pay and,
@@ -147,7 +147,12 @@ func (c *Controller) sweep(changed bool) []string {
 	}
 	r := c.roster()
 	spaces, _ := c.Catalog.Spaces()
-	now := layout{living: r.Living(), marks: c.Catalog.Marks(), spaces: map[string]uint64{}, paused: c.Catalog.Paused()}
+	now := layout{marks: c.Catalog.Marks(), spaces: map[string]uint64{}, paused: c.Catalog.Paused()}
+	for _, m := range r {
+		if m.State == gossip.Alive && m.HasCard {
+			now.usable = append(now.usable, m.Name)
+		}
+	}
 	for name, objective := range spaces {
 		now.spaces[name] = objective.Version
 	}
@@ -166,12 +171,13 @@ func (c *Controller) sweep(changed bool) []string {
 		if changed {
 			t.hurry()
 		}
-		if t.busy || len(now.living) == 1 {
+		if t.reshaped = t.reshaped || reshaped; t.busy || len(now.usable) == 1 {
 			continue
 		}
-		if drifted := t.drifted(estimate(e, r, spaces), c.MinGain); drifted || reshaped {
+		if drifted := t.drifted(estimate(e, r, spaces), c.MinGain); drifted || t.reshaped {
 			t.reviewSoon(c.GainWindow)
 		}
+		t.reshaped = false
 	}
 	return names
 }

@@ -19,6 +19,8 @@ type task struct {
 	alarms   alarms
 	backoffs map[catalog.Cause]backoff
 	intent   ledger.Version // that the backoffs were earned under
+	// reshaped keeps a change of layout for later, since a job under way has not seen it.
+	reshaped bool
 
 	// The rest belongs to the job while the task is busy.
 	shunned map[string]time.Time // nodes that get no new work, and until when
