@@ -125,12 +125,17 @@ func TestPeriodsOfDifferentQueriesInterleave(t *testing.T) {
 	})
 }
 
+// goStale has a node report a load, and waits until that has expired.
+func (s *sim) goStale(node string) {
+	must(s.client(node).ReportLoad(s.ctx, query.Resources{query.CPU: 0.1}, time.Second))
+	time.Sleep(2 * time.Second)
+}
+
 func TestStaleLoadTakesNoNewWork(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
 		s.line(abc)
 		s.place(pipeline("old", "a", "a", "demand: {cpu: 1}"))
-		must(s.client("a").ReportLoad(s.ctx, query.Resources{query.CPU: 0.1}, time.Second))
-		time.Sleep(2 * time.Second)
+		s.goStale("a")
 		s.place(pipeline("new", "a", "a", "demand: {cpu: 1}"))
 		if s.staysStill(10*time.Minute, "old"); s.hosts("old", "work") != "a" || s.hosts("new", "work") != "b" {
 			s.Errorf("want old on a and new on b\n%s", s.describe())
@@ -142,8 +147,7 @@ func TestWorkPinnedToAStaleNodeWaitsForItsLoad(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
 		s.line(abc)
 		s.place(pipeline("grown", "a", "a", "node: a, demand: {cpu: 1}"))
-		must(s.client("a").ReportLoad(s.ctx, query.Resources{query.CPU: 0.1}, time.Second))
-		time.Sleep(3 * time.Second)
+		s.goStale("a")
 		fresh := must(s.client("b").Submit(s.ctx, pipeline("fresh", "a", "a", "node: a, demand: {cpu: 1}")))
 		if fresh.State != api.Pending || !strings.Contains(strings.Join(fresh.Reasons, ""), "stale") {
 			s.Errorf("new work is %s: %q", fresh.State, fresh.Reasons)
