@@ -96,7 +96,8 @@ func (a *Agent) restore() (err error) {
 		return err
 	}
 	hostConfig := host.Config{
-		Node: cfg.node(), EngineAddr: cfg.EngineAddr, SpikeMemory: spikeCoolDowns * cfg.Tuning.CoolDown,
+		Node: cfg.node(), EngineAddr: cfg.EngineAddr,
+		SpikeMemory: spikeCoolDowns * cfg.Tuning.CoolDown, RippleMemory: rippleWindows * cfg.Tuning.GainWindow,
 		Store: a.store, Catalog: a.catalog,
 		Changed: &a.changed, StoreFailed: a.storeFailed, DiskFailing: a.diskFailing.Load, Logger: cfg.Logger,
 	}

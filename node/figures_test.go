@@ -151,48 +151,6 @@ func TestFigureTreesByRealAgents(t *testing.T) {
 	}
 }
 
-func TestFigureNoise(t *testing.T) {
-	figure(t)
-	w := readWorld(t, "wonder", 50)
-	simulate(t, 1, func(s *sim) {
-		r := rand.New(rand.NewPCG(1, 2))
-		s.inhabit(w, agentDefaults)
-		base := map[string]float64{}
-		for _, node := range w.names {
-			base[node] = 0.1 + 0.5*r.Float64()
-		}
-		// Beside each packet's jitter, each load and each pair's RTT is drawn anew.
-		shake := func() {
-			noise := func() float64 { return 0.9 + 0.2*r.Float64() }
-			factors := map[[2]string]float64{}
-			for i, a := range w.names {
-				s.load(a, base[a]*noise())
-				for _, b := range w.names[:i+1] {
-					factors[[2]string{min(a, b), max(a, b)}] = noise()
-				}
-			}
-			s.net.SetRTT(func(a, b string) time.Duration { return ms(w.RTT(a, b) * factors[[2]string{min(a, b), max(a, b)}]) })
-		}
-		endure := func(d time.Duration) int {
-			for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(10 * time.Second) {
-				shake()
-			}
-			return s.moves()
-		}
-		endure(time.Minute)
-		for i := range 50 {
-			s.place(workload(fmt.Sprint("q", i), w.names, r))
-		}
-		settling := endure(15 * time.Minute)
-		report("noise, 50 nodes and 50 queries: %d moves in 15 minutes of settling, %d in the hour after", settling, endure(time.Hour)-settling)
-		for _, d := range must(s.client(w.names[0]).History(s.ctx, "")).Decisions {
-			if d.Action == api.ActionMove {
-				s.Logf("%s %s: %s", d.At.Format(time.TimeOnly), d.Query, d.Reason)
-			}
-		}
-	})
-}
-
 // plane returns RTTs between seeded points, up to maxMs.
 func plane(names []string, maxMs float64, r *rand.Rand) world {
 	w := world{latency: query.Latency{Sites: map[string]int{}}, nodes: map[string]query.Node{}, names: names}

@@ -5,10 +5,8 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
-	"os"
 	"reflect"
 	"slices"
-	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -237,13 +235,8 @@ func (c *chaos) restart(node string) {
 	}
 }
 
-// TestPromises runs a few seeds, or as many as SETTLE_SEEDS says.
 func TestPromises(t *testing.T) {
-	seeds, err := strconv.ParseUint(os.Getenv("SETTLE_SEEDS"), 10, 64)
-	if err != nil {
-		seeds = 3
-	}
-	for seed := range seeds {
+	for seed := range seeds(3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { simulate(t, seed, func(s *sim) { runChaos(s, seed) }) })
 	}
 }

@@ -115,6 +115,29 @@ func TestWorkDoesNotReturnToANodeThatKeepsSpiking(t *testing.T) {
 	})
 }
 
+func TestWorkDoesNotMoveIntoADipInLoad(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		const crest, dip = 0.55, 0.45 // the work fits on a only in a dip
+		ripple := func(wait func(time.Duration)) {
+			s.load("a", dip)
+			wait(2 * time.Minute)
+			s.load("a", crest)
+			wait(10 * time.Second)
+		}
+		for range 3 {
+			ripple(time.Sleep)
+		}
+		s.place(pipeline("q", "a", "a", "demand: {cpu: 2}"))
+		s.settlesOn(0, "q", "work", "b")
+		for range 10 {
+			ripple(func(d time.Duration) { s.staysStill(d, "q") })
+		}
+		s.load("a", dip)
+		s.settlesOn(12*time.Minute, "q", "work", "a")
+	})
+}
+
 func TestLatencyDriftAndJoinsMoveWork(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
 		at := map[string]float64{"a": 0, "b": 20, "c": 40, "d": 2}

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -73,6 +74,14 @@ func simulate(t *testing.T, seed uint64, scenario func(*sim)) {
 		}()
 		scenario(s)
 	})
+}
+
+// seeds returns how many seeds to try: a few, or as many as SETTLE_SEEDS says.
+func seeds(few uint64) uint64 {
+	if n, err := strconv.ParseUint(os.Getenv("SETTLE_SEEDS"), 10, 64); err == nil {
+		return n
+	}
+	return few
 }
 
 // option changes a node before its first start.

@@ -32,7 +32,7 @@ type study struct {
 	solveTime time.Duration
 	shunned   map[string]time.Time
 	// optional marks a look for a move that can wait. It has the queries on a node
-	// share its price, and keeps clear of room that the next spike in load will take.
+	// share its price, and keeps clear of room that the next rise in load will take.
 	optional bool
 	// only, if set, is the one host that work has to leave, whatever ails the others.
 	only string

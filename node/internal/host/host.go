@@ -28,10 +28,11 @@ type Config struct {
 	EngineAddr string
 	// Sample measures the machine; nil leaves load to reports.
 	Sample func() (used query.Resources, cpuPressure float64, err error)
-	// SpikeMemory is how long a spike in load keeps optional moves away.
-	SpikeMemory time.Duration
-	Store       *ledger.Store
-	Catalog     *catalog.Catalog
+	// SpikeMemory and RippleMemory are how long each keeps optional moves away.
+	SpikeMemory, RippleMemory time.Duration
+
+	Store   *ledger.Store
+	Catalog *catalog.Catalog
 	// Changed is raised when the assignments or the card may have changed.
 	Changed *signal.Signal
 	// StoreFailed hears of each write that did not reach the disk.
@@ -54,7 +55,7 @@ type Host struct {
 	mu       sync.Mutex
 	table    *grants.Table
 	refusals map[string]string // by query
-	spikes   load.Spikes
+	history  load.History
 	meter    load.Meter
 	report   api.Load
 	series   map[string]*series // by operator ID
@@ -73,7 +74,8 @@ type Host struct {
 func Open(cfg Config) (*Host, error) {
 	h := &Host{
 		Config: cfg, stale: signal.NewQueue(), refusals: map[string]string{},
-		series: map[string]*series{}, alarmed: map[string]alarmSent{}, askedSince: map[string]time.Time{}, spikes: load.Spikes{Memory: cfg.SpikeMemory},
+		series: map[string]*series{}, alarmed: map[string]alarmSent{}, askedSince: map[string]time.Time{},
+		history: load.History{SpikeMemory: cfg.SpikeMemory, RippleMemory: cfg.RippleMemory},
 	}
 	if err := errors.Join(h.restoreGrants(), h.restoreEngine(), h.restoreReport()); err != nil {
 		return nil, err
@@ -129,7 +131,7 @@ func (h *Host) expire() {
 	now := time.Now()
 	h.table.Expire(now)
 	n, _ := h.node(now)
-	h.spikes.Observe(n.Load, now)
+	h.history.Observe(n.Load, now)
 	for id, series := range h.series {
 		if series.Expired(now) {
 			delete(h.series, id)

@@ -80,7 +80,7 @@ type SurveyReply struct {
 	Held, Room query.Usage
 	// Bearable is what they could use short of overload, headroom included.
 	Bearable query.Usage
-	// Steady is what they could use and still bear the load that keeps coming back.
+	// Steady is their room at the load that keeps coming back.
 	Steady query.Usage
 	// Tenants counts the other queries. Anchored says that they will keep the node
 	// in use anyway, since they are pinned to it or fill much of it.
