@@ -66,8 +66,8 @@ func (v *view) borrow(d *design, name string, l *lender) *design {
 // upstream of it, or nil unless they match one to one.
 func (j *job) counterparts(name string, l *lender) map[string]string {
 	theirs, taken := map[string]string{}, map[string]bool{}
-	for todo := []string{name}; len(todo) > 0; todo = todo[1:] {
-		x := j.written.Vertex(todo[0])
+	for queue := []string{name}; len(queue) > 0; queue = queue[1:] {
+		x := j.written.Vertex(queue[0])
 		if theirs[x.Name] != "" {
 			continue
 		}
@@ -77,7 +77,7 @@ func (j *job) counterparts(name string, l *lender) map[string]string {
 		}
 		theirs[x.Name], taken[other] = other, true
 		for _, feed := range x.Inputs {
-			todo = append(todo, feed.From)
+			queue = append(queue, feed.From)
 		}
 	}
 	return theirs

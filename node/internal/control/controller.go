@@ -171,7 +171,8 @@ func (c *Controller) sweep(changed bool) []string {
 		if changed {
 			t.hurry()
 		}
-		if t.reshaped = t.reshaped || reshaped; t.busy || len(now.usable) == 1 {
+		t.reshaped = t.reshaped || reshaped
+		if t.busy || len(now.usable) == 1 {
 			continue
 		}
 		if drifted := t.drifted(estimate(e, r, spaces), c.MinGain); drifted || t.reshaped {
