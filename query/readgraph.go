@@ -41,7 +41,7 @@ func (l *linker) checkReferences(d *draft) {
 	read := make(map[string]bool, len(d.Inputs))
 	for i, input := range d.Inputs {
 		if l.byName[input.From] == nil {
-			d.inputsAt[i].Unknown("input", input.From, l.names)
+			d.inputsAt[i].Unknown("input", input.From, l.names, d.Name)
 		} else if read[input.From] {
 			d.inputsAt[i].Failf("duplicate input %s; list it once", fault.Quote(input.From))
 		}
@@ -49,7 +49,7 @@ func (l *linker) checkReferences(d *draft) {
 	}
 	for i, name := range d.Apart {
 		if l.byName[name] == nil {
-			d.apartAt[i].Unknown("operator", name, l.names)
+			d.apartAt[i].Unknown("operator", name, l.names, d.Name)
 		} else if name == d.Name {
 			d.apartAt[i].Failf("an operator cannot be apart from itself; name another")
 		}

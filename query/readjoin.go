@@ -61,8 +61,11 @@ func readPredicate(v tree.Value, inputs []string) (Predicate, bool) {
 		return p, false
 	}
 	for i, end := range between.List() {
-		if p.Between[i] = end.Text(); !slices.Contains(inputs, p.Between[i]) {
-			end.Unknown("input of the join", p.Between[i], inputs)
+		p.Between[i] = end.Text()
+	}
+	for i, end := range between.List() {
+		if !slices.Contains(inputs, p.Between[i]) {
+			end.Unknown("input of the join", p.Between[i], inputs, p.Between[1-i])
 			ok = false
 		}
 	}

@@ -154,6 +154,8 @@ func TestOperatorFaults(t *testing.T) {
 		"adapt: maybe":                         "neither true nor false",
 		"apart: [x]":                           "itself",
 		"apart: [zz]":                          "unknown operator",
+		"apart: [xx]":                          "choose from a, b",
+		"inputs: [xx]":                         "choose from a, b",
 		"apart_by: zone":                       "list them in apart",
 		"max_nodes: 0":                         "out of range",
 		`node: "a\e[2J"`:                       `\x1b`,
@@ -164,6 +166,8 @@ func TestOperatorFaults(t *testing.T) {
 		join + "predicates: {between: [a, b]}": "selectivity: missing",
 		join + "predicates: {between: [a, a], selectivity: 1}":          "two different",
 		join + "predicates: {between: [a, x], selectivity: 1}":          "unknown input of the join",
+		join + "predicates: {between: [x, b], selectivity: 1}":          `did you mean "a"`,
+		join + "predicates: {between: [x, a], selectivity: 1}":          `did you mean "b"`,
 		join + "predicates: {between: [a], selectivity: 1}":             "exactly two",
 		join + "rate: 1, predicates: {between: [a, b], selectivity: 1}": "remove rate",
 	} {

@@ -35,9 +35,17 @@ func (v Value) Failf(format string, args ...any) {
 	v.faults.Addf(v.line, v.path(), format, args...)
 }
 
-// Unknown records that the value names no known thing of its sort.
-func (v Value) Unknown(sort, name string, known []string) {
-	v.Failf("unknown %s %s; %s", sort, fault.Quote(name), v.faults.Hint(name, slices.Values(known)))
+// Unknown records that the value names no known thing of its sort. The hint leaves
+// out the unfit ones, which would only be the next fault.
+func (v Value) Unknown(sort, name string, known []string, unfit ...string) {
+	fit := func(yield func(string) bool) {
+		for _, candidate := range known {
+			if !slices.Contains(unfit, candidate) && !yield(candidate) {
+				return
+			}
+		}
+	}
+	v.Failf("unknown %s %s; %s", sort, fault.Quote(name), v.faults.Hint(name, fit))
 }
 
 func (v Value) path() string {
