@@ -55,25 +55,38 @@ func TestAWrongSettingIsAnErrorThatSaysSo(t *testing.T) {
 	}
 }
 
-func TestTheUsualPlaces(t *testing.T) {
+func TestEachUsualPlaceComesBeforeTheLast(t *testing.T) {
 	lib := highstest.Library(t)
-	places := map[string]string{"CONDA_PREFIX": "", "HOMEBREW_PREFIX": "", "XDG_DATA_HOME": "settle/highs", "HOME": ".local/share/settle/highs"}
+	places := [][2]string{{"HOMEBREW_PREFIX", ""}, {"CONDA_PREFIX", ""}, {"HOME", ".local/share/settle/highs"}, {"XDG_DATA_HOME", "settle/highs"}}
 	t.Setenv("SETTLE_HIGHS", "")
-	for variable := range places {
-		t.Setenv(variable, "")
+	for _, place := range places {
+		t.Setenv(place[0], "")
 	}
-	if system, err := highs.Find(); err == nil {
-		t.Skipf("%s comes before the places under test", system.Path)
-	} else if !errors.Is(err, highs.ErrNotInstalled) || !strings.Contains(err.Error(), "conda-forge") {
+	// The system may have a copy.
+	if _, err := highs.Find(); err != nil && (!errors.Is(err, highs.ErrNotInstalled) || !strings.Contains(err.Error(), "conda-forge")) {
 		t.Errorf("with none installed: %v", err)
 	}
-	for variable, below := range places {
+	for _, place := range places {
 		root := t.TempDir()
-		want := install(t, lib, filepath.Join(root, below))
-		t.Setenv(variable, root)
+		want := install(t, lib, filepath.Join(root, place[1]))
+		t.Setenv(place[0], root)
 		if got, err := highs.Find(); err != nil || got.Path != want {
-			t.Errorf("%s: got %+v, %v", variable, got, err)
+			t.Errorf("%s: got %+v, %v", place[0], got, err)
 		}
-		t.Setenv(variable, "")
+	}
+}
+
+func TestAVersionThatWasNotCheckedIsRefused(t *testing.T) {
+	lib := highstest.Library(t)
+	defer func(versions []string) { *highs.CheckedVersions = versions }(*highs.CheckedVersions)
+	*highs.CheckedVersions = []string{"9.9.9"}
+	for _, setting := range []string{"", lib.Path} {
+		t.Setenv("XDG_DATA_HOME", t.TempDir())
+		install(t, lib, filepath.Join(os.Getenv("XDG_DATA_HOME"), "settle", "highs"))
+		t.Setenv("SETTLE_HIGHS", setting)
+		want := "it is HiGHS " + lib.Version + ", and settle trusts the proofs of 9.9.9 only"
+		if _, err := highs.Find(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("with SETTLE_HIGHS=%s: got %v, want %q", setting, err, want)
+		}
 	}
 }

@@ -83,16 +83,17 @@ func (r *mipRun) markIntegers(integer []bool) (some bool) {
 	return some
 }
 
-// configure ignores failures: they come from versions that lack a tuning option.
 func (r *mipRun) configure() {
 	a, h := r.api, r.h
 	a.setDouble(h, "mip_rel_gap", r.Gap)
 	a.setDouble(h, "mip_abs_gap", r.Gap)
 	a.setDouble(h, "mip_feasibility_tolerance", 10*tolerance)
 	a.setDouble(h, "objective_bound", r.Cutoff)
+	// After presolve, a solution from this heuristic can make HiGHS 1.15.1 cut off a better one.
+	a.setBool(h, "mip_heuristic_run_feasibility_jump", 0)
 	if !math.IsInf(r.Cutoff, 1) { // With a placement in hand, its searches for one only slow the proof.
 		a.setDouble(h, "mip_heuristic_effort", 0)
-		for _, name := range []string{"feasibility_jump", "rins", "rens", "root_reduced_cost"} {
+		for _, name := range []string{"rins", "rens", "root_reduced_cost"} {
 			a.setBool(h, "mip_heuristic_run_"+name, 0)
 		}
 	}

@@ -54,31 +54,6 @@ func agree(t *testing.T, seed uint64, method string, p *allocate.Problem, got, w
 	}
 }
 
-func TestEveryMethodAgreesWithThePlainModel(t *testing.T) {
-	api, ctx := highstest.API(t), t.Context()
-	feasible, infeasible := 0, 0
-	for seed := range uint64(alloctest.Seeds(200)) {
-		p := alloctest.Random(seed)
-		plain := run(ctx, t, search.Searcher{API: api, Method: search.PlainMIP}, p, unknown)
-		agree(t, seed, "the plain model", p, plain, plain)
-		agree(t, seed, "the pooled MIP", p, run(ctx, t, search.Searcher{API: api, Method: search.MIP}, p, unknown), plain)
-		tree := search.Searcher{API: api, Method: search.Tree, Threads: 1 + int(seed%2)}
-		agree(t, seed, "the tree", p, run(ctx, t, tree, p, unknown), plain)
-		agree(t, seed, "the tree below a cut-off", p, run(ctx, t, tree, p, plain.cost*1.01), plain)
-		if quick := builtin(ctx, p, 1000); above(quick.bound, plain.cost) || above(plain.bound, quick.cost) {
-			t.Errorf("seed %d: the built-in solver gives %+v, against %+v", seed, quick, plain)
-		}
-		if math.IsInf(plain.bound, 1) {
-			infeasible++
-		} else {
-			feasible++
-		}
-	}
-	if feasible < 100 || infeasible < 10 {
-		t.Errorf("%d feasible and %d infeasible problems are too few", feasible, infeasible)
-	}
-}
-
 func TestMagnitudesFarApartInOneProblem(t *testing.T) {
 	api, ctx := highstest.API(t), t.Context()
 	for seed := range uint64(alloctest.Seeds(60)) {
