@@ -71,14 +71,16 @@ func (s *Store) open(path string) error {
 		s.db, err = bolt.Open(path, 0o600, &bolt.Options{
 			Timeout: lockWait, NoSync: s.options.NoSync, NoGrowSync: s.options.NoSync,
 			OpenFile: func(name string, flag int, mode os.FileMode) (*os.File, error) {
-				file, err = os.OpenFile(name, flag, mode)
-				return file, err
+				if file, err = os.OpenFile(name, flag, mode); err != nil {
+					return nil, err
+				}
+				return file, clearUnfinished(file)
 			},
 		})
 		if err != nil {
 			return err
 		}
-		return s.load()
+		return s.load(file)
 	})
 	switch {
 	case err == nil:
@@ -93,12 +95,15 @@ func (s *Store) open(path string) error {
 }
 
 // load checks the file and reads its records, or lays out a new one.
-func (s *Store) load() error {
+func (s *Store) load(file *os.File) error {
 	fresh := false
 	err := s.db.View(func(tx *bolt.Tx) error {
 		// bbolt makes a file with transactions 0 and 1.
 		if fresh = tx.ID() <= 1; fresh {
 			return nil
+		}
+		if err := checkNewest(file, uint64(tx.ID()), s.db.Info().PageSize); err != nil {
+			return err
 		}
 		return s.check(tx)
 	})
