@@ -67,12 +67,13 @@ func parseMount(line string) (root, mount string, controllers []string) {
 
 // limited returns the group whose limit binds the process, if that is below the
 // host's own. It is the nearest with a limit, unless one above is tighter still.
-func (g cgroup) limited(host float64, limitOf func(cgroup) float64) (binding cgroup, limit float64, found bool) {
+// A group with less than the stated capacity cannot be the one that holds the work.
+func (g cgroup) limited(stated, host float64, limitOf func(cgroup) float64) (binding cgroup, limit float64, found bool) {
 	if g.files == nil {
 		return cgroup{}, host, false
 	}
 	for limit = host; ; g.name = path.Dir(g.name) {
-		if own := limitOf(g); own > 0 && own < limit {
+		if own := limitOf(g); own > 0 && own >= stated && own < limit {
 			binding, limit, found = g, own, true
 		}
 		if g.name == "/" {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/shirou/gopsutil/v4/cpu"
+
+	"github.com/settle/settle/query"
 )
 
 // cpuReading holds the CPU's counters at one moment. All times are in seconds.
@@ -22,6 +24,9 @@ type cpuReading struct {
 	groupBusy float64
 	// waiting is the time in which some task could run but had no CPU.
 	waiting float64
+	// throttled stands in for waiting where a group does not report that. The kernel
+	// sums it over the CPUs.
+	throttled float64
 }
 
 // since returns the load and the pressure between two readings.
@@ -30,10 +35,10 @@ func (r cpuReading) since(last cpuReading) (busy, pressure float64) {
 	busy = fraction(r.busy-last.busy, r.busy-last.busy+r.idle-last.idle)
 	// A quota is of use only as far as the host has idle CPUs to honour it.
 	busy = fraction(r.cores-(1-busy)*r.cpus, r.cores)
-	if r.group != last.group {
+	if r.group != last.group || r.cores != last.cores {
 		return busy, 0
 	}
-	pressure = fraction(r.waiting-last.waiting, seconds)
+	pressure = fraction(r.waiting-last.waiting+(r.throttled-last.throttled)/r.cpus, seconds)
 	if r.group == "" {
 		// The machine's figure counts queues at any CPU, even while ours are idle.
 		return busy, min(pressure, busy)
@@ -57,15 +62,15 @@ func (h *Host) readCPU(groups cgroups) (cpuReading, error) {
 		r.idle += t.Idle + t.Iowait
 	}
 	if own, found := groups["cpu"]; found {
-		r.readQuotaV1(own, groups["cpuacct"])
+		r.readQuotaV1(own, groups["cpuacct"], h.stated[query.CPU])
 	} else {
-		r.readQuotaV2(groups[unified])
+		r.readQuotaV2(groups[unified], h.stated[query.CPU])
 	}
 	return r, nil
 }
 
-func (r *cpuReading) readQuotaV2(own cgroup) {
-	group, cores, found := own.limited(r.cpus, func(g cgroup) float64 {
+func (r *cpuReading) readQuotaV2(own cgroup, stated float64) {
+	group, cores, found := own.limited(stated, r.cpus, func(g cgroup) float64 {
 		quota, period, _ := strings.Cut(g.text("cpu.max"), " ")
 		return toNumber(quota) / max(1, toNumber(period))
 	})
@@ -76,12 +81,12 @@ func (r *cpuReading) readQuotaV2(own cgroup) {
 	if pressure := group.text("cpu.pressure"); pressure != "" {
 		r.waiting = stalled(pressure)
 	} else {
-		r.waiting = group.sum("cpu.stat", "throttled_usec") / 1e6
+		r.waiting, r.throttled = 0, group.sum("cpu.stat", "throttled_usec")/1e6
 	}
 }
 
-func (r *cpuReading) readQuotaV1(own, account cgroup) {
-	group, cores, found := own.limited(r.cpus, func(g cgroup) float64 {
+func (r *cpuReading) readQuotaV1(own, account cgroup, stated float64) {
+	group, cores, found := own.limited(stated, r.cpus, func(g cgroup) float64 {
 		return g.number("cpu.cfs_quota_us") / max(1, g.number("cpu.cfs_period_us"))
 	})
 	if r.cores = cores; !found {
@@ -89,7 +94,7 @@ func (r *cpuReading) readQuotaV1(own, account cgroup) {
 	}
 	account.name = group.name
 	r.group, r.groupBusy = group.name, account.number("cpuacct.usage")/1e9
-	r.waiting = group.sum("cpu.stat", "throttled_time") / 1e9
+	r.waiting, r.throttled = 0, group.sum("cpu.stat", "throttled_time")/1e9
 }
 
 // stalled returns the total of a pressure file's first line, which is for "some".

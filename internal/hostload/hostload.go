@@ -2,11 +2,13 @@
 // the process's cgroup and its CPU affinity.
 //
 // The engine runs beside the agent, often in another cgroup. So the unit measured
-// is the nearest enclosing cgroup that has a limit, or else the whole host.
+// is the nearest enclosing cgroup that has a limit, or else the whole host. A limit
+// below the node's stated capacity is passed over, as the agent's own.
 package hostload
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"sync"
 	"time"
@@ -19,6 +21,7 @@ type Host struct {
 	// files is the root of the file system, where Linux keeps /proc and cgroups.
 	files   fs.FS
 	machine machine
+	stated  query.Resources
 
 	mu   sync.Mutex
 	last cpuReading
@@ -28,6 +31,17 @@ type Host struct {
 
 // New returns the host that the process runs on. The first sample counts from now.
 func New() *Host { return newHost(os.DirFS("/"), realMachine{}) }
+
+// Stating returns the host as a node of the stated capacity measures it, and the
+// limits that this passes over.
+func (h *Host) Stating(stated query.Resources) (node *Host, passed query.Resources) {
+	node = &Host{files: h.files, machine: h.machine, stated: stated}
+	node.last, _ = node.readCPU(findCgroups(h.files))
+	passed, _ = h.Capacity() // Both report a failure that lasts.
+	measured, _ := node.Capacity()
+	maps.DeleteFunc(passed, func(resource string, limit float64) bool { return limit >= measured[resource] })
+	return node, passed
+}
 
 func newHost(files fs.FS, m machine) *Host {
 	h := &Host{files: files, machine: m}

@@ -3,6 +3,7 @@ package hostload
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"runtime"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"github.com/shirou/gopsutil/v4/mem"
 
 	"github.com/settle/settle/internal/bubble"
+	"github.com/settle/settle/query"
 )
 
 // fakeMachine has 1000 bytes of memory, and CPUs that are each steadily busy.
@@ -80,6 +82,7 @@ func TestMeasures(t *testing.T) {
 		system, limits, later files
 		busy                  []float64
 		available             uint64
+		stated, passed        query.Resources
 		want                  figures
 	}{
 		"no proc, as on macOS": {want: wholeHost},
@@ -130,7 +133,35 @@ func TestMeasures(t *testing.T) {
 			system: systemd,
 			limits: files{"proc/self/cgroup": "0::/", "cg/cpu.max": "50000 100000"},
 			later:  files{"cg/cpu.stat": "usage_usec 5100000\nthrottled_usec 6000000"},
-			want:   figures{0.5, 1000, 1, 0.2, 0.6},
+			want:   figures{0.5, 1000, 1, 0.2, 0.15},
+		},
+		"sixteen CPUs, each throttled 4% of the time": {
+			system: systemd,
+			limits: files{"cg/cep.slice/cpu.max": "800000 100000"},
+			later:  files{"cg/cep.slice/cpu.stat": "usage_usec 40000000\nthrottled_usec 6400000"},
+			busy:   make([]float64, 16),
+			want:   figures{8, 1000, 0.5, 0.2, 0.04},
+		},
+		"use under an earlier quota is not held against a lower one": {
+			system: systemd,
+			limits: files{"cg/cep.slice/cpu.max": "300000 100000"},
+			later:  files{"cg/cep.slice/cpu.max": "100000 100000", "cg/cep.slice/cpu.stat": "usage_usec 20000000"},
+			want:   figures{1, 1000, 0, 0.2, 0},
+		},
+		"the agent's own small group under a stated capacity": {
+			system: systemd,
+			limits: files{"cg/cep.slice/settle.service/cpu.max": "10000 100000", "cg/cep.slice/settle.service/memory.max": "10"},
+			later:  files{"cg/cep.slice/settle.service/cpu.stat": "usage_usec 1000000\nthrottled_usec 30000000"},
+			stated: query.Resources{"cpu": 2, "memory": 2000},
+			passed: query.Resources{"cpu": 0.1, "memory": 10},
+			want:   wholeHost,
+		},
+		"a slice of the stated capacity around the agent's own group": {
+			system: systemd,
+			limits: files{"cg/cep.slice/settle.service/memory.max": "10", "cg/cep.slice/memory.max": "500", "cg/cep.slice/memory.current": "300"},
+			stated: query.Resources{"cpu": 64, "memory": 500},
+			passed: query.Resources{"memory": 10},
+			want:   figures{4, 500, 0.25, 0.6, 0},
 		},
 		"a cgroup outside the namespace": {
 			system: systemd,
@@ -144,7 +175,7 @@ func TestMeasures(t *testing.T) {
 				"cg/memory/memory.usage_in_bytes": "190", "cg/memory/memory.stat": "inactive_file 1\ntotal_inactive_file 60\ntotal_active_file 30",
 			},
 			later: files{"cg/cpu,cpuacct/cpuacct.usage": "9000000000", "cg/cpu,cpuacct/cpu.stat": "throttled_time 2000000000"},
-			want:  figures{1.5, 200, 0.6, 0.5, 0.2},
+			want:  figures{1.5, 200, 0.6, 0.5, 0.05},
 		},
 		"version 1 without limits": {
 			system: dockerV1,
@@ -170,7 +201,10 @@ func TestMeasures(t *testing.T) {
 				tree := fstest.MapFS{}
 				c.system.writeTo(tree)
 				c.limits.writeTo(tree)
-				host := newHost(tree, m)
+				host, passed := newHost(tree, m).Stating(c.stated)
+				if !maps.Equal(passed, c.passed) {
+					t.Errorf("passed over %v, want %v", passed, c.passed)
+				}
 				time.Sleep(10 * time.Second)
 				c.later.writeTo(tree)
 				// The second sample follows at once, and has to repeat the first.

@@ -1,6 +1,10 @@
 package hostload
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/settle/settle/query"
+)
 
 // memoryReading is in bytes.
 type memoryReading struct {
@@ -37,7 +41,7 @@ func (h *Host) readMemory(groups cgroups) (memoryReading, error) {
 	if group, found := groups["memory"]; found {
 		own, files = group, memoryV1
 	}
-	group, capacity, found := own.limited(float64(host.Total), files.limit)
+	group, capacity, found := own.limited(h.stated[query.Memory], float64(host.Total), files.limit)
 	// A limit is of use only as far as the host has memory to honour it.
 	used := capacity - float64(host.Available)
 	if found {
