@@ -16,12 +16,13 @@ const port = 7946
 // Network joins named hosts. Its methods are safe for concurrent use, and take
 // effect at once.
 type Network struct {
-	mu     sync.Mutex
-	random *rand.Rand
-	rtt    func(from, to string) time.Duration
-	jitter float64
-	loss   float64
-	cuts   map[link]bool
+	mu      sync.Mutex
+	random  *rand.Rand
+	rtt     func(from, to string) time.Duration
+	jitter  float64
+	loss    float64
+	udpLoss func(from, to string, bytes int) float64
+	cuts    map[link]bool
 	// sides numbers the side of a partition that a host is on; 0 is the rest.
 	sides    map[string]int
 	lastSide int
@@ -69,6 +70,20 @@ func (n *Network) SetLoss(part float64) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.loss = part
+}
+
+// SetUDPLoss drops a further part of the packets, by their hosts and size, and
+// leaves streams alone. loss may be nil, and must not call the network.
+func (n *Network) SetUDPLoss(loss func(from, to string, bytes int) float64) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.udpLoss = loss
+}
+
+func (n *Network) dropsUDP(l link, bytes int) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.udpLoss != nil && n.random.Float64() < n.udpLoss(l.from, l.to, bytes)
 }
 
 // Cut blocks what one host sends to another, in that direction only.

@@ -84,7 +84,7 @@ func (t *Transport) WriteTo(b []byte, addr string) (time.Time, error) {
 	}
 	path := link{t.name, to.name}
 	delay, lost := t.network.transmit(path, len(b)+udpHeader)
-	if lost || closed(to.down) || t.network.blocked(path) {
+	if lost || closed(to.down) || t.network.blocked(path) || t.network.dropsUDP(path, len(b)) {
 		return time.Now(), nil
 	}
 	packet := &memberlist.Packet{Buf: bytes.Clone(b), From: t.udpAddr}

@@ -17,6 +17,8 @@ const (
 	// A retry waits for a round trip and retrySlack, and longer each time up to maxRetry.
 	retrySlack = 100 * time.Millisecond
 	maxRetry   = time.Second
+	// silentTries is how many may bring no word before TCP is tried as well.
+	silentTries = 2
 	// assumedRTT stands in for one that has not been measured.
 	assumedRTT = 200 * time.Millisecond
 	// streamRetry gives a long message time to arrive before it is sent again.
@@ -67,26 +69,38 @@ func (g *Gossip) call(ctx context.Context, to, method string, body []byte) ([]by
 	w.Text(method)
 	writeDuration(&w, limit)
 	w.Raw(body)
-	message, answer, done := g.prepare(to, kindCall, w)
-	defer done()
-	for attempt := 1; ; attempt++ {
+	answers := make(chan answer, 4) // room for the answer behind news that it is coming
+	message, id := g.prepare(to, kindCall, w, answers)
+	defer g.abandon(id)
+	for attempt, silent := 1, 0; ; attempt++ {
 		peer, rtt, known := g.locate(to)
 		if !known {
 			return nil, fmt.Errorf("%w: it is not a member", ErrNoAnswer)
 		}
-		g.send(peer, message)
 		retry := min(time.Duration(attempt)*(rtt+rtt/4+retrySlack), maxRetry)
-		if needsStream(message) {
+		switch g.send(peer, message); {
+		case needsStream(message):
 			retry = streamRetry
+		case g.avoidsUDP(peer):
+			retry = maxRetry
+		case silent >= silentTries:
+			g.stream(peer, message, maxStreams/2)
+			g.suspectUDP(peer)
 		}
-		select {
-		case body := <-answer:
-			return body, nil
-		case <-time.After(retry):
-		case <-ctx.Done():
-			return nil, fmt.Errorf("%w: %w", ErrNoAnswer, ctx.Err())
-		case <-g.ctx.Done():
-			return nil, fmt.Errorf("%w: this node has shut down", ErrNoAnswer)
+		silent++
+		for timeout := time.After(retry); timeout != nil; {
+			select {
+			case a := <-answers:
+				if silent = 0; a.kind == kindAnswer {
+					return a.body, nil
+				}
+			case <-timeout:
+				timeout = nil
+			case <-ctx.Done():
+				return nil, fmt.Errorf("%w: %w", ErrNoAnswer, ctx.Err())
+			case <-g.ctx.Done():
+				return nil, fmt.Errorf("%w: this node has shut down", ErrNoAnswer)
+			}
 		}
 	}
 }

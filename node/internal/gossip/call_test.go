@@ -117,7 +117,7 @@ func FuzzReceive(f *testing.F) {
 	call := wire.Writer("\x04echo\x64")
 	call.Raw(body)
 	for k, body := range map[kind][]byte{kindPing: nil, kindDelta: peer.digest(), kindCall: call} {
-		message, _, _ := peer.prepare("n0", k, body)
+		message, _ := peer.prepare("n0", k, body, nil)
 		f.Add(message)
 		f.Add(peer.split(message)[0])
 	}

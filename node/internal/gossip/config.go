@@ -59,29 +59,57 @@ func (g *Gossip) memberlistConfig() (*memberlist.Config, error) {
 	c.ProbeInterval, c.ProbeTimeout = probeInterval, probeTimeout
 	c.SuspicionMult, c.SuspicionMaxTimeoutMult, c.AwarenessMaxMultiplier = 3, 2, 3
 	c.EnableCompression = false // It costs more time than all the rest, on every packet.
-	c.Keyring, c.Transport = g.keyring, g.config.Transport
+	c.Keyring, c.TCPTimeout = g.keyring, streamTime
 	c.Logger = log.New(memberlistLog{g}, "", 0)
 	d := delegate{g}
 	c.Delegate, c.Events, c.Ping, c.Alive, c.Merge = d, d, d, d, d
-	if c.Transport != nil {
-		return c, nil
+	sockets := g.config.Transport
+	if sockets == nil {
+		var err error
+		if sockets, err = g.bind(c); err != nil {
+			return nil, err
+		}
 	}
+	c.Transport = transport{sockets}
+	return c, nil
+}
+
+// bind opens the sockets, and tells memberlist what to advertise.
+func (g *Gossip) bind(c *memberlist.Config) (memberlist.Transport, error) {
 	bind, err := g.resolveOwn(cmp.Or(g.config.Bind, "127.0.0.1"))
 	if err != nil {
 		return nil, err
 	}
-	c.BindAddr, c.BindPort = bind.Addr().String(), int(bind.Port())
 	if g.config.Advertise != "" {
 		advertise, err := g.resolveOwn(g.config.Advertise)
-		if err != nil {
-			return nil, err
+		if err = cmp.Or(err, CheckAdvertise(advertise.String())); err != nil {
+			return nil, fmt.Errorf("cannot advertise %s: %w", g.config.Advertise, err)
 		}
 		c.AdvertiseAddr, c.AdvertisePort = advertise.Addr().String(), int(advertise.Port())
-		if _, _, err := net.SplitHostPort(g.config.Advertise); err != nil {
-			c.AdvertisePort = c.BindPort // A bare host keeps the port that is bound.
-		}
 	}
-	return c, nil
+	sockets, err := bindSockets(bind, c.Logger)
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen for gossip; check the address to bind: %w", err)
+	}
+	if _, _, err := net.SplitHostPort(g.config.Advertise); err != nil {
+		c.AdvertisePort = sockets.GetAutoBindPort() // A bare host keeps the port that is bound.
+	}
+	return sockets, nil
+}
+
+// CheckAdvertise refuses a HOST or HOST:PORT at which no peer could reach a node.
+func CheckAdvertise(address string) error {
+	host, port, err := splitAddress(address)
+	ip, _ := netip.ParseAddr(host)
+	switch ip = ip.Unmap().WithZone(""); {
+	case err != nil:
+		return err
+	case host == "" || ip.IsUnspecified() || ip.IsMulticast() || ip == netip.AddrFrom4([4]byte{255, 255, 255, 255}):
+		return errors.New("that is no address of one host; give the one at which other agents reach this one")
+	case port == 0:
+		return errors.New("no peer can reach port 0; give the port at which other agents reach this one")
+	}
+	return nil
 }
 
 // resolveOwn looks up an address of this node. No host means every interface.

@@ -3,7 +3,6 @@ package gossip
 import (
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -14,12 +13,8 @@ import (
 	"github.com/settle/settle/node/internal/gossip/wire"
 )
 
-const (
-	// refusedMark picks our own refusals out of memberlist's errors and log.
-	refusedMark = "refused by settle: "
-	// rivalPings decide whether the holder of a name is alive, despite some loss.
-	rivalPings = 3
-)
+// refusedMark picks our own refusals out of memberlist's errors and log.
+const refusedMark = "refused by settle: "
 
 // String returns the run's name in memberlist.
 func (id identity) String() string { return id.name + "#" + strconv.FormatUint(id.run, 36) }
@@ -138,6 +133,10 @@ func (d delegate) NotifyMerge(nodes []*memberlist.Node) error {
 			return d.refuse(duplicateError(rival.name, addr).Error())
 		}
 	}
+	if len(nodes) == 1 {
+		id, addr := identify(nodes[0])
+		d.spawn(func() { d.checkAdvertised(target{id.name, addr}) })
+	}
 	return nil
 }
 
@@ -160,13 +159,10 @@ func (d delegate) rival(n *memberlist.Node, alone bool) (identity, netip.AddrPor
 }
 
 func (d delegate) answers(id identity, addr netip.AddrPort) bool {
-	list := d.list.Load()
-	for i := 0; i < rivalPings && list != nil; i++ {
-		if _, err := list.Ping(id.String(), net.UDPAddrFromAddrPort(addr)); err == nil {
-			return true
-		}
-	}
-	return false
+	answered, _ := d.reach(target{id.name, addr})
+	r := wire.NewReader(answered.ack)
+	_, ours := d.readHeader(r)
+	return ours && r.Fixed64() == id.run
 }
 
 func (d delegate) refuse(reason string) error {

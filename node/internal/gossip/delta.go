@@ -36,12 +36,15 @@ func (g *Gossip) pullDelta() {
 	}
 	ctx, cancel := context.WithTimeout(g.ctx, deltaTimeout)
 	defer cancel()
-	answer, done := g.ask(from[0], kindDelta, digest)
-	defer done()
+	answers := make(chan answer, 1)
+	message, id := g.prepare(from[0].name, kindDelta, digest, answers)
+	defer g.abandon(id)
+	g.send(from[0], message)
 	select {
-	case reports := <-answer:
-		g.mergeReports(wire.NewReader(reports), false)
+	case reports := <-answers:
+		g.mergeReports(wire.NewReader(reports.body), false)
 	case <-ctx.Done():
+		g.suspectUDP(from[0])
 		g.spawn(func() { g.checkPath(from[0]) })
 	}
 }

@@ -23,12 +23,8 @@ import (
 	"github.com/hashicorp/memberlist"
 )
 
-const (
-	// leaveTime bounds the wait for a farewell to spread.
-	leaveTime = time.Second
-	// maxStreams bounds the sockets that long messages to slow peers hold.
-	maxStreams = 256
-)
+// leaveTime bounds the wait for a farewell to spread.
+const leaveTime = time.Second
 
 // Gossip is one node's part in the cluster. It is safe for concurrent use.
 type Gossip struct {
@@ -47,10 +43,11 @@ type Gossip struct {
 	workers  sync.WaitGroup
 	changed  chan struct{}
 	doubts   chan struct{} // memberlist may have lost a peer
-	streams  chan struct{} // a slot for each stream that we have open
 
 	listedCount atomic.Int64
 	started     atomic.Bool // set once the first join is over
+	heard       atomic.Bool // set once a message has arrived
+	streams     streams
 	broadcasts  broadcasts
 	fragments   fragments
 	served      served
@@ -67,8 +64,9 @@ type Gossip struct {
 	unheard   map[identity]netip.AddrPort
 	outbidden uint64 // the other run of this node's name that it last outbid
 	vivaldi   *vivaldi
-	deltas    uint64                 // counts those pulled
-	asked     map[uint64]chan []byte // by request id
+	diagnoses int                      // counts those under way
+	deltas    uint64                   // counts those pulled
+	asked     map[uint64]chan<- answer // by request id
 }
 
 // New returns a node that has yet to start. Register handlers before it does.
@@ -90,7 +88,7 @@ func New(config Config) (*Gossip, error) {
 		handlers:   map[string]handler{},
 		changed:    make(chan struct{}, 1),
 		doubts:     make(chan struct{}, 1),
-		streams:    make(chan struct{}, maxStreams),
+		streams:    streams{byPeer: map[netip.AddrPort]int{}},
 		fragments:  fragments{partial: map[uint64]*partial{}},
 		served:     served{calls: map[uint64]*servedCall{}},
 		warnings:   warnings{log: log, seen: map[string]time.Time{}},
@@ -98,7 +96,7 @@ func New(config Config) (*Gossip, error) {
 		listed:     map[identity]bool{},
 		unheard:    map[identity]netip.AddrPort{},
 		vivaldi:    vivaldi,
-		asked:      map[uint64]chan []byte{},
+		asked:      map[uint64]chan<- answer{},
 	}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	g.self = g.peer(g.name)
@@ -145,7 +143,8 @@ func (g *Gossip) listen() error {
 	}
 	list, err := memberlist.Create(config)
 	if err != nil {
-		return fmt.Errorf("cannot listen for gossip; check the address to bind: %w", err)
+		_ = config.Transport.Shutdown() // It never fails.
+		return fmt.Errorf("cannot tell where peers reach this node; give --advertise: %w", err)
 	}
 	g.list.Store(list)
 	return nil
@@ -169,6 +168,7 @@ func (g *Gossip) tend() {
 	g.mu.Unlock()
 	g.askUnheard()
 	g.checkPaths()
+	g.retryUDP()
 	g.pullDelta()
 }
 

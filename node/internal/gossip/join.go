@@ -107,6 +107,7 @@ func (g *Gossip) isListedAt(addr netip.AddrPort) bool {
 func (g *Gossip) join(addr netip.AddrPort) error {
 	_, err := g.list.Load().Join([]string{addr.String()})
 	if err == nil {
+		g.spawn(g.checkHeard)
 		return nil
 	}
 	// memberlist passes on only the text of an error.
@@ -117,6 +118,24 @@ func (g *Gossip) join(addr netip.AddrPort) error {
 		g.warnings.add(fmt.Sprintf("cannot join %s: %s", addr, keyAdvice))
 	}
 	return err
+}
+
+// A join runs over a stream that the newcomer opens, so it works whatever address
+// that advertises. All else is sent to that address. Both sides check it.
+
+func (g *Gossip) checkHeard() {
+	if !g.heard.Load() && g.sleep(startTime) && !g.heard.Load() {
+		g.warnings.add(fmt.Sprintf("this node reaches its peers, but nothing comes back to %s by UDP or TCP; %s", g.Addr(), advertiseAdvice))
+	}
+}
+
+func (g *Gossip) checkAdvertised(newcomer target) {
+	for range unreachableAfter {
+		if _, answered := g.reach(newcomer); answered || g.ctx.Err() != nil {
+			return
+		}
+	}
+	g.warnings.add(fmt.Sprintf("node %q asked to join, but does not answer at %s by UDP or TCP; %s", newcomer.name, newcomer.addr, advertiseAdvice))
 }
 
 // retrySeed keeps a seed joined. It may start late, or come back knowing nobody.

@@ -2,11 +2,8 @@ package gossip
 
 import (
 	"bytes"
-	"fmt"
 	"math/rand/v2"
 	"net/netip"
-
-	"github.com/hashicorp/memberlist"
 
 	"github.com/settle/settle/node/internal/gossip/wire"
 )
@@ -28,9 +25,10 @@ const (
 	kindNotice                   // a sender and its notice
 	kindFragment                 // a part of a longer message
 	kindAnswer                   // a request's id and its answer
-	kindPing                     // this and those below are requests
+	kindPing                     // this and the next two are requests
 	kindDelta
 	kindCall
+	kindWorking // the id of a call that has arrived, and has no answer yet
 )
 
 // target is a node to send to.
@@ -78,6 +76,7 @@ func (g *Gossip) receive(message []byte) {
 	if !ok || g.list.Load() == nil {
 		return
 	}
+	g.heard.Store(true)
 	switch k {
 	case kindEntry:
 		g.mergeReports(r, true)
@@ -89,8 +88,8 @@ func (g *Gossip) receive(message []byte) {
 		if whole := g.fragments.add(r); whole != nil {
 			g.receive(whole)
 		}
-	case kindAnswer:
-		g.receiveAnswer(r)
+	case kindAnswer, kindWorking:
+		g.receiveAnswer(k, r)
 	case kindPing, kindDelta, kindCall:
 		g.receiveRequest(k, r)
 	}
@@ -103,7 +102,7 @@ func (g *Gossip) receiveRequest(k kind, r *wire.Reader) {
 	}
 	switch k {
 	case kindPing:
-		g.send(req.from, g.answer(req, g.pong(r)))
+		g.pong(req, r)
 	case kindDelta:
 		g.send(req.from, g.answer(req, g.delta(r)))
 	default:
@@ -111,12 +110,19 @@ func (g *Gossip) receiveRequest(k kind, r *wire.Reader) {
 	}
 }
 
-func (g *Gossip) receiveAnswer(r *wire.Reader) {
+// answer is what has come back for a request.
+type answer struct {
+	id   uint64
+	kind kind
+	body []byte
+}
+
+func (g *Gossip) receiveAnswer(k kind, r *wire.Reader) {
 	id := r.Fixed64()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	select {
-	case g.asked[id] <- bytes.Clone(r.Rest()):
+	case g.asked[id] <- answer{id, k, bytes.Clone(r.Rest())}:
 	default: // A duplicate, or nobody waits any more.
 	}
 }
@@ -128,64 +134,23 @@ func (g *Gossip) answer(req request, body []byte) []byte {
 	return w
 }
 
-// prepare returns a request and the channel of its answer. Call done afterwards.
-func (g *Gossip) prepare(to string, k kind, body []byte) (message []byte, answer <-chan []byte, done func()) {
-	id, c := rand.Uint64(), make(chan []byte, 1)
+// prepare returns a request, whose answers go to a channel until it is abandoned.
+func (g *Gossip) prepare(to string, k kind, body []byte, answers chan<- answer) (message []byte, id uint64) {
+	id = rand.Uint64()
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.asked[id] = c
+	g.asked[id] = answers
 	w := g.header(k)
 	w.Fixed64(id)
 	w.Text(g.name)
 	writeAddr(&w, g.self.addr)
 	w.Text(to)
 	w.Raw(body)
-	return w, c, func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		delete(g.asked, id)
-	}
+	return w, id
 }
 
-// ask sends a request once.
-func (g *Gossip) ask(to target, k kind, body []byte) (answer <-chan []byte, done func()) {
-	message, answer, done := g.prepare(to.name, k, body)
-	g.send(to, message)
-	return answer, done
-}
-
-// send tries once, without blocking: in a packet, in a few, or over a stream.
-func (g *Gossip) send(to target, message []byte) {
-	list := g.list.Load()
-	switch {
-	case list == nil || g.ctx.Err() != nil:
-	case len(message) <= maxPacket:
-		g.logUnsent(to, list.SendToAddress(memberlist.Address{Addr: to.addr.String(), Name: to.name}, message))
-	case !needsStream(message):
-		for _, fragment := range g.split(message) {
-			g.send(to, fragment)
-		}
-	default:
-		g.stream(list, to, message)
-	}
-}
-
-// stream sends in the background, unless too many streams are open already.
-func (g *Gossip) stream(list *memberlist.Memberlist, to target, message []byte) {
-	select {
-	case g.streams <- struct{}{}:
-		go func() {
-			node := &memberlist.Node{Name: to.name, Addr: to.addr.Addr().AsSlice(), Port: to.addr.Port()}
-			g.logUnsent(to, list.SendReliable(node, message))
-			<-g.streams
-		}()
-	default:
-		g.logUnsent(to, fmt.Errorf("%d streams are open already", cap(g.streams)))
-	}
-}
-
-func (g *Gossip) logUnsent(to target, err error) {
-	if err != nil {
-		g.log.Debug("cannot send", "to", to.name, "error", err)
-	}
+func (g *Gossip) abandon(id uint64) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delete(g.asked, id)
 }

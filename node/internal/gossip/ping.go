@@ -1,6 +1,7 @@
 package gossip
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
@@ -36,14 +37,44 @@ func (g *Gossip) ack(withProfile bool, limit int) []byte {
 	return w
 }
 
+// route says how a ping and its answer travel. The first release reads none, and
+// answers by UDP.
+type route byte
+
+const (
+	outByTCP route = 1 << iota
+	backByTCP
+	// viaLargeUDP fills both packets.
+	viaLargeUDP
+
+	viaUDP route = 0
+	viaTCP       = outByTCP | backByTCP
+)
+
+// sendBy sends a ping or its answer; leg is the part of the route that it travels.
+func (g *Gossip) sendBy(r, leg route, to target, message []byte) {
+	if r == viaLargeUDP {
+		message = append(message, make([]byte, max(0, maxPacket-len(message)))...)
+	}
+	if r&leg != 0 || needsStream(message) {
+		// Pings to the far side of a split must leave streams for calls.
+		g.stream(to, message, maxStreams/2)
+	} else {
+		g.sendPackets(to, message)
+	}
+}
+
 // pong answers a ping of our own kind, which says what its sender holds of us.
 // memberlist's Ping would bring back only the time.
-func (g *Gossip) pong(r *wire.Reader) []byte {
-	key, seq := r.Fixed32(), r.Uint()
+func (g *Gossip) pong(req request, r *wire.Reader) {
+	key, seq, by := r.Fixed32(), r.Uint(), route(r.Byte())
 	g.mu.Lock()
 	lacksProfile := key != g.self.digestKey() || seq < g.self.profileSeq
 	g.mu.Unlock()
-	return g.ack(lacksProfile, maxMessage)
+	g.sendBy(by, backByTCP, req.from, g.answer(req, g.ack(lacksProfile, maxMessage)))
+	if by == outByTCP { // The peer has found a fault, which concerns both.
+		g.suspectUDP(req.from)
+	}
 }
 
 // acked takes in the answer to a direct ping, of either kind.
@@ -69,56 +100,97 @@ func (g *Gossip) acked(name string, rtt time.Duration, ack []byte) {
 	}
 }
 
-// probe pings a node until it answers, and reports whether it did.
-func (g *Gossip) probe(to target) bool {
-	var held wire.Writer
-	g.mu.Lock()
-	if p := g.peers[to.name]; p != nil {
-		held.Fixed32(p.digestKey())
-		held.Uint(p.seq)
-	}
-	g.mu.Unlock()
-
-	// Each ping has its own id, so that a late answer is timed from the right one.
-	var answers [probePings]<-chan []byte
-	var sent [probePings]time.Time
-	for i := range probePings {
-		sent[i] = time.Now()
-		answer, done := g.ask(to, kindPing, held)
-		defer done()
-		answers[i] = answer
-		wait := pingGap
-		if i == probePings-1 {
-			wait = probeTime - (probePings-1)*pingGap
-		}
-		if which, ack := g.firstAnswer(answers, wait); which >= 0 {
-			g.acked(to.name, time.Since(sent[which]), ack)
-			return true
-		}
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if p := g.peers[to.name]; p != nil && p.addr == to.addr && p.path.answered.Before(sent[0]) {
-		p.path.miss()
-	}
-	return false
+// pinger sends pings to one node. Each has its own id, so that a late answer is
+// timed from the right one.
+type pinger struct {
+	g       *Gossip
+	to      target
+	held    wire.Writer
+	answers chan answer
+	sent    map[uint64]ping
 }
 
-// firstAnswer returns which of the pings was answered in time, or -1.
-func (g *Gossip) firstAnswer(answers [probePings]<-chan []byte, wait time.Duration) (which int, ack []byte) {
+type ping struct {
+	route route
+	sent  time.Time
+	ack   []byte
+}
+
+func (g *Gossip) pinger(to target) *pinger {
+	p := &pinger{g: g, to: to, answers: make(chan answer, 2*samplePings), sent: map[uint64]ping{}}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	held := cmp.Or(g.peers[to.name], &peer{})
+	p.held.Fixed32(held.digestKey())
+	p.held.Uint(held.seq)
+	return p
+}
+
+func (p *pinger) send(by route) {
+	message, id := p.g.prepare(p.to.name, kindPing, append(p.held, byte(by)), p.answers)
+	p.sent[id] = ping{route: by, sent: time.Now()}
+	p.g.sendBy(by, outByTCP, p.to, message)
+}
+
+// await returns the next ping to be answered, if one is in time.
+func (p *pinger) await(wait time.Duration) (ping, bool) {
 	select {
-	case ack = <-answers[0]:
-		return 0, ack
-	case ack = <-answers[1]:
-		return 1, ack
-	case ack = <-answers[2]:
-		return 2, ack
-	case ack = <-answers[3]:
-		return 3, ack
+	case a := <-p.answers:
+		answered := p.sent[a.id]
+		answered.ack = a.body
+		return answered, true
 	case <-time.After(wait):
-	case <-g.ctx.Done():
+	case <-p.g.ctx.Done():
 	}
-	return -1, nil
+	return ping{}, false
+}
+
+func (p *pinger) close() {
+	for id := range p.sent {
+		p.g.abandon(id)
+	}
+}
+
+// reach pings a node until it answers, by UDP or by TCP.
+func (g *Gossip) reach(to target) (ping, bool) {
+	routes := [probePings]route{viaUDP, viaUDP, viaTCP, viaUDP}
+	if g.avoidsUDP(to) {
+		routes = [probePings]route{viaTCP, viaUDP, viaUDP, viaUDP}
+	}
+	pings := g.pinger(to)
+	defer pings.close()
+	for i, by := range routes {
+		wait := pingGap
+		if pings.send(by); i == probePings-1 {
+			wait = probeTime - (probePings-1)*pingGap
+		}
+		if answered, ok := pings.await(wait); ok {
+			return answered, true
+		}
+	}
+	return ping{}, false
+}
+
+// probe pings a node, takes in its answer, and reports whether there was one.
+func (g *Gossip) probe(to target) bool {
+	began := time.Now()
+	answered, ok := g.reach(to)
+	rtt := time.Since(answered.sent)
+	g.withPath(to, func(p *path) {
+		switch {
+		case !ok && p.answered.Before(began):
+			p.miss()
+		case answered.route == viaTCP:
+			rtt = min(rtt, cmp.Or(p.handshake, rtt))
+		}
+	})
+	if ok {
+		g.acked(to.name, rtt, answered.ack)
+	}
+	if !ok || answered.route == viaTCP {
+		g.suspectUDP(to)
+	}
+	return ok
 }
 
 // probeAll probes in parallel, and returns the nodes that did not answer.

@@ -33,6 +33,12 @@ type path struct {
 	answered, missed time.Time
 	// misses counts the failed probes since the last answer.
 	misses int
+
+	// udp is the finding of the latest diagnosis, which began at diagnosed.
+	udp       udpFault
+	diagnosed time.Time
+	// handshake is the round trip that opened the latest stream.
+	handshake time.Duration
 }
 
 func (p *path) add(rtt time.Duration) {

@@ -61,11 +61,21 @@ func (g *Gossip) serve(req request, r *wire.Reader) {
 	if r.Err() != nil {
 		return
 	}
-	repeat, fresh := g.served.begin(req.id, limit)
-	if repeat != nil {
-		g.send(req.from, repeat)
-	}
-	if !fresh {
+	switch repeat, state := g.served.begin(req.id, limit); state {
+	case callNew:
+	case callRunning:
+		w := g.header(kindWorking)
+		w.Fixed64(req.id)
+		g.send(req.from, w)
+		return
+	case callAnswered:
+		// The answer was lost, and packets may be lost again.
+		if g.stream(req.from, repeat, maxStreams); !needsStream(repeat) {
+			g.sendPackets(req.from, repeat)
+			g.suspectUDP(req.from)
+		}
+		return
+	case callIgnored:
 		return
 	}
 	body := bytes.Clone(r.Rest())
@@ -90,23 +100,36 @@ type servedCall struct {
 	sent, expires time.Time
 }
 
-// begin reports whether to handle a request, or returns an answer to send again.
-func (s *served) begin(id uint64, limit time.Duration) (repeat []byte, fresh bool) {
+// callState says what to do with a request.
+type callState int
+
+const (
+	callNew callState = iota
+	callRunning
+	callAnswered
+	callIgnored
+)
+
+// begin notes a request, and returns the answer if it has one already.
+func (s *served) begin(id uint64, limit time.Duration) (repeat []byte, state callState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if call := s.calls[id]; call != nil {
-		if needsStream(call.answer) && time.Since(call.sent) < streamRetry {
-			return nil, false
-		}
+	switch call := s.calls[id]; {
+	case call == nil:
+	case call.answer == nil:
+		return nil, callRunning
+	case needsStream(call.answer) && time.Since(call.sent) < streamRetry:
+		return nil, callIgnored
+	default:
 		call.sent = time.Now()
-		return call.answer, false
+		return call.answer, callAnswered
 	}
 	if s.running >= maxRunning || s.bytes >= maxKeptBytes {
-		return nil, false
+		return nil, callIgnored
 	}
 	s.running++
 	s.calls[id] = &servedCall{expires: time.Now().Add(limit + lateRetry)}
-	return nil, true
+	return nil, callNew
 }
 
 func (s *served) finish(id uint64, answer []byte) {

@@ -16,14 +16,16 @@ const (
 	// maxWarnings keeps a stranger from filling the memory or the log.
 	maxWarnings = 16
 
-	keyAdvice = "its gossip key differs from this node's, or only one of them has a key; give all nodes the same key"
+	advertiseAdvice = "check that its --advertise is the address at which others reach it, and that the port is open"
+	keyAdvice       = "its gossip key differs from this node's, or only one of them has a key; give all nodes the same key"
 )
 
-// Warnings returns what has lately gone wrong that needs a person, sorted.
+// Warnings returns what has lately gone wrong that needs a person.
 func (g *Gossip) Warnings() []string {
+	udp := g.udpWarnings()
 	g.warnings.mu.Lock()
 	defer g.warnings.mu.Unlock()
-	return slices.Sorted(maps.Keys(g.warnings.seen))
+	return append(slices.Sorted(maps.Keys(g.warnings.seen)), udp...)
 }
 
 type warnings struct {
@@ -64,8 +66,6 @@ func (l memberlistLog) Write(b []byte) (int, error) {
 	case inbound && isKeyFault(line):
 		host, _, _ := net.SplitHostPort(from) // The port of a stream differs each time.
 		l.warnings.add("refused a node at " + host + ": " + keyAdvice)
-	case strings.Contains(line, "UDP probes failed"):
-		l.warnings.add("a peer answers over TCP but not UDP; open the gossip port for both")
 	case strings.Contains(line, "handler queue full"):
 		l.warnings.add("gossip arrives faster than this node handles it; it may be short of CPU")
 	default:
