@@ -139,4 +139,8 @@ type Measurement struct {
 	Rate *float64 `json:"rate,omitempty"`
 	// Use is in the units of a demand.
 	Use query.Resources `json:"use,omitempty"`
+	// Inputs holds the bytes per second read of each substream, by its sender's name.
+	Inputs map[string]float64 `json:"inputs,omitempty"`
+	// State is the bytes that a move of this share would carry.
+	State *float64 `json:"state,omitempty"`
 }

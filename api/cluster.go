@@ -74,7 +74,23 @@ type Node struct {
 	Overloaded bool     `json:"overloaded,omitempty"`
 	// LoadStale means that the reported load has expired, so it takes no new work.
 	LoadStale bool `json:"load_stale,omitempty"`
+	// Engine is the standing of the engine that reads the node's assignments. An
+	// older agent does not say.
+	Engine EngineState `json:"engine,omitempty"`
+	// Coordinators names the engines whose coordinator can run work on the node.
+	Coordinators []string `json:"coordinators,omitempty"`
 }
+
+// EngineState says whether a confirming engine is beside an agent.
+type EngineState string
+
+// The engine states. The last two take no new work.
+const (
+	EngineNone     EngineState = "none" // the agent confirms moves itself
+	EngineAttached EngineState = "attached"
+	EngineSilent   EngineState = "silent"  // one was attached, and has stopped reading
+	EngineMissing  EngineState = "missing" // one is required, and none has attached
+)
 
 // NodeState is a node's standing in the cluster.
 type NodeState string

@@ -15,6 +15,7 @@ security:
 tags:
   - {name: queries, description: What should run and where it does.}
   - {name: engine, description: For the engine beside this agent.}
+  - {name: coordinator, description: For an engine that follows whole queries through one agent.}
   - {name: cluster, description: The nodes.}
   - {name: agent, description: This agent.}
 
@@ -59,6 +60,7 @@ paths:
           description: Stored but pending, with reasons. It is placed when it can be.
           content: {application/json: {schema: {$ref: "#/components/schemas/Query"}}}
         "400": {$ref: "#/components/responses/Error"}
+        "409": {$ref: "#/components/responses/Error"}
         default: {$ref: "#/components/responses/Error"}
     delete:
       operationId: remove
@@ -149,6 +151,24 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/validate:
+    post:
+      operationId: validate
+      tags: [queries]
+      summary: Check a query file against the cluster, and plan nothing
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/QueryFile"}}
+          application/yaml: {schema: {$ref: "#/components/schemas/QueryFile"}}
+      responses:
+        "200":
+          description: Its queries, with every quantity in base units.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Spec"}}}}
+        "400": {$ref: "#/components/responses/Error"}
+        "409": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/history:
     get:
       operationId: history
@@ -175,7 +195,7 @@ paths:
         - name: confirm
           in: query
           schema: {type: boolean}
-          description: Make moves wait for this engine's confirmations, until about 30 s after the last such read.
+          description: Make moves wait for this engine's confirmations. It counts as silent 30 s after the last such read.
       responses:
         "200":
           description: The whole list. An empty one means "run nothing".
@@ -215,6 +235,72 @@ paths:
       responses:
         "204": {description: Noted.}
         "400": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/engines/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    put:
+      operationId: offerNodes
+      tags: [coordinator]
+      summary: Say on which nodes an engine can run work
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Engine"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        "400": {$ref: "#/components/responses/Error"}
+        "409": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queries/{name}/assignments:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    get:
+      operationId: queryAssignments
+      tags: [coordinator]
+      summary: List what every node should run of one query
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: The whole query. One that was deleted has the state `removed`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/QueryAssignments"}}}
+        "404": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queries/{name}/confirm:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: confirmQuery
+      tags: [coordinator]
+      summary: Say that a phase is finished on every node, or cannot be
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/QueryConfirmation"}}}
+      responses:
+        "204": {description: Stored. It is safe to repeat.}
+        "400": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
+        "409": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queries/{name}/profile:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    put:
+      operationId: reportQueryProfile
+      tags: [coordinator]
+      summary: Report what was measured on each of a query's nodes
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/QueryProfile"}}}
+      responses:
+        "204": {description: Passed on to those of its hosts that are alive.}
+        "400": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/load:
@@ -281,6 +367,19 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Drain"}
         "404": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/nodes/{name}/engine:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    delete:
+      operationId: forgetEngine
+      tags: [cluster]
+      summary: Stop waiting for a node's silent engine
+      responses:
+        "204": {description: The node has no engine now.}
+        "404": {$ref: "#/components/responses/Error"}
+        "409": {$ref: "#/components/responses/Error"}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/snapshot:
@@ -359,7 +458,7 @@ components:
       description: Required if the agent has a token, as it must beyond loopback.
 
   parameters:
-    name: {name: name, in: path, required: true, schema: {type: string}, description: The name of the query or node.}
+    name: {name: name, in: path, required: true, schema: {type: string}, description: "The name of the query, node or engine."}
     index:
       name: index
       in: query
@@ -532,6 +631,40 @@ components:
         id: {type: string, description: The assignment.}
         rate: {type: number, minimum: 0, description: "Output in bytes per second, counted once however many read it."}
         use: {$ref: "#/components/schemas/Resources"}
+        inputs: {type: object, additionalProperties: {type: number, minimum: 0}, description: "Bytes per second read of each substream, by sender."}
+        state: {type: number, minimum: 0, description: The bytes that a move of this share would carry.}
+    Engine:
+      type: object
+      required: [nodes]
+      properties:
+        nodes: {type: array, items: {type: string}, description: All that the coordinator can run work on. Work leaves any other.}
+    QueryAssignments:
+      type: object
+      required: [index, state, epoch, phase, nodes]
+      properties:
+        index: {$ref: "#/components/schemas/Index"}
+        state: {type: string, x-extensible-enum: [placed, pending, degraded, removed]}
+        reasons: {type: array, items: {type: string}}
+        epoch: {$ref: "#/components/schemas/Epoch"}
+        phase: {$ref: "#/components/schemas/Phase"}
+        nodes:
+          type: object
+          additionalProperties: {type: array, items: {$ref: "#/components/schemas/Assignment"}}
+          description: By node; empty until the query is placed.
+    QueryConfirmation:
+      type: object
+      required: [epoch, phase]
+      properties:
+        epoch: {$ref: "#/components/schemas/Epoch"}
+        phase: {$ref: "#/components/schemas/Phase"}
+        error:
+          type: string
+          description: Why it cannot be done, in at most 2,000 bytes. That rolls back `prepare` and `switch`, and in `run` shows the query as degraded.
+    QueryProfile:
+      type: object
+      required: [nodes]
+      properties:
+        nodes: {type: object, additionalProperties: {type: array, items: {$ref: "#/components/schemas/Measurement"}}}
     Load:
       type: object
       required: [load, expires]
@@ -611,6 +744,11 @@ components:
         draining: {type: boolean}
         overloaded: {type: boolean}
         load_stale: {type: boolean, description: "Its reported load has expired, so it takes no new work."}
+        engine:
+          type: string
+          x-extensible-enum: [none, attached, silent, missing]
+          description: The confirming engine beside its agent. While that is `silent`, or required and `missing`, it takes no new work.
+        coordinators: {type: array, items: {type: string}, description: The engines whose coordinator can run work there.}
     Drain:
       type: object
       required: [node, draining, pins, moving, copies]
@@ -644,6 +782,8 @@ components:
         space: {type: string, default: default, description: The cost space to place in.}
         periods: {type: array, items: {type: string}, description: Names the entries of each demand that is a list.}
         on_partition: {type: string, enum: [hold, replace], default: hold, description: Whether the smaller side of a partition replaces what it cannot reach.}
+        engine: {type: string, description: The engine whose coordinator follows the whole query.}
+        on_move: {type: string, enum: [hand_over, restart], default: hand_over, description: "Whether a move restarts the whole query, which needs an `engine`."}
         operators: {type: array, items: {$ref: "#/components/schemas/Operator"}}
     Operator:
       type: object
@@ -713,6 +853,15 @@ components:
         paused: {type: boolean}
         spec: {$ref: "#/components/schemas/Spec"}
         copies: {$ref: "#/components/schemas/Copies"}
+        wait: {$ref: "#/components/schemas/Wait"}
+    Wait:
+      type: object
+      description: Who has yet to confirm the phase that a move is in.
+      required: [since]
+      properties:
+        nodes: {type: array, items: {type: string}, description: Listed once the phase has taken 3 s.}
+        coordinator: {type: string, description: "The query's engine, if it is waited for."}
+        since: {type: string, format: date-time, description: When the answering agent first saw the phase.}
     Plan:
       type: object
       required: [status, scope, cost, solver, breakdown, queries, seconds]
@@ -835,6 +984,7 @@ components:
         space: {type: string}
         cost: {type: number}
         operators: {type: array, items: {$ref: "#/components/schemas/OperatorExplanation"}}
+        restart_cost: {type: number, description: "What an optional move must save first, where a move restarts the whole query."}
         runners_up: {type: array, items: {$ref: "#/components/schemas/RunnerUp"}, description: "Other shapes of the query, cheapest first."}
     OperatorExplanation:
       type: object

@@ -30,6 +30,8 @@ func TestOpenAPIDescribesEveryField(t *testing.T) {
 		"DryRun": api.DryRun{}, "Error": api.Error{}, "Explanation": query.Explanation{},
 		"History": api.History{}, "Load": api.Load{}, "Nodes": api.Nodes{}, "Profile": api.Profile{},
 		"Queries": api.Queries{}, "Status": api.Status{}, "Written": api.Written{},
+		"Engine": api.Engine{}, "QueryAssignments": api.QueryAssignments{}, "QueryConfirmation": api.QueryConfirmation{},
+		"QueryProfile": api.QueryProfile{},
 	} {
 		compareType(t, name, reflect.TypeOf(value), doc.Components.Schemas[name].Value)
 	}

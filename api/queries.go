@@ -1,6 +1,7 @@
 package api
 
 import (
+	"strings"
 	"time"
 
 	"github.com/settle/settle/query"
@@ -29,6 +30,29 @@ type Query struct {
 	Spec   *query.Query `json:"spec,omitempty"`
 	// Copies is the number of nodes that have a PUT or DELETE on disk.
 	Copies int `json:"copies,omitempty"`
+	// Wait is set while a move is held up.
+	Wait *Wait `json:"wait,omitempty"`
+}
+
+// Wait says who has yet to confirm the phase that a move is in.
+type Wait struct {
+	// Nodes lists the hosts, and Coordinator names the query's engine if it is among them.
+	Nodes       []string `json:"nodes,omitempty"`
+	Coordinator string   `json:"coordinator,omitempty"`
+	// Since is when the answering agent first saw the phase, by its clock.
+	Since time.Time `json:"since"`
+}
+
+// String names those who are waited for.
+func (w Wait) String() string {
+	var parties []string
+	if len(w.Nodes) > 0 {
+		parties = append(parties, "the engine on "+strings.Join(w.Nodes, ", "))
+	}
+	if w.Coordinator != "" {
+		parties = append(parties, "the coordinator of "+w.Coordinator)
+	}
+	return strings.Join(parties, " and ")
 }
 
 // QueryState says how much of a query runs.

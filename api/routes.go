@@ -94,6 +94,18 @@ func (c *Client) Forget(ctx context.Context, node string) (Written, error) {
 	return call[Written](ctx, c, request{method: http.MethodDelete, path: nodePath(node)})
 }
 
+// ForgetEngine says that a node's silent engine is gone for good, so that moves no
+// longer wait for it.
+func (c *Client) ForgetEngine(ctx context.Context, node string) error {
+	_, err := c.send(ctx, request{method: http.MethodDelete, path: nodePath(node) + "/engine"})
+	return err
+}
+
+// Validate checks a query file against the cluster, and returns its queries in base units.
+func (c *Client) Validate(ctx context.Context, queries []query.Query) ([]query.Query, error) {
+	return call[[]query.Query](ctx, c, request{method: http.MethodPost, path: "/v1/validate", body: queries})
+}
+
 // Queries lists the cluster's queries.
 func (c *Client) Queries(ctx context.Context, opts ...ReadOption) (Queries, error) {
 	return call[Queries](ctx, c, read("/v1/queries", opts...))

@@ -29,6 +29,7 @@ headroom: 0.15                  # the part of capacity that plans leave spare
 price: 1                        # the cost of having the node in use
 # labels: {area: eu, zone: a}
 # engine_addr: nats://frankfurt.example:4222  # where other engines send events
+engine: optional                # or `required`: no work without a confirming engine
 load_source: host               # or `reported`: only what PUT /v1/load says
 
 # The cost spaces. The highest version wins across the cluster, so raise it with

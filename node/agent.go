@@ -96,7 +96,7 @@ func (a *Agent) restore() (err error) {
 		return err
 	}
 	hostConfig := host.Config{
-		Node: cfg.node(), EngineAddr: cfg.EngineAddr,
+		Node: cfg.node(), EngineAddr: cfg.EngineAddr, EngineRequired: cfg.EngineRequired,
 		SpikeMemory: spikeCoolDowns * cfg.Tuning.CoolDown, RippleMemory: rippleWindows * cfg.Tuning.GainWindow,
 		Store: a.store, Catalog: a.catalog,
 		Changed: &a.changed, StoreFailed: a.storeFailed, DiskFailing: a.diskFailing.Load, Logger: cfg.Logger,

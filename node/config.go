@@ -37,6 +37,8 @@ type Config struct {
 	Token string
 
 	EngineAddr string
+	// EngineRequired makes the node take work only while a confirming engine is attached.
+	EngineRequired bool
 	// Capacity adds to, and overrides, what Host finds.
 	Capacity query.Resources
 	Headroom float64

@@ -143,6 +143,7 @@ func TestHandlersMatchOpenAPI(t *testing.T) {
 		tour.reads()
 		tour.queries()
 		tour.move()
+		tour.coordinate()
 		tour.reads()
 		tour.removals()
 		tour.pages()
@@ -274,6 +275,24 @@ func (t apiTour) move() {
 	if len(seen) != 4 {
 		t.Errorf("saw only the phases %v", seen)
 	}
+}
+
+func (t apiTour) coordinate() {
+	ctx, c := t.Context(), t.client
+	job := query.Query{Name: "job", Engine: "flink", OnMove: query.Restart, Operators: []query.Operator{{Name: "work"}}}
+	t.ok(c.OfferNodes(ctx, "flink", []string{"b"}))
+	t.ok(c.Validate(ctx, []query.Query{job}))
+	t.ok(c.Submit(ctx, job))
+	t.ok(c.Explain(ctx, "job", "", ""))
+	t.ok(nil, c.ReportQueryProfile(ctx, "job", api.QueryProfile{Nodes: map[string][]api.Measurement{"b": {{ID: "job.work", State: new(1.0)}}}}))
+	t.ok(c.OfferNodes(ctx, "flink", []string{"c"}))
+	time.Sleep(5 * time.Second)
+	t.ok(c.Query(ctx, "job"))
+	list, err := c.QueryAssignments(ctx, "job", api.After(2, time.Second))
+	t.ok(list, err)
+	t.ok(nil, c.ConfirmQuery(ctx, "job", api.QueryConfirmation{Confirmation: api.Confirmation{Epoch: list.Epoch, Phase: list.Phase}}))
+	t.refused(http.StatusConflict)(nil, c.ForgetEngine(ctx, "a"))
+	t.ok(nil, c.ForgetEngine(ctx, "b"))
 }
 
 func (t apiTour) removals() {

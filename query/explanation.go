@@ -10,6 +10,9 @@ type Explanation struct {
 	Operators []OperatorExplanation `json:"operators"`
 	// RunnersUp lists other shapes of the query, cheapest first.
 	RunnersUp []RunnerUp `json:"runners_up,omitempty"`
+	// RestartCost is what any optional move must save first, where a move restarts
+	// the whole query. Only an agent knows it.
+	RestartCost float64 `json:"restart_cost,omitempty"`
 }
 
 // OperatorExplanation follows one operator from its ideal point to its nodes.

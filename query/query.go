@@ -12,8 +12,21 @@ type Query struct {
 	// Periods name the entries of each [Amount] that has more than one.
 	Periods     []string        `json:"periods,omitempty"`
 	OnPartition PartitionPolicy `json:"on_partition,omitempty"`
-	Operators   []Operator      `json:"operators"`
+	// Engine names an engine whose one coordinator follows the whole query. Empty
+	// leaves each share to the engine beside its node's agent.
+	Engine    string     `json:"engine,omitempty"`
+	OnMove    MovePolicy `json:"on_move,omitempty"`
+	Operators []Operator `json:"operators"`
 }
+
+// MovePolicy says how an engine carries out a move. Empty means [HandOver].
+type MovePolicy string
+
+// The move policies.
+const (
+	HandOver MovePolicy = "hand_over" // only the shares that move are touched
+	Restart  MovePolicy = "restart"   // the whole query stops, and starts again from saved state
+)
 
 // PartitionPolicy says what the smaller side of a partition does about shares
 // that it cannot reach. Empty means [Hold].

@@ -10,7 +10,7 @@ import (
 	"github.com/settle/settle/query/internal/tree"
 )
 
-var queryFields = []string{"name", "operators", "space", "periods", "on_partition"}
+var queryFields = []string{"name", "operators", "space", "periods", "on_partition", "engine", "on_move"}
 
 // ParseQueries reads and checks a query file; filename is for messages. In each
 // query, producers come before their readers, and otherwise the file's order
@@ -124,6 +124,11 @@ func (r *queryReader) readQuery(record tree.Record, faults *fault.List) Query {
 		Space:       spaceName(readOptionalName(record.Field("space"))),
 		Periods:     readPeriods(record.Field("periods")),
 		OnPartition: tree.Keyword(record.Field("on_partition"), Hold, Replace),
+		Engine:      readOptionalName(record.Field("engine")),
+		OnMove:      tree.Keyword(record.Field("on_move"), HandOver, Restart),
+	}
+	if q.OnMove == Restart && q.Engine == "" {
+		record.Field("on_move").Failf("only a coordinator can restart a whole query; name its engine, as in engine: flink")
 	}
 	operators := record.Field("operators")
 	if operators.Len() == 0 {
@@ -142,6 +147,9 @@ func (r *queryReader) readQuery(record tree.Record, faults *fault.List) Query {
 	sorted := link(drafts)
 	for _, d := range sorted {
 		q.Operators = append(q.Operators, d.Operator)
+		if q.Engine != "" && d.Signature != "" {
+			d.record.Field("signature").Failf("a query with an engine of its own shares no operator; remove the signature")
+		}
 	}
 	// Rates mean nothing while a number or an input is wrong.
 	if faults.Count() == before {

@@ -61,6 +61,7 @@ func runAgent(ctx context.Context, s *settings, log *slog.Logger) error {
 
 	config := s.node
 	config.Keys, config.Token, config.Logger = credentials.keys, credentials.token, log
+	config.EngineRequired = s.engine == "required"
 	config.Solver, config.SolverName = solver.Solver, solver.name
 	if err := useHost(&config, s.loadSource); err != nil {
 		return err

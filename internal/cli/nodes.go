@@ -103,17 +103,26 @@ func sleep(ctx context.Context, d time.Duration) bool {
 }
 
 func newForget() *cobra.Command {
-	return clientCommand(&cobra.Command{
+	var engine bool
+	cmd := clientCommand(&cobra.Command{
 		Use:   "forget NODE",
-		Short: "Drop a dead node for good",
+		Short: "Drop a dead node, or a node's silent engine, for good",
 		Args:  takes(1, 1),
 	}, nodeNames, func(s session) error {
+		if engine {
+			if err := s.agent.ForgetEngine(s.ctx, s.args[0]); err != nil {
+				return err
+			}
+			return s.line(api.Written{Copies: 1}, "Forgot the engine on %s; moves no longer wait for it.", s.args[0])
+		}
 		written, err := s.agent.Forget(s.ctx, s.args[0])
 		if err != nil {
 			return err
 		}
 		return s.line(written, "Forgot %s (%s).", s.args[0], stored(written.Copies))
 	})
+	cmd.Flags().BoolVar(&engine, "engine", false, "keep the node, and stop waiting for its engine")
+	return cmd
 }
 
 func newSnapshot() *cobra.Command {

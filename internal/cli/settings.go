@@ -32,9 +32,9 @@ type settings struct {
 	flags *pflag.FlagSet
 	node  node.Config
 
-	config, http, loadSource, solver    string
-	keyFile, tokenFile, tlsCert, tlsKey string
-	logLevel, logFormat                 string
+	config, http, loadSource, solver, engine string
+	keyFile, tokenFile, tlsCert, tlsKey      string
+	logLevel, logFormat                      string
 }
 
 func addSettings(cmd *cobra.Command) *settings {
@@ -61,6 +61,7 @@ func addSettings(cmd *cobra.Command) *settings {
 	f.Var(addresses(&n.Join, addressOn(gossipPort)), "join", "other agents to join; repeats")
 	f.Var(value(&s.http, "HOST:PORT", addressOn(apiPort)), "http", "serve the API and the dashboard here")
 	f.StringVar(&n.EngineAddr, "engine-addr", "", "the `ADDR` at which other engines reach this node's")
+	addChoice(cmd, &s.engine, "engine", "whether the node takes work only while a confirming engine is attached", "optional", "required")
 
 	f.Var(entries(&n.Capacity, resourcesKind, query.ParseResources), "capacity", "such as cpu=4,memory=8GiB (default: the host's)")
 	f.Var(value(&n.Headroom, "PART", parsePart), "headroom", "the part of capacity kept spare")

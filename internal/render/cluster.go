@@ -50,15 +50,15 @@ func Status(s api.Status, queries []api.Query) string {
 // Nodes shows each member with what is granted of its capacity, and its other load.
 func Nodes(nodes []api.Node) string {
 	resources := resourceNames(nodes, func(n api.Node) query.Resources { return n.Capacity })
-	header := []string{"NODE", "STATE", "ADDRESS", "RTT"}
+	header := []string{"NODE", "STATE", "ENGINE", "ADDRESS", "RTT"}
 	for _, resource := range resources {
 		header = append(header, strings.ToUpper(resource), "LOAD")
 	}
 	t := newTable(append(header, "PRICE", "LABELS")...)
 	for _, n := range slices.SortedFunc(slices.Values(nodes), func(a, b api.Node) int { return compareNames(a.Name, b.Name) }) {
-		row := []string{n.Name, nodeState(n), n.Addr, "-"}
+		row := []string{n.Name, nodeState(n), nodeEngines(n), n.Addr, "-"}
 		if n.RTTMs != nil {
-			row[3] = millis(*n.RTTMs)
+			row[4] = millis(*n.RTTMs)
 		}
 		for _, resource := range resources {
 			row = append(row, amount(resource, n.Committed[resource])+" of "+amount(resource, n.Capacity[resource]), percent(n.Load[resource]))
@@ -84,6 +84,16 @@ func nodeState(n api.Node) string {
 	return state
 }
 
+// nodeEngines lists a node's coordinators and its own engine, whose absence is worth a
+// word only where there is no other.
+func nodeEngines(n api.Node) string {
+	engines := slices.Clone(n.Coordinators)
+	if len(engines) == 0 || n.Engine == api.EngineAttached || n.Engine == api.EngineSilent {
+		engines = append(engines, cmp.Or(string(n.Engine), "-"))
+	}
+	return strings.Join(engines, ", ")
+}
+
 // SnapshotWarnings names the nodes whose state a cluster file cannot hold. Taking
 // away their capacity would not do: it would also refuse their pins.
 func SnapshotWarnings(nodes []api.Node) []string {
@@ -96,6 +106,8 @@ func SnapshotWarnings(nodes []api.Node) []string {
 			closed = append(closed, name+" (draining)")
 		case n.LoadStale:
 			closed = append(closed, name+" (load stale)")
+		case n.Engine == api.EngineSilent || n.Engine == api.EngineMissing:
+			closed = append(closed, fmt.Sprintf("%s (engine %s)", name, n.Engine))
 		}
 	}
 	var warnings []string

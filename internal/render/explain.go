@@ -7,6 +7,9 @@ import "github.com/settle/settle/query"
 func Explanation(e query.Explanation) string {
 	var p page
 	p.linef("%s: cost %s in space %s, without node prices", e.Query, Cost(e.Cost), e.Space)
+	if e.RestartCost > 0 {
+		p.linef("Any move restarts the whole query, at a cost of %s that its saving must exceed.", Cost(e.RestartCost))
+	}
 	for _, op := range e.Operators {
 		p.gap()
 		p.operatorExplanation(op)

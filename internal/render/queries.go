@@ -21,7 +21,7 @@ func Queries(queries ...api.Query) string {
 			facts = append(facts, "stored on "+Count(q.Copies, "node"))
 		}
 		p.linef("%s: %s", q.Name, strings.Join(facts, ", "))
-		p.list("  ", q.Reasons)
+		p.list("  ", reasons(q))
 		if q.Plan != nil && len(q.Plan.Queries) > 0 {
 			placement := q.Plan.Queries[0]
 			p.linef("  cost %s, worst delay %s", Cost(q.Plan.Cost), millis(placement.DelayMs))
@@ -29,6 +29,15 @@ func Queries(queries ...api.Query) string {
 		}
 	}
 	return p.String()
+}
+
+// reasons returns what holds a query up, a waiting move first.
+func reasons(q api.Query) []string {
+	if q.Wait == nil {
+		return q.Reasons
+	}
+	waited := max(0, time.Since(q.Wait.Since).Round(time.Second))
+	return append([]string{fmt.Sprintf("has waited %v for %v to confirm %s", waited, q.Wait, q.Phase)}, q.Reasons...)
 }
 
 func queryState(q api.Query) string {
@@ -57,7 +66,7 @@ func (p *page) queryTable(queries []api.Query) {
 				}
 			}
 		}
-		t.row(q.Name, queryState(q), fmt.Sprint(q.Epoch), cost, abridged(largestFirst(held), 4), abridged(q.Reasons, 1))
+		t.row(q.Name, queryState(q), fmt.Sprint(q.Epoch), cost, abridged(largestFirst(held), 4), abridged(reasons(q), 1))
 	}
 	p.table("", t)
 }

@@ -28,6 +28,8 @@ const (
 	pauseKind      = "pause"      // by query, or by "" for the cluster
 	markKind       = "node"       // by node
 	spacesKind     = "spaces"     // by node, written by that node
+	engineKind     = "engine"     // by engine, written by the API for its coordinator
+	confirmedKind  = "confirmed"  // by query, likewise
 )
 
 func key(kind, name string) string { return kind + "/" + name }
@@ -55,6 +57,7 @@ type Catalog struct {
 	moving  map[string]bool // by query
 	marks   map[string]Mark
 	offers  map[string]map[string]query.Objective
+	engines map[string][]string // each one's nodes, sorted
 	paused  bool
 }
 
@@ -66,6 +69,7 @@ func New() *Catalog {
 		moving:  map[string]bool{},
 		marks:   map[string]Mark{},
 		offers:  map[string]map[string]query.Objective{},
+		engines: map[string][]string{},
 	}
 }
 
@@ -95,6 +99,10 @@ func (c *Catalog) Apply(r ledger.Record) (queries []string, err error) {
 		return nil, decode(c, r, func(v bool) error { c.paused = v; return nil })
 	case kind == markKind:
 		return nil, decode(c, r, func(v Mark) error { c.marks[name] = v; return nil })
+	case kind == confirmedKind:
+		return update(c, name, r, func(e *Entry, v api.QueryConfirmation) error { e.confirmed = v; return nil })
+	case kind == engineKind:
+		return nil, decode(c, r, func(v api.Engine) error { c.engines[name] = slices.Sorted(slices.Values(v.Nodes)); return nil })
 	case kind == spacesKind:
 		return nil, decode(c, r, func(v map[string]query.Objective) error { c.offers[name] = v; return nil })
 	}
@@ -160,7 +168,7 @@ func (e *Entry) setPlacement(p Placement, version ledger.Version) error {
 func (c *Catalog) Read(read func(*Catalog)) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	read(&Catalog{entries: c.entries, holders: c.holders, moving: c.moving, marks: c.marks, offers: c.offers, paused: c.paused})
+	read(&Catalog{entries: c.entries, holders: c.holders, moving: c.moving, marks: c.marks, offers: c.offers, engines: c.engines, paused: c.paused})
 }
 
 // Entry returns a query's entry, which for an unknown name is Removed.

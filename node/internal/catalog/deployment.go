@@ -86,6 +86,15 @@ func (d *Deployment) Claims(node string, include func(query.PlacedOperator) bool
 			claims[d.IDs[op.Name]] = query.Usage{}.Plus(share, op.Demand)
 		}
 	}
+	// A restart ends the old before it starts the new. Claimed as one, under the
+	// query's name, the two take the larger of their rooms and not the sum.
+	if len(claims) > 0 && d.Spec.OnMove == query.Restart {
+		whole := claims.Sum()
+		for id := range claims {
+			claims[id] = query.Usage{}
+		}
+		claims[d.Spec.Name] = whole
+	}
 	return claims
 }
 

@@ -26,6 +26,7 @@ type Entry struct {
 
 	deleted    ledger.Version
 	superseded []api.Decision
+	confirmed  api.QueryConfirmation
 }
 
 // Removed reports whether the latest intent is a delete.
@@ -55,6 +56,21 @@ func (e Entry) Realised() bool {
 
 // Moving reports whether a move is under way.
 func (e Entry) Moving() bool { return e.Live().Previous != nil }
+
+// Wait returns who holds up the move under way, or nil.
+func (e Entry) Wait() *api.Wait {
+	if !e.Moving() {
+		return nil
+	}
+	wait := &api.Wait{Nodes: e.Stored.Awaited, Since: e.PhaseSince}
+	if answered, _ := e.Confirmed(); !answered {
+		wait.Coordinator = e.Stored.Current.Engine()
+	}
+	if len(wait.Nodes) == 0 && wait.Coordinator == "" {
+		return nil
+	}
+	return wait
+}
 
 // Reasons returns why the latest spec is not placed as it should be, if an owner
 // has tried and said so.

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"slices"
+	"time"
 
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/ledger"
@@ -16,6 +17,8 @@ type Placement struct {
 	// Both are empty at rest.
 	Previous *Deployment `json:"previous,omitempty"`
 	Phase    api.Phase   `json:"phase,omitempty"`
+	// Awaited lists the hosts that hold the phase up, once it has taken a while.
+	Awaited []string `json:"awaited,omitempty"`
 	// Epoch is the latest that the query has had, even if nothing runs now.
 	Epoch    uint64         `json:"epoch"`
 	Obstacle *Obstacle      `json:"obstacle,omitempty"`
@@ -68,6 +71,9 @@ func (p Placement) Noting(d api.Decision) Placement {
 func latest(history []api.Decision, d api.Decision) []api.Decision {
 	return slices.Concat(history[max(0, len(history)+1-historyLength):], []api.Decision{d})
 }
+
+// LongWait is how long a phase takes before it is said whom it waits for.
+const LongWait = 3 * time.Second
 
 // Deployments returns Current and Previous, where they exist.
 func (p Placement) Deployments() []*Deployment {

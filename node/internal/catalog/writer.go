@@ -123,10 +123,10 @@ func Replicas(name string, living []string) []string {
 	return ledger.Rank(key(intentKind, name), living)[:min(copies, len(living))]
 }
 
-// Records returns a query's intent and placement, for sending to a peer directly.
+// Records returns a query's intent, placement and confirmation, for sending to a peer directly.
 func (w Writer) Records(name string) []ledger.Record {
 	var records []ledger.Record
-	for _, kind := range []string{intentKind, placementKind} {
+	for _, kind := range []string{intentKind, placementKind, confirmedKind} {
 		if record, ok := w.Ledger.Get(key(kind, name)); ok {
 			records = append(records, record)
 		}

@@ -128,14 +128,16 @@ func (c *Controller) Run(ctx context.Context) {
 
 // layout is what makes every placement worth another look when it changes.
 type layout struct {
-	usable []string // the nodes that are alive and have said what they offer
-	marks  map[string]catalog.Mark
-	spaces map[string]uint64 // versions
-	paused bool
+	usable  []string // the nodes that are alive and have said what they offer
+	marks   map[string]catalog.Mark
+	spaces  map[string]uint64 // versions
+	engines map[string][]string
+	paused  bool
 }
 
 func (l layout) equal(m layout) bool {
-	return slices.Equal(l.usable, m.usable) && maps.Equal(l.marks, m.marks) && maps.Equal(l.spaces, m.spaces) && l.paused == m.paused
+	return slices.Equal(l.usable, m.usable) && maps.Equal(l.marks, m.marks) && maps.Equal(l.spaces, m.spaces) &&
+		maps.EqualFunc(l.engines, m.engines, slices.Equal) && l.paused == m.paused
 }
 
 // sweep returns every query, having brought reviews forward where they may pay and,
@@ -147,7 +149,7 @@ func (c *Controller) sweep(changed bool) []string {
 	}
 	r := c.roster()
 	spaces, _ := c.Catalog.Spaces()
-	now := layout{marks: c.Catalog.Marks(), spaces: map[string]uint64{}, paused: c.Catalog.Paused()}
+	now := layout{marks: c.Catalog.Marks(), spaces: map[string]uint64{}, engines: c.Catalog.Engines(), paused: c.Catalog.Paused()}
 	for _, m := range r {
 		if m.State == gossip.Alive && m.HasCard {
 			now.usable = append(now.usable, m.Name)

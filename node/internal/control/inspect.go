@@ -56,7 +56,9 @@ func (c *Controller) Explain(ctx context.Context, d *catalog.Deployment, node st
 	if err != nil {
 		return query.Explanation{}, err
 	}
-	return region.Explain(s.measurements(tolerant), s.request.Running[0], node)
+	explanation, err := region.Explain(s.measurements(tolerant), s.request.Running[0], node)
+	explanation.RestartCost = c.restartCost(d)
+	return explanation, err
 }
 
 // Snapshot returns the living nodes as a cluster file has them, without what the

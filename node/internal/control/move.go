@@ -10,7 +10,6 @@ import (
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/node/internal/host"
-	"github.com/settle/settle/node/internal/ledger"
 	"github.com/settle/settle/node/internal/peer"
 )
 
@@ -19,10 +18,12 @@ import (
 // hold the query for ever.
 const patience = 10
 
-// readiness lists the hosts that are done with the phase written at version.
+// readiness lists the hosts that are done with a step.
 type readiness struct {
-	version ledger.Version
-	hosts   []string
+	step  api.Confirmation
+	hosts []string
+	// logged says that the log has been told whom the step waits for.
+	logged bool
 }
 
 // advance takes a move one phase on if its hosts are ready. It works from the stored
@@ -34,6 +35,13 @@ func (c *Controller) advance(ctx context.Context, e catalog.Entry, t *task) erro
 		return nil
 	}
 	waited := time.Since(e.PhaseSince)
+	e = c.Catalog.Entry(e.Name) // with the latest confirmation
+	answered, refusal := e.Confirmed()
+	engine := p.Current.Engine()
+	unanswered := engine != "" && !answered
+	if refusal != "" && p.Phase != api.Stop {
+		return c.rollBack(ctx, e, fmt.Sprintf("the coordinator of %s says: %s", engine, refusal))
+	}
 	if p.Phase == api.Prepare {
 		lost := slices.DeleteFunc(p.Gainers(), func(node string) bool { return !c.roster().Dead(node) })
 		switch {
@@ -46,14 +54,29 @@ func (c *Controller) advance(ctx context.Context, e catalog.Entry, t *task) erro
 				t.shun(node, c.CoolDown)
 			}
 			return c.rollBack(ctx, e, nodesAre(waiting, fmt.Sprintf("not prepared after %v", c.PrepareTimeout)))
+		case unanswered && waited > c.PrepareTimeout:
+			return c.rollBack(ctx, e, fmt.Sprintf("the coordinator of %s is not prepared after %v", engine, c.PrepareTimeout))
 		}
 	}
-	if len(waiting) == 0 {
+	if len(waiting) == 0 && !unanswered {
 		return c.publish(ctx, e, nextPhase(p))
 	}
-	if p.Phase != api.Prepare && waited > patience*c.PrepareTimeout {
+	// Only a coordinator knows where its query runs, so a move never goes on without it.
+	if p.Phase != api.Prepare && !unanswered && waited > patience*c.PrepareTimeout {
 		reason := nodesAre(waiting, fmt.Sprintf("not done with %s after %v, so the move goes on and state may be lost", p.Phase, patience*c.PrepareTimeout))
 		return c.decide(ctx, e, nextPhase(p), standstill(p, api.ActionMove, reason))
+	}
+	if waited > catalog.LongWait && (!slices.Equal(waiting, p.Awaited) || !t.ready.logged) {
+		wait := api.Wait{Nodes: waiting}
+		if unanswered {
+			wait.Coordinator = engine
+		}
+		c.Logger.Warn("a move waits", "query", e.Name, "phase", p.Phase, "for", wait.String(), "waited", waited.Round(time.Second))
+		t.ready.logged = true
+	}
+	if waited > catalog.LongWait && !slices.Equal(waiting, p.Awaited) {
+		p.Awaited = waiting
+		return c.writer.Place(e, p)
 	}
 	return errLater
 }
@@ -61,8 +84,8 @@ func (c *Controller) advance(ctx context.Context, e catalog.Entry, t *task) erro
 // poll tells the hosts of the phase, and returns those that are not done with it.
 // A dead host is not waited for.
 func (c *Controller) poll(ctx context.Context, e catalog.Entry, t *task) (waiting, refusals []string) {
-	if t.ready.version != e.Version {
-		t.ready = readiness{version: e.Version}
+	if t.ready.step != e.Stored.Step() {
+		t.ready = readiness{step: e.Stored.Step()}
 	}
 	done := func(node string) bool { return slices.Contains(t.ready.hosts, node) || c.roster().Dead(node) }
 	waiting = slices.DeleteFunc(e.Stored.Hosts(), done)
@@ -80,7 +103,7 @@ func (c *Controller) poll(ctx context.Context, e catalog.Entry, t *task) (waitin
 }
 
 func nextPhase(p catalog.Placement) catalog.Placement {
-	switch {
+	switch p.Awaited = nil; {
 	case p.Phase == api.Prepare:
 		p.Phase = api.Switch
 	case p.Phase == api.Switch && p.StopsAnything():
@@ -96,6 +119,6 @@ func (c *Controller) rollBack(ctx context.Context, e catalog.Entry, reason strin
 	p, restored := e.Stored, *e.Stored.Previous
 	d := api.Decision{Action: api.ActionRollBack, Reason: reason, CostBefore: p.Current.Plan.Cost, CostAfter: restored.Plan.Cost}
 	restored.Epoch = e.Version.Counter + 1
-	p.Current, p.Previous, p.Phase, p.Epoch = &restored, nil, "", restored.Epoch
+	p.Current, p.Previous, p.Phase, p.Awaited, p.Epoch = &restored, nil, "", nil, restored.Epoch
 	return c.decide(ctx, e, p, d)
 }

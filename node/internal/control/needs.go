@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -85,7 +86,8 @@ func (c *Controller) upkeep(e catalog.Entry, t *task, r roster.Roster, marks map
 	_, sharing := c.running(e)
 	add(catalog.Sharing, sharing)
 	add(catalog.Breach, t.breach)
-	add(catalog.Failure, nodesAre(movableOn(d, r.Dead), "dead"))
+	lacking := movableOn(d, func(node string) bool { return c.Catalog.Lacks(node, d.Engine()) })
+	add(catalog.Failure, cmp.Or(nodesAre(movableOn(d, r.Dead), "dead"), nodesAre(lacking, "without "+d.Engine())))
 	if draining := movableOn(d, func(node string) bool { return marks[node].Draining }); len(draining) > 0 {
 		needs = append(needs, need{cause: catalog.Drain, reason: nodesAre(draining, "draining"), spec: d.Spec, nodes: draining})
 	}

@@ -33,6 +33,9 @@ func (c *Controller) replan(ctx context.Context, j job) (err error) {
 	if j.need.cause == catalog.Drain && len(c.Catalog.Moving()) >= c.MaxMoves {
 		return errLater // or every query in the queue would plan once a second, in vain
 	}
+	if j.need.cause != catalog.Failure && c.justRefused(e) {
+		return errLater
+	}
 	if err := checkFlight(e, j.need); err != nil {
 		return c.noteObstacle(ctx, j, err)
 	}

@@ -95,7 +95,7 @@ func (s *study) improve(ctx context.Context, j job, region *optimize.Region, now
 	if err != nil {
 		return err
 	}
-	ripe, worthwhile := offered.observe(s.gain(now, plan.Breakdown), s.Tuning, time.Now())
+	ripe, worthwhile := offered.observe(s.gain(now, plan.Breakdown)-s.restartCost(j.entry.Stored.Current)/now.Total(), s.Tuning, time.Now())
 	if t.offer = offered; !worthwhile {
 		return nil
 	}

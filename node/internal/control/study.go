@@ -74,6 +74,9 @@ func (c *Controller) newStudy(specs ...query.Query) *study {
 		}
 	}
 	s.request.Moves = optimize.MoveCost{PerStart: c.MoveCost + inertia*cost, PerShare: inertia * cost, PerGB: c.MoveCostPerGB}
+	if len(specs) == 1 && specs[0].OnMove == query.Restart {
+		s.request.Moves.PerGB = 0 // all state is carried whichever shares move, and restartCost counts it
+	}
 	return s
 }
 
@@ -167,6 +170,8 @@ func (s *study) checkPins() error {
 			_, ran := s.held[op.Node]
 			switch {
 			case op.Node == "":
+			case known && !ran && s.Catalog.Lacks(op.Node, q.Engine):
+				reasons = append(reasons, fmt.Sprintf("operator %s is pinned to %s, which is without %s", op.Name, op.Node, q.Engine))
 			case s.members.Alive(op.Node):
 				// One with a signature may be reused, and then needs no room.
 				if why := s.state(member).Closed; why != "" && !ran && len(op.Demand) > 0 && op.Signature == "" {

@@ -1,10 +1,12 @@
 package control
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/gossip"
 	"github.com/settle/settle/node/internal/grants"
 	"github.com/settle/settle/node/internal/peer"
@@ -47,6 +49,9 @@ func (s *study) world(l leeway) *optimize.World {
 // state returns a node's reply to the survey, or what gossip suggests it would be.
 func (s *study) state(m gossip.Member) peer.SurveyReply {
 	if reply, answered := s.replies[m.Name]; answered {
+		if reply.NoEngine && s.coordinated() {
+			reply.Closed = ""
+		}
 		return reply
 	}
 	held := s.held[m.Name]
@@ -59,7 +64,25 @@ func (s *study) state(m gossip.Member) peer.SurveyReply {
 		guess.Tenants = 1
 	}
 	guess.Closed = peer.Closed(m.Card.LoadStale, m.Card.DiskFailing)
+	if !s.coordinated() {
+		guess.Closed = cmp.Or(guess.Closed, peer.EngineGone(api.EngineState(m.Card.Engine)))
+	}
 	return guess
+}
+
+// coordinated reports whether no query needs the engines beside the agents.
+func (s *study) coordinated() bool {
+	return !slices.ContainsFunc(s.request.Queries, func(q query.Query) bool { return q.Engine == "" })
+}
+
+// lacking returns an engine that the queries need and a node is without, or nothing.
+func (s *study) lacking(node string) string {
+	for _, q := range s.request.Queries {
+		if s.Catalog.Lacks(node, q.Engine) {
+			return q.Engine
+		}
+	}
+	return ""
 }
 
 // node returns a member as the planner should see it.
@@ -96,6 +119,8 @@ func (s *study) node(m gossip.Member, l leeway) optimize.Node {
 		keepsOnly("dead")
 	case m.State == gossip.Dead:
 		n.Admission, n.Why = optimize.PinsOnly, "dead"
+	case s.lacking(m.Name) != "":
+		n.Admission, n.Why = optimize.PinsOnly, "without "+s.lacking(m.Name)
 	case s.marks[m.Name].Draining && l < tolerant:
 		n.Admission, n.Why = optimize.PinsOnly, "draining"
 	case s.marks[m.Name].Draining:

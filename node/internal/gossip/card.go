@@ -3,6 +3,7 @@ package gossip
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/settle/settle/node/internal/gossip/wire"
@@ -25,6 +26,8 @@ type Card struct {
 	Headroom   float64
 	Price      float64
 	Labels     map[string]string
+	// Level says which features the agent understands; it is 0 for the first release.
+	Level int
 
 	Load       query.Resources
 	Committed  query.Usage
@@ -32,10 +35,20 @@ type Card struct {
 	LoadStale  bool
 	// DiskFailing says that the node cannot store anything, so it should own nothing.
 	DiskFailing bool
+	// Engine is an api.EngineState, or empty from the first release.
+	Engine string
 }
 
+// The levels, each with what it adds.
+const (
+	LevelCoordinators = 1 // queries that name an engine
+	// Level is that of this build.
+	Level = LevelCoordinators
+)
+
 // encode returns the card's two halves: the profile, which rarely changes and so
-// is rarely sent, and the status.
+// is rarely sent, and the status. New fields go at the end of a half, where older
+// agents pass them on unread.
 func (c Card) encode() (profile, status []byte) {
 	var p, s wire.Writer
 	p.Text(c.EngineAddr)
@@ -43,12 +56,14 @@ func (c Card) encode() (profile, status []byte) {
 	p.Float64(c.Headroom)
 	p.Float64(c.Price)
 	writeMap(&p, c.Labels, (*wire.Writer).Text)
+	p.Count(c.Level)
 
 	writeResources(&s, c.Load)
 	writeMap(&s, c.Committed, writeResources)
 	s.Bool(c.Overloaded)
 	s.Bool(c.LoadStale)
 	s.Bool(c.DiskFailing)
+	s.Text(c.Engine)
 	return p, s
 }
 
@@ -59,6 +74,9 @@ func (c *Card) readProfile(data []byte) error {
 	c.Headroom = readAmount(r)
 	c.Price = readAmount(r)
 	c.Labels = readMap(r, readText)
+	if c.Level = 0; r.More() {
+		c.Level = r.Count(math.MaxInt32)
+	}
 	r.Require(c.Headroom <= 1 && len(data) <= maxCardPart)
 	return r.Err()
 }
@@ -70,6 +88,9 @@ func (c *Card) readStatus(data []byte) error {
 	c.Overloaded = r.Bool()
 	c.LoadStale = r.Bool()
 	c.DiskFailing = r.Bool()
+	if c.Engine = ""; r.More() {
+		c.Engine = readText(r)
+	}
 	r.Require(len(data) <= maxCardPart)
 	return r.Err()
 }

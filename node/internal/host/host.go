@@ -3,6 +3,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"github.com/settle/settle/node/internal/grants"
 	"github.com/settle/settle/node/internal/ledger"
 	"github.com/settle/settle/node/internal/load"
+	"github.com/settle/settle/node/internal/peer"
 	"github.com/settle/settle/node/internal/signal"
 	"github.com/settle/settle/query"
 )
@@ -26,6 +28,8 @@ import (
 type Config struct {
 	Node       query.Node
 	EngineAddr string
+	// EngineRequired keeps work away until a confirming engine attaches.
+	EngineRequired bool
 	// Sample measures the machine; nil leaves load to reports.
 	Sample func() (used query.Resources, cpuPressure float64, err error)
 	// SpikeMemory and RippleMemory are how long each keeps optional moves away.
@@ -114,7 +118,7 @@ func (h *Host) Run(ctx context.Context) {
 				h.Logger.Warn("cannot measure load", "error", err)
 			}
 			h.expire()
-			_ = h.storeEngine(false) // already reported, and tried again on the next tick
+			h.rememberEngine()
 		}
 		h.reconcile(h.stale.Take()...)
 		h.publishCard()
@@ -168,8 +172,10 @@ func (h *Host) sample() error {
 func (h *Host) ownUse() query.Resources {
 	use := h.table.Total().Peak()
 	for id, series := range h.series {
-		if claim, granted := h.table.Claim(id); granted {
-			declared := claim.Peak()
+		if _, granted := h.table.Claim(id); granted {
+			keeper, _ := h.Catalog.Keeper(id)
+			op, _ := cmp.Or(keeper.Live().Previous, keeper.Live().Current).Find(id)
+			declared := query.Usage{}.Plus(op.Shares[h.Node.Name], op.Demand).Peak()
 			for resource, amount := range series.Latest() {
 				use[resource] += amount - declared[resource]
 			}
@@ -195,6 +201,7 @@ func (h *Host) Card() gossip.Card {
 	return gossip.Card{
 		EngineAddr: h.EngineAddr, Capacity: n.Capacity, Headroom: n.Headroom, Price: n.Price, Labels: n.Labels,
 		Load: n.Load, LoadStale: stale, Committed: total, Overloaded: len(h.excess(total, now)) > 0, DiskFailing: h.DiskFailing(),
+		Level: gossip.Level, Engine: string(h.engineState(now)),
 	}
 }
 
@@ -210,12 +217,17 @@ func (h *Host) publishCard() {
 		return
 	}
 	urgent := card.Overloaded != h.announced.Overloaded || card.LoadStale != h.announced.LoadStale ||
-		card.DiskFailing != h.announced.DiskFailing
+		card.DiskFailing != h.announced.DiskFailing || card.Engine != h.announced.Engine
 	for resource, part := range card.Load {
 		urgent = urgent || math.Abs(part-h.announced.Load[resource]) >= newsworthy
 	}
 	if card.Overloaded != h.card.Overloaded {
 		h.Logger.Info("overload changed", "overloaded", card.Overloaded, "load", card.Load)
+	}
+	if why := peer.EngineGone(api.EngineState(card.Engine)); why != "" && card.Engine != h.card.Engine {
+		h.Logger.Warn("this node takes no new work: " + why)
+	} else if card.Engine != h.card.Engine {
+		h.Logger.Info("engine changed", "engine", card.Engine)
 	}
 	if h.card = card; urgent {
 		h.announced = card

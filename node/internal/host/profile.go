@@ -25,14 +25,23 @@ type series struct {
 	digest uint64
 }
 
+// CheckProfile says what is wrong with the first measurement that no engine could have made.
+func CheckProfile(measurements []api.Measurement) error {
+	for i, m := range measurements {
+		amounts := []float64{*cmp.Or(m.Rate, new(0.0)), *cmp.Or(m.State, new(0.0))}
+		amounts = slices.AppendSeq(slices.AppendSeq(amounts, maps.Values(m.Use)), maps.Values(m.Inputs))
+		if m.ID == "" || slices.Min(amounts) < 0 || slices.Max(amounts) > math.MaxInt64 {
+			return fmt.Errorf("assignments[%d] needs an id, and figures between 0 and 2^63", i)
+		}
+	}
+	return nil
+}
+
 // Profile takes in the engine's measurements. It passes over those that race with
 // a move, since it cannot tell what share they were taken under.
 func (h *Host) Profile(p api.Profile) error {
-	for i, m := range p.Assignments {
-		amounts := slices.AppendSeq([]float64{*cmp.Or(m.Rate, new(0.0))}, maps.Values(m.Use))
-		if m.ID == "" || slices.Min(amounts) < 0 || slices.Max(amounts) > math.MaxInt64 {
-			return fmt.Errorf("assignments[%d] needs an id, and a rate and use between 0 and 2^63", i)
-		}
+	if err := CheckProfile(p.Assignments); err != nil {
+		return err
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -51,10 +60,17 @@ func (h *Host) Profile(p api.Profile) error {
 				use[resource] = amount
 			}
 		}
+		inputs := map[string]float64{}
+		for _, in := range keeper.Stored.Current.Declared(op).Inputs {
+			if rate, measured := m.Inputs[in.From]; measured {
+				inputs[in.From] = rate
+			}
+		}
 		if digest := keeper.Stored.Current.Digest; h.series[m.ID] == nil || h.series[m.ID].digest != digest {
 			h.series[m.ID] = &series{digest: digest}
 		}
 		h.series[m.ID].Add(m.Rate, use, share, now)
+		h.series[m.ID].AddSizes(inputs, m.State, share, now)
 	}
 	h.noteThrottling(now)
 	return nil

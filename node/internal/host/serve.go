@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/node/internal/gossip"
 	"github.com/settle/settle/node/internal/grants"
@@ -24,6 +25,10 @@ func (h *Host) Attach(g *gossip.Gossip, writer catalog.Writer) {
 	peer.Reserve.Serve(g, h.reserve)
 	peer.Release.Serve(g, h.release)
 	peer.Deliver.Serve(g, h.deliver)
+	peer.Profile.Serve(g, func(_ context.Context, _ string, p api.Profile) (peer.Empty, error) {
+		return peer.Empty{}, h.Profile(p)
+	})
+	peer.ForgetEngine.Serve(g, h.forgetEngine)
 	h.reconcile(h.stale.Take()...)
 }
 
@@ -88,8 +93,12 @@ func (h *Host) offer(queries []string) peer.SurveyReply {
 	}
 	reply.Anchored = reply.Anchored || h.pinnedByOthers(queries)
 	reply.Closed = cmp.Or(peer.Closed(stale, h.DiskFailing()), reply.Closed)
+	if gone := peer.EngineGone(h.engineState(now)); gone != "" && reply.Closed == "" {
+		reply.Closed, reply.NoEngine = gone, true
+	}
 	for id := range claims {
-		measured := h.series[id] != nil && h.series[id].Latest() != nil
+		// A claim under a query's own name stands for its operators.
+		measured := slices.Contains(queries, id) || (h.series[id] != nil && h.series[id].Latest() != nil)
 		reply.Unmeasured = reply.Unmeasured || (!measured && h.meter.Measures(query.CPU, now))
 	}
 	return reply

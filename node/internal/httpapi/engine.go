@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,7 +15,7 @@ import (
 )
 
 func (s *Server) assignments() api.Assignments {
-	return api.Assignments{Node: s.Name, Assignments: s.Host.Assignments()}
+	return api.Assignments{Node: s.Name, Assignments: slices.DeleteFunc(s.Host.Assignments(), s.Host.Coordinated)}
 }
 
 func (s *Server) listAssignments(w http.ResponseWriter, r *http.Request) error {

@@ -64,8 +64,12 @@ func (f *feed[T]) outdate() {
 	f.changed = nil
 }
 
-// read returns the list once its index is not the request's, or the wait is over.
 func (f *feed[T]) read(w http.ResponseWriter, r *http.Request) (list T, index uint64, err error) {
+	return await(f.server, w, r, f.latest)
+}
+
+// await returns the latest list once its index is not the request's, or the wait is over.
+func await[T any](s *Server, w http.ResponseWriter, r *http.Request, latest func() (T, uint64, <-chan struct{})) (list T, index uint64, err error) {
 	wait, err := duration(r, "wait", defaultWait)
 	if err != nil {
 		return list, 0, err
@@ -75,11 +79,11 @@ func (f *feed[T]) read(w http.ResponseWriter, r *http.Request) (list T, index ui
 	if text != "" && err != nil {
 		return list, 0, fail(http.StatusBadRequest, "index=%q is not a number; pass the index of the last answer", text)
 	}
-	list, index, changed := f.latest()
+	list, index, changed := latest()
 	if index != seen {
 		return list, index, nil
 	}
-	err = limit(f.server.waiting, func(http.ResponseWriter, *http.Request) error {
+	err = limit(s.waiting, func(http.ResponseWriter, *http.Request) error {
 		ctx, cancel := context.WithTimeout(r.Context(), min(wait, maxWait))
 		defer cancel()
 		for index == seen && ctx.Err() == nil {
@@ -87,10 +91,10 @@ func (f *feed[T]) read(w http.ResponseWriter, r *http.Request) (list T, index ui
 			case <-changed:
 			case <-time.After(recheck):
 			case <-ctx.Done():
-			case <-f.server.Stopping:
+			case <-s.Stopping:
 				return errStopping
 			}
-			list, index, changed = f.latest()
+			list, index, changed = latest()
 		}
 		return nil
 	})(w, r)

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"context"
 	"maps"
 	"math"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/node/internal/gossip"
+	"github.com/settle/settle/node/internal/peer"
 	"github.com/settle/settle/query"
 )
 
@@ -35,7 +37,7 @@ func (s *Server) members() []gossip.Member {
 }
 
 func (s *Server) nodes() api.Nodes {
-	marks := s.Catalog.Marks()
+	marks, engines := s.Catalog.Marks(), s.Catalog.Engines()
 	var list api.Nodes
 	for _, m := range s.members() {
 		card := m.Card
@@ -43,7 +45,7 @@ func (s *Server) nodes() api.Nodes {
 		case m.Name == s.Name:
 			card = s.Host.Card()
 		case m.State == gossip.Dead: // its last card counts work that has moved since
-			card.Committed, card.Overloaded = nil, false
+			card.Committed, card.Overloaded, card.Engine = nil, false, ""
 		}
 		n := api.Node{
 			Name: m.Name, State: nodeStates[m.State], Addr: m.Addr, EngineAddr: card.EngineAddr,
@@ -51,6 +53,7 @@ func (s *Server) nodes() api.Nodes {
 			Committed: spelledOut(card.Committed.Peak(), card.Capacity),
 			Headroom:  card.Headroom, Price: card.Price, Labels: card.Labels, Coordinate: coordinate(m),
 			Draining: marks[m.Name].Draining, Overloaded: card.Overloaded, LoadStale: card.LoadStale,
+			Engine: api.EngineState(card.Engine), Coordinators: coordinators(engines, m.Name),
 		}
 		if ms, known := s.Gossip.RTT(m.Name); known && !math.IsInf(ms, 0) && m.State == gossip.Alive {
 			n.RTTMs = &ms
@@ -58,6 +61,14 @@ func (s *Server) nodes() api.Nodes {
 		list.Nodes = append(list.Nodes, n)
 	}
 	return list
+}
+
+// coordinators returns the engines that offer a node, sorted.
+func coordinators(engines map[string][]string, node string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(engines)), func(name string) bool {
+		_, offered := slices.BinarySearch(engines[name], node)
+		return !offered
+	})
 }
 
 // steadyNodes leaves out what jitters, so that a blocking read waits for real news.
@@ -133,4 +144,24 @@ func (s *Server) forget(w http.ResponseWriter, r *http.Request) error {
 	}
 	s.Gossip.Forget(m.Name)
 	return send(w, http.StatusOK, api.Written{Copies: written.Copies})
+}
+
+func (s *Server) forgetEngine(w http.ResponseWriter, r *http.Request) error {
+	m, err := s.member(r.PathValue("name"))
+	if err != nil {
+		return err
+	}
+	if m.Card.Engine == "" {
+		return fail(http.StatusConflict, "the agent on %s is too old to remember a silent engine, so there is none to forget", m.Name)
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), relayTime)
+	defer cancel()
+	switch refusal, err := peer.ForgetEngine.Call(ctx, s.Gossip, m.Name, peer.Empty{}); {
+	case err != nil:
+		return err
+	case refusal != "":
+		return fail(http.StatusConflict, "the engine on %s %s", m.Name, refusal)
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
 }

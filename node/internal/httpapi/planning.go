@@ -46,20 +46,34 @@ func (s *Server) trial(r *http.Request) (t control.Trial, err error) {
 	return t, nil
 }
 
+// readQueries reads a query file, and checks it as a submit would.
+func (s *Server) readQueries(w http.ResponseWriter, r *http.Request) ([]query.Query, error) {
+	body, err := readBody(w, r)
+	if err != nil {
+		return nil, err
+	}
+	specs, err := query.ParseQueries("body", body)
+	if err != nil {
+		return nil, err
+	}
+	return specs, s.admitQueries(specs)
+}
+
+func (s *Server) validate(w http.ResponseWriter, r *http.Request) error {
+	specs, err := s.readQueries(w, r)
+	if err != nil {
+		return err
+	}
+	return send(w, http.StatusOK, specs)
+}
+
 func (s *Server) dryRun(w http.ResponseWriter, r *http.Request) error {
 	trial, err := s.trial(r)
 	if err != nil {
 		return err
 	}
-	body, err := readBody(w, r)
+	specs, err := s.readQueries(w, r)
 	if err != nil {
-		return err
-	}
-	specs, err := query.ParseQueries("body", body)
-	if err != nil {
-		return err
-	}
-	if err := s.admitQueries(specs); err != nil {
 		return err
 	}
 	run, err := s.Control.DryRun(r.Context(), specs, trial)
@@ -76,7 +90,7 @@ func (s *Server) explain(w http.ResponseWriter, r *http.Request) error {
 	}
 	d, operator, node := e.Live().Current, r.URL.Query().Get("operator"), r.URL.Query().Get("node")
 	if d == nil {
-		return fail(http.StatusConflict, "query %s is not placed: %s", e.Name, strings.Join(describe(e, s.roster()).Reasons, "; "))
+		return fail(http.StatusConflict, "query %s is not placed: %s", e.Name, strings.Join(s.describe(e, s.roster()).Reasons, "; "))
 	}
 	if _, err := s.member(node); err != nil && node != "" {
 		return err

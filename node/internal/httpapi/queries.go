@@ -20,16 +20,16 @@ func (s *Server) queries() api.Queries {
 	list := api.Queries{Queries: []api.Query{}}
 	for _, e := range s.Catalog.Entries() {
 		if !e.Removed() {
-			list.Queries = append(list.Queries, describe(e, r))
+			list.Queries = append(list.Queries, s.describe(e, r))
 		}
 	}
 	return list
 }
 
-func describe(e catalog.Entry, r roster.Roster) api.Query {
+func (s *Server) describe(e catalog.Entry, r roster.Roster) api.Query {
 	p := e.Live()
-	q := api.Query{Name: e.Name, Epoch: p.Epoch, Spec: e.Spec, Paused: e.Paused}
-	if q.State, q.Reasons = state(e, r); q.State != api.Removed {
+	q := api.Query{Name: e.Name, Epoch: p.Epoch, Spec: e.Spec, Paused: e.Paused, Wait: e.Wait()}
+	if q.State, q.Reasons = state(e, r, s.Catalog); q.State != api.Removed {
 		q.Owner = r.Owner(e)
 	}
 	if p.Current != nil {
@@ -41,18 +41,26 @@ func describe(e catalog.Entry, r roster.Roster) api.Query {
 	return q
 }
 
-func state(e catalog.Entry, r roster.Roster) (api.QueryState, []string) {
+func state(e catalog.Entry, r roster.Roster, c *catalog.Catalog) (api.QueryState, []string) {
 	if e.Removed() {
 		return api.Removed, nil
 	}
 	d, reasons := e.Live().Current, slices.Clone(e.Reasons())
 	degraded := false
 	for _, node := range d.Hosts() {
-		if r.Dead(node) {
-			degraded, reasons = true, append(reasons, lostOn(d, node))
+		switch m, _ := r.Get(node); {
+		case r.Dead(node):
+			degraded, reasons = true, append(reasons, lostOn(d, node, "dead"))
+		case c.Lacks(node, d.Engine()):
+			degraded, reasons = true, append(reasons, lostOn(d, node, "without "+d.Engine()))
+		case m.Card.Engine == string(api.EngineSilent) && d.Engine() == "":
+			degraded, reasons = true, append(reasons, fmt.Sprintf("the engine on node %s has gone silent; start it, or drain the node", node))
 		}
 	}
-	if living := len(r.Living()); degraded && !r.Majority(living) && d.Spec.OnPartition != query.Replace {
+	if _, trouble := e.Confirmed(); trouble != "" {
+		degraded, reasons = true, append(reasons, fmt.Sprintf("the coordinator of %s says: %s", d.Engine(), trouble))
+	}
+	if living := len(r.Living()); slices.ContainsFunc(d.Hosts(), r.Dead) && !r.Majority(living) && d.Spec.OnPartition != query.Replace {
 		reasons = append(reasons, fmt.Sprintf(
 			"nothing is replaced while this side sees %d of %d nodes; forget the nodes that are gone for good, or set on_partition: replace", living, len(r)))
 	}
@@ -70,13 +78,13 @@ func state(e catalog.Entry, r roster.Roster) (api.QueryState, []string) {
 	return api.Placed, reasons
 }
 
-func lostOn(d *catalog.Deployment, node string) string {
+func lostOn(d *catalog.Deployment, node, state string) string {
 	for _, op := range d.Spec.Operators {
 		if op.Node == node {
-			return fmt.Sprintf("node %s is dead, and operator %s is pinned to it", node, op.Name)
+			return fmt.Sprintf("node %s is %s, and operator %s is pinned to it", node, state, op.Name)
 		}
 	}
-	return fmt.Sprintf("node %s is dead, and holds a share", node)
+	return fmt.Sprintf("node %s is %s, and holds a share", node, state)
 }
 
 func (s *Server) listQueries(w http.ResponseWriter, r *http.Request) error {
@@ -101,11 +109,16 @@ func (s *Server) getQuery(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return send(w, http.StatusOK, describe(e, s.roster()))
+	return send(w, http.StatusOK, s.describe(e, s.roster()))
 }
 
-// admitQueries checks the pins and spaces of specs against the cluster.
+// admitQueries checks the pins, spaces and engines of specs against the cluster.
 func (s *Server) admitQueries(specs []query.Query) error {
+	for _, spec := range specs {
+		if err := s.admitEngine(s.Catalog.Entry(spec.Name), spec); err != nil {
+			return err
+		}
+	}
 	var cluster query.Cluster
 	cluster.Spaces, _ = s.Catalog.Spaces()
 	for _, m := range s.roster() {
@@ -134,7 +147,7 @@ func (s *Server) putQuery(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	answer := describe(s.awaitOutcome(r.Context(), spec.Name), s.roster())
+	answer := s.describe(s.awaitOutcome(r.Context(), spec.Name), s.roster())
 	if answer.Copies = written.Copies; answer.State == api.Pending {
 		return send(w, http.StatusAccepted, answer)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/metrics"
+	"github.com/settle/settle/node/internal/peer"
 )
 
 // statusDecisions is how many decisions the status shows.
@@ -26,12 +27,14 @@ func (s *Server) status() api.Status {
 		status.Members[nodeStates[m.State]]++
 	}
 	for _, e := range s.Catalog.Entries() {
-		if state, _ := state(e, r); state != api.Removed {
+		if state, _ := state(e, r, s.Catalog); state != api.Removed {
 			status.Queries[state]++
 		}
 	}
-	assignments, _, _ := s.assignmentsFeed.latest()
-	for _, a := range assignments.Assignments {
+	if gone := peer.EngineGone(api.EngineState(s.Host.Card().Engine)); gone != "" && len(coordinators(s.Catalog.Engines(), s.Name)) == 0 {
+		status.Warnings = append(status.Warnings, "this node takes no new work: "+gone)
+	}
+	for _, a := range s.Host.Assignments() {
 		status.Hosts = append(status.Hosts, api.Hosted{Query: a.Query, Operator: a.Operator, Share: a.Share, Phase: a.Phase})
 	}
 	return status
@@ -47,7 +50,15 @@ func (s *Server) health(w http.ResponseWriter, _ *http.Request) error {
 
 func (s *Server) scrape(w http.ResponseWriter, r *http.Request) error {
 	s.Metrics.Handler(func() metrics.State {
-		return metrics.State{Status: s.status(), Cost: s.cost(), Overloaded: s.Host.Card().Overloaded}
+		card := s.Host.Card()
+		state := metrics.State{Status: s.status(), Cost: s.cost(), Overloaded: card.Overloaded, Engine: api.EngineState(card.Engine)}
+		state.Coordinators = coordinators(s.Catalog.Engines(), s.Name)
+		for name := range s.Catalog.Moving() {
+			if wait := s.Catalog.Entry(name).Wait(); wait != nil {
+				state.Waits = append(state.Waits, *wait)
+			}
+		}
+		return state
 	}).ServeHTTP(w, r)
 	return nil
 }

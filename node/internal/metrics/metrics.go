@@ -3,6 +3,8 @@ package metrics
 
 import (
 	"net/http"
+	"slices"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -22,6 +24,7 @@ type Metrics struct {
 	moves        *prometheus.CounterVec
 	storeErrors  prometheus.Counter
 
+	engine, coordinators, waits                 *prometheus.GaugeVec
 	members, queries                            *prometheus.GaugeVec
 	coordinateError, cost, overloaded, warnings prometheus.Gauge
 }
@@ -45,9 +48,16 @@ func New() *Metrics {
 		moves:       add.NewCounterVec(prometheus.CounterOpts{Name: "settle_moves_total", Help: "Moves that this agent started."}, []string{"cause"}),
 		storeErrors: add.NewCounter(prometheus.CounterOpts{Name: "settle_store_errors_total", Help: "Writes that did not reach the disk."}),
 
-		solveGap:        gauge("settle_solve_gap", "Cost less bound, over cost, in the latest solve that had a bound."),
-		members:         byState("settle_members", "Known nodes."),
-		queries:         byState("settle_queries", "Queries in the cluster."),
+		solveGap: gauge("settle_solve_gap", "Cost less bound, over cost, in the latest solve that had a bound."),
+		members:  byState("settle_members", "Known nodes."),
+		queries:  byState("settle_queries", "Queries in the cluster."),
+		engine:   byState("settle_engine", "1 for the state of the engine beside this agent."),
+		coordinators: add.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "settle_coordinator", Help: "1 for each engine whose coordinator can run work on this node.",
+		}, []string{"engine"}),
+		waits: add.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "settle_move_wait_seconds", Help: "The longest that a move has been waiting for a node's engine, or for a coordinator.",
+		}, []string{"host", "coordinator"}),
 		coordinateError: gauge("settle_coordinate_error", "This node's estimate of its coordinate's relative error."),
 		cost:            gauge("settle_cost", "Cost of all placements in the cluster."),
 		overloaded:      gauge("settle_overloaded", "1 while this node is overloaded."),
@@ -72,8 +82,33 @@ func (m *Metrics) StoreFailed() { m.storeErrors.Inc() }
 // State is what the gauges show at a scrape.
 type State struct {
 	api.Status
-	Cost       float64
-	Overloaded bool
+	Cost         float64
+	Overloaded   bool
+	Engine       api.EngineState
+	Coordinators []string
+	Waits        []api.Wait
+}
+
+// showEngines replaces the series on engines, and on the moves that wait for them.
+func (m *Metrics) showEngines(s State) {
+	for _, state := range []api.EngineState{api.EngineNone, api.EngineAttached, api.EngineSilent, api.EngineMissing} {
+		m.engine.WithLabelValues(string(state)).Set(0)
+	}
+	m.engine.WithLabelValues(string(s.Engine)).Set(1)
+	m.coordinators.Reset()
+	for _, name := range s.Coordinators {
+		m.coordinators.WithLabelValues(name).Set(1)
+	}
+	m.waits.Reset()
+	slices.SortFunc(s.Waits, func(a, b api.Wait) int { return b.Since.Compare(a.Since) }) // the longest is set last
+	for _, wait := range s.Waits {
+		for _, node := range wait.Nodes {
+			m.waits.WithLabelValues(node, "").Set(time.Since(wait.Since).Seconds())
+		}
+		if wait.Coordinator != "" {
+			m.waits.WithLabelValues("", wait.Coordinator).Set(time.Since(wait.Since).Seconds())
+		}
+	}
 }
 
 // Handler serves the metrics, with gauges as state returns them.
@@ -87,6 +122,7 @@ func (m *Metrics) Handler(state func() State) http.Handler {
 		for state, n := range s.Queries {
 			m.queries.WithLabelValues(string(state)).Set(float64(n))
 		}
+		m.showEngines(s)
 		m.coordinateError.Set(s.Coordinate.Error)
 		m.cost.Set(s.Cost)
 		m.warnings.Set(float64(len(s.Warnings)))

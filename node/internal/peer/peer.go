@@ -6,6 +6,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/gossip"
 	"github.com/settle/settle/node/internal/grants"
 	"github.com/settle/settle/node/internal/ledger"
@@ -16,7 +17,7 @@ import (
 // Method ties a request's name to its types.
 type Method[Req, Resp any] string
 
-// The methods. The first five are served by a host, the rest by an owner.
+// The methods. Those up to ForgetEngine are served by a host, the rest by an owner.
 const (
 	Ping   Method[Empty, Empty]               = "ping"
 	Survey Method[SurveyRequest, SurveyReply] = "survey"
@@ -24,7 +25,11 @@ const (
 	Reserve Method[ReserveRequest, string]       = "reserve"
 	Release Method[grants.Reservation, Empty]    = "release"
 	Deliver Method[DeliverRequest, DeliverReply] = "deliver"
-	Alert   Method[Alarm, Empty]                 = "alert"
+	// Profile passes on what a coordinator measured on the host.
+	Profile Method[api.Profile, Empty] = "profile"
+	// ForgetEngine answers why the host will not, or nothing.
+	ForgetEngine Method[Empty, string] = "forget-engine"
+	Alert        Method[Alarm, Empty]  = "alert"
 	// Turn asks for leave to start an optional move of the named query.
 	Turn Method[string, bool] = "turn"
 )
@@ -88,6 +93,8 @@ type SurveyReply struct {
 	Anchored bool
 	// Closed gives the reason why the node takes no new work, if it does not.
 	Closed string
+	// NoEngine says that this reason is its own engine, which a coordinator does not need.
+	NoEngine bool
 	// Unmeasured says that Load may include these queries' own use.
 	Unmeasured bool
 	// RTTMs follows the request's Peers, with [Unknown] and [Unreachable].
@@ -101,6 +108,17 @@ func Closed(loadStale, diskFailing bool) string {
 		return "its disk is failing"
 	case loadStale:
 		return "its reported load is stale"
+	}
+	return ""
+}
+
+// EngineGone returns why a node whose engine is in that state takes no new work, or nothing.
+func EngineGone(state api.EngineState) string {
+	switch state {
+	case api.EngineSilent:
+		return "its engine has gone silent"
+	case api.EngineMissing:
+		return "it requires an engine, and none is attached"
 	}
 	return ""
 }

@@ -42,6 +42,7 @@ func Correct(declared, running query.Query, placed query.Placement, seen Observa
 		if j := slices.IndexFunc(declared.Operators, func(d query.Operator) bool { return d.Name == op.Name }); j >= 0 {
 			c.demand(op, declared.Operators[j])
 		}
+		c.sizes(op)
 		if op.Kind == query.Join {
 			c.predicates(op)
 		} else {
@@ -135,6 +136,33 @@ func (c *corrector) demand(op *query.Operator, declared query.Operator) {
 			demand[resource], op.Demand = amount, demand
 			c.note(op.Name, resource, highest(was), highest(amount))
 		}
+	}
+}
+
+// leastState is the bytes below which state makes no difference to the price of a move.
+const leastState = 10e6
+
+// sizes corrects the substreams and the state of an operator that runs as declared.
+func (c *corrector) sizes(op *query.Operator) {
+	parts := c.parts(op.Name)
+	if len(parts) != 1 {
+		return
+	}
+	op.Inputs = slices.Clone(op.Inputs)
+	for i, in := range op.Inputs {
+		if in.Rate == nil {
+			continue
+		}
+		rate := blend(parts[0], c.seen, *in.Rate, func(o Observation) (float64, bool) { v, ok := o.Inputs[in.From]; return v, ok })
+		if differs(*in.Rate, rate) {
+			op.Inputs[i].Rate = &rate
+			c.note(op.Name, "rate from "+in.From, *in.Rate, rate)
+		}
+	}
+	state := blend(parts[0], c.seen, op.State, func(o Observation) (float64, bool) { return *cmp.Or(o.State, &op.State), true })
+	if differs(op.State, state) && math.Abs(state-op.State) > leastState {
+		c.note(op.Name, "state", op.State, state)
+		op.State = state
 	}
 }
 

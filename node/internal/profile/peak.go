@@ -58,12 +58,40 @@ func (p *peak) high() float64 {
 	return high
 }
 
+// peaks follows several named series.
+type peaks map[string]*peak
+
+// add scales the values of a share up to the whole.
+func (ps *peaks) add(values map[string]float64, share float64, now time.Time) {
+	if *ps == nil {
+		*ps = peaks{}
+	}
+	for name, value := range values {
+		if (*ps)[name] == nil {
+			(*ps)[name] = &peak{}
+		}
+		(*ps)[name].add(value/share, now)
+	}
+}
+
+func (ps peaks) highs() map[string]float64 {
+	highs := map[string]float64{}
+	for name, p := range ps {
+		highs[name] = p.high()
+	}
+	return highs
+}
+
 // Observation is what one host saw of an operator, scaled up to the whole of it.
 type Observation struct {
 	Operator string
 	// Rate is the output in bytes per second, or nil.
 	Rate *float64
 	Use  query.Resources
+	// Inputs holds the bytes per second of substreams, by sender.
+	Inputs map[string]float64
+	// State is in bytes, or nil.
+	State *float64
 	// Throttled says that the host was saturated or the operator is starting, so
 	// the true figures may be higher.
 	Throttled bool
@@ -72,7 +100,8 @@ type Observation struct {
 // Series follows one operator on one host. Its zero value is empty.
 type Series struct {
 	rate                          *peak
-	use                           map[string]*peak
+	use, inputs                   peaks
+	state                         *float64
 	latest                        query.Resources
 	started, updated, throttledAt time.Time
 }
@@ -88,17 +117,17 @@ func (s *Series) Add(rate *float64, use query.Resources, share float64, now time
 		}
 		s.rate.add(*rate/share, now)
 	}
-	if s.use == nil {
-		s.use = map[string]*peak{}
-	}
-	for resource, amount := range use {
-		if s.use[resource] == nil {
-			s.use[resource] = &peak{}
-		}
-		s.use[resource].add(amount/share, now)
-	}
+	s.use.add(use, share, now)
 	if len(use) > 0 {
 		s.latest = use
+	}
+}
+
+// AddSizes takes in the rates of the share's substreams, and its state.
+func (s *Series) AddSizes(inputs map[string]float64, state *float64, share float64, now time.Time) {
+	s.inputs.add(inputs, share, now)
+	if state != nil {
+		s.state = new(*state / share)
 	}
 }
 
@@ -113,13 +142,10 @@ func (s *Series) Expired(now time.Time) bool { return now.Sub(s.updated) >= span
 
 // Observation returns the recent peaks.
 func (s *Series) Observation(operator string, now time.Time) Observation {
-	o := Observation{Operator: operator, Use: query.Resources{}}
+	o := Observation{Operator: operator, Use: s.use.highs(), Inputs: s.inputs.highs(), State: s.state}
 	o.Throttled = now.Sub(s.throttledAt) < spans*span || now.Sub(s.started) < warmUp
 	if s.rate != nil {
 		o.Rate = new(s.rate.high())
-	}
-	for resource, p := range s.use {
-		o.Use[resource] = p.high()
 	}
 	return o
 }

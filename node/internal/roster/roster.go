@@ -47,6 +47,18 @@ func (r Roster) Living() []string {
 	return names
 }
 
+// Below returns the members whose agents lack a feature level. The dead count, since
+// they may come back as they were.
+func (r Roster) Below(level int) []string {
+	var names []string
+	for _, m := range r {
+		if m.HasCard && m.Card.Level < level {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
 // Majority reports whether n nodes are more than half of the cluster.
 func (r Roster) Majority(n int) bool { return 2*n > len(r) }
 

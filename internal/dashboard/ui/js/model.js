@@ -93,6 +93,8 @@ export function troubleOf(node) {
   if (node.state !== "alive") return [node.state, node.state === "dead" ? "bad" : "warn"];
   if (state.demo?.get(node.name) === false) return ["killed", "bad"];
   if (node.overloaded) return ["overloaded", "bad"];
+  if (node.engine === "silent") return ["engine silent", "bad"];
+  if (node.engine === "missing" && !node.coordinators) return ["no engine", "warn"];
   if (node.draining) return ["draining", "warn"];
   return node.load_stale ? ["stale load", "warn"] : null;
 }

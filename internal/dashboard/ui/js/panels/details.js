@@ -36,6 +36,7 @@ function queryDetails(query) {
     body(
       `query ${query.name}`,
       state.demo && h("p", { class: "hint" }, "Select a node to load or kill it, and watch its work move."),
+      query.wait && h("p", { class: "alert warn" }, waiting(query)),
       query.reasons?.map((reason) => h("p", { class: "alert warn" }, reason)),
       facts([
         ["Traffic cost", breakdown && number(breakdown.traffic)],
@@ -44,6 +45,8 @@ function queryDetails(query) {
         ["Plan", placement && `${query.plan.status}, by ${query.plan.solver}`],
         ["Scope", query.plan?.scope],
         ["Space", query.spec?.space],
+        ["Engine", query.spec?.engine],
+        ["Cost of a restart", explanation?.restart_cost && number(explanation.restart_cost)],
         ["Owner", query.owner],
         ["Epoch", query.epoch],
       ]),
@@ -51,6 +54,11 @@ function queryDetails(query) {
       section("Shapes that cost more", explanation?.runners_up?.length > 0 && h("ul", null, explanation.runners_up.map(runnerUp))),
     ),
   ];
+}
+
+function waiting({ phase, wait: { nodes, coordinator, since } }) {
+  const parties = [nodes && `the engine on ${nodes.join(", ")}`, coordinator && `the coordinator of ${coordinator}`];
+  return `Waiting since ${new Date(since).toLocaleTimeString()} for ${parties.filter(Boolean).join(" and ")} to confirm ${phase}`;
 }
 
 const runnerUp = ({ shape, cost }) =>
@@ -106,6 +114,8 @@ function nodeDetails(node) {
         ...Object.entries(node.load ?? {}).map(([resource, load]) => [`Other ${resource} load`, percent(load)]),
         ["Load penalty", ms(penaltyOf(node, selectedQuery()).ms)],
         [`RTT from ${state.status.node}`, node.rtt_ms && ms(node.rtt_ms)],
+        ["Engine", node.engine],
+        ["Coordinators", node.coordinators?.join(", ")],
         ["Price", number(node.price)],
         ["Address", node.addr],
       ]),
