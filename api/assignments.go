@@ -59,6 +59,29 @@ type Assignment struct {
 	// Fetch and Release list the state that comes and goes in the move under way.
 	Fetch   []Handover `json:"fetch,omitempty"`
 	Release []Handover `json:"release,omitempty"`
+	// Changeovers lists the queries in Switch that start or stop reading a shared
+	// operator, where this one is on the way to it or is its new reader.
+	Changeovers []Changeover `json:"changeovers,omitempty"`
+	// ReplacedBy is the ID of the shared operator that takes this one's place in the
+	// move under way. That has seen the same events, so this one must not flush.
+	ReplacedBy string `json:"replaced_by,omitempty"`
+}
+
+// Changeover carries the marks of a query's switch through the operators that it
+// shares, so that its old stream ends at the event where its new one begins.
+type Changeover struct {
+	Query string `json:"query"`
+	Epoch uint64 `json:"epoch"`
+	// Inputs owe a mark for Query and Epoch. Once all are in, the outputs to Query
+	// take their new routes, and each of Readers is owed such a mark.
+	Inputs  []Input  `json:"inputs,omitempty"`
+	Readers []Reader `json:"readers,omitempty"`
+}
+
+// Reader is one node's share of the operator with an ID.
+type Reader struct {
+	ID string `json:"id"`
+	Peer
 }
 
 // SlotEpoch is a range of slots and the epoch at which it last changed hands.

@@ -561,6 +561,24 @@ components:
         outputs: {type: array, items: {$ref: "#/components/schemas/Output"}}
         fetch: {type: array, items: {$ref: "#/components/schemas/Handover"}, description: State that comes here in this move.}
         release: {type: array, items: {$ref: "#/components/schemas/Handover"}, description: State that leaves in this move.}
+        changeovers: {type: array, items: {$ref: "#/components/schemas/Changeover"}}
+        replaced_by: {type: string, description: "The shared operator that takes this one's place in this move, so this one must not flush."}
+    Changeover:
+      type: object
+      description: The marks of a query that starts or stops reading a shared operator, on their way through the operators that it shares.
+      required: [query, epoch]
+      properties:
+        query: {type: string}
+        epoch: {$ref: "#/components/schemas/Epoch"}
+        inputs: {type: array, items: {$ref: "#/components/schemas/Input"}, description: Each node owes a mark for this query and epoch.}
+        readers: {type: array, items: {$ref: "#/components/schemas/Reader"}, description: "Each is owed such a mark, once all are in."}
+    Reader:
+      type: object
+      required: [id, node, engine_addr]
+      properties:
+        id: {type: string, description: The reader's assignment.}
+        node: {type: string}
+        engine_addr: {type: string}
     SlotEpoch:
       type: object
       description: Slots and the epoch at which they last changed hands. State from an earlier epoch is stale.

@@ -70,7 +70,7 @@ func (v View) Assignment(id string) (api.Assignment, bool) {
 		a = v.describeAtEnd(id, p, before, after, api.Stop)
 	}
 	startsHere := p.Previous != nil && !before.on(v.Node)
-	a.Outputs = v.outputs(id, startsHere)
+	a.Outputs, a.Changeovers = v.outputs(id, startsHere), v.changeovers(id)
 	return a, true
 }
 
@@ -109,7 +109,7 @@ func (v View) describeAtEnd(id string, p catalog.Placement, before, after versio
 	}
 	before.Shares, before.Slots = nil, nil
 	a := v.describe(id, before, phase)
-	a.Epoch = p.Current.Epoch
+	a.Epoch, a.ReplacedBy = p.Current.Epoch, replacement(before, p.Current)
 	return a
 }
 

@@ -130,10 +130,7 @@ func (v View) senders(e edge) []string {
 	if !ok || keeper.Name == e.reader.in.Spec.Name {
 		return find(e.reader.in, e.fromID).nodes()
 	}
-	p := keeper.Live()
-	nodes := slices.Concat(find(p.Previous, e.fromID).nodes(), find(p.Current, e.fromID).nodes())
-	slices.Sort(nodes)
-	return slices.Compact(nodes)
+	return v.hosts(e.fromID)
 }
 
 // owingMarks returns the inputs in a switch: each with the live senders whose old
