@@ -41,7 +41,7 @@ func run(stay bool) error {
 	logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	c := &cluster{roads: newRoads(), logger: logger, workerHTTP: http.DefaultClient}
 	defer c.stop()
-	if err := c.start(dir); err != nil {
+	if err := c.start(dir, tourNodes...); err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.sites)) {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -26,7 +27,10 @@ type site struct {
 	client     *api.Client
 }
 
-// cluster is three sites in one process, on loopback.
+// tourNodes are the nodes that the tour runs on.
+var tourNodes = []string{"frankfurt", "paris", "dublin"}
+
+// cluster is some sites in one process, on loopback.
 type cluster struct {
 	roads  *roads
 	logger *slog.Logger
@@ -39,12 +43,12 @@ type cluster struct {
 }
 
 // start starts the sites, with their stores under dir. Call stop even if it fails.
-func (c *cluster) start(dir string) error {
+func (c *cluster) start(dir string, names ...string) error {
 	c.sites = map[string]site{}
 	var join []string
-	for _, name := range []string{"frankfurt", "paris", "dublin"} {
+	for i, name := range names {
 		s := site{Peer: api.Peer{Node: name}}
-		if err := c.startSite(&s, filepath.Join(dir, name), join); err != nil {
+		if err := c.startSite(&s, filepath.Join(dir, strconv.Itoa(i)), join); err != nil {
 			return fmt.Errorf("start %s: %w", name, err)
 		}
 		c.sites[name] = s

@@ -52,14 +52,18 @@ func (c *cluster) submit(ctx context.Context, _ query.Placement) (string, goal, 
 	if err != nil {
 		return title, nil, err
 	}
-	err = until(ctx, func() (bool, error) {
+	return title, func(query.Placement) bool { return true }, c.submitWhenMet(ctx, queries[0])
+}
+
+func (c *cluster) submitWhenMet(ctx context.Context, q query.Query) error {
+	err := until(ctx, func() (bool, error) {
 		status, err := c.client().Status(ctx)
 		return status.Members[api.Alive] == len(c.sites), err
 	})
 	if err == nil {
-		_, err = c.client().Submit(ctx, queries[0])
+		_, err = c.client().Submit(ctx, q)
 	}
-	return title, func(query.Placement) bool { return true }, err
+	return err
 }
 
 func awaitProfile(context.Context, query.Placement) (string, goal, error) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/settle/settle/engine"
 	"github.com/settle/settle/examples/nats/worker"
 	"github.com/settle/settle/query"
 )
@@ -20,7 +21,7 @@ import (
 // measuredSeconds is how long traffic is measured after each step: whole windows.
 const measuredSeconds = 4
 
-func TestTour(t *testing.T) {
+func startCluster(t *testing.T, names ...string) *cluster {
 	c := &cluster{
 		roads:      newRoads(),
 		logger:     slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
@@ -28,9 +29,36 @@ func TestTour(t *testing.T) {
 	}
 	dir := t.TempDir()
 	t.Cleanup(c.stop)
-	if err := c.start(dir); err != nil {
+	if err := c.start(dir, names...); err != nil {
 		t.Fatal(err)
 	}
+	return c
+}
+
+// As subjects, these names would be invalid or would match one another.
+func TestAnyValidNodeName(t *testing.T) {
+	c := startCluster(t, "frankfurt", "eu.west", "eu.*", ">", "São Paulo.")
+	q, err := query.ParseQuery(queryName, []byte(`operators:
+  - {name: cars, node: "eu.*", config: {op: source}}
+  - {name: slow, inputs: [cars], node: eu.west, config: {op: filter, below_kmh: 80}}
+  - {name: jams, inputs: [slow], node: "São Paulo.", config: {op: count, window_ms: 500}}
+  - {name: alerts, inputs: [jams], node: ">", config: {op: sink}}`))
+	if err == nil {
+		err = c.submitWhenMet(t.Context(), q)
+	}
+	if err == nil {
+		err = until(t.Context(), func() (bool, error) { return c.roads.audit().counted > 0, nil })
+	}
+	if err == nil {
+		_, err = c.finish(t.Context())
+	}
+	if err != nil {
+		t.Error(err)
+	}
+}
+
+func TestTour(t *testing.T) {
+	c := startCluster(t, tourNodes...)
 	wire := tapInto(t, c)
 
 	var steps int
@@ -116,7 +144,7 @@ func tapInto(t *testing.T, c *cluster) *tap {
 		}
 		t.Cleanup(conn.Close)
 		_, err = conn.Subscribe(worker.Subject(name), func(raw *nats.Msg) {
-			m, err := worker.Decode(raw.Data)
+			m, err := engine.Decode(raw.Data)
 			if err != nil {
 				t.Error(err)
 			}
@@ -129,24 +157,21 @@ func tapInto(t *testing.T, c *cluster) *tap {
 	return wire
 }
 
-func (w *tap) note(to string, m worker.Message) {
+func (w *tap) note(to string, m engine.Message) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if m.Kind == worker.State {
-		w.handed.Add(int64(len(m.Events)))
-		return
-	}
 	l := link{m.Node, to}
-	for events := m.Events; len(events) > 0 && l.from != l.to; {
-		second, n := events[0].TimeMs/1000, 1
-		for n < len(events) && events[n].TimeMs/1000 == second {
-			n++
+	for _, part := range m.Parts {
+		if m.Kind == engine.State {
+			w.handed.Add(int64(len(part) / worker.EventBytes))
+			continue
 		}
+		second := worker.DecodeEvent(part).TimeMs / 1000
 		if w.bytes[second] == nil {
 			w.bytes[second] = map[link]float64{}
 		}
-		w.bytes[second][l] += float64(n * worker.EventBytes)
-		w.reached[flow{l, m.To}], events = second, events[n:]
+		w.bytes[second][l] += worker.EventBytes
+		w.reached[flow{l, m.To}] = second
 	}
 }
 

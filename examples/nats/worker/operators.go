@@ -7,20 +7,11 @@ import (
 	"time"
 
 	"github.com/settle/settle/api"
+	"github.com/settle/settle/engine"
 )
 
-// operator turns the events that arrived, if any, into those to send on.
-type operator interface {
-	process(now time.Time, in []Event) []Event
-}
-
-// stateless is an operator with nothing to hand over.
-type stateless func(in []Event) []Event
-
-func (f stateless) process(_ time.Time, in []Event) []Event { return f(in) }
-
-// newOperator builds the operator that an assignment's config names.
-func newOperator(a api.Assignment, cfg Config) (operator, error) {
+// startOperator builds the operator that an assignment's config names.
+func (cfg Config) startOperator(a api.Assignment, emit engine.Emit) (engine.Operator, error) {
 	var spec struct {
 		Op       string `json:"op"`
 		BelowKmh uint32 `json:"below_kmh"`
@@ -31,28 +22,39 @@ func newOperator(a api.Assignment, cfg Config) (operator, error) {
 	}
 	switch {
 	case spec.Op == "source":
-		return stateless(func([]Event) []Event { return cfg.Source() }), nil
+		return source{func(string, []byte) {}, cfg.Source, emit}, nil
 	case spec.Op == "filter":
-		return stateless(func(in []Event) []Event {
-			return slices.DeleteFunc(in, func(e Event) bool { return e.SpeedKmh >= spec.BelowKmh })
+		return engine.Func(func(_ string, car []byte) {
+			if DecodeEvent(car).SpeedKmh < spec.BelowKmh {
+				emit(car)
+			}
 		}), nil
 	case spec.Op == "count" && spec.WindowMs > 0:
-		return &counter{windowMs: spec.WindowMs, open: map[window]Event{}}, nil
+		return &counter{spec.WindowMs, map[window]Event{}, emit}, nil
 	case spec.Op == "sink":
-		return stateless(func(in []Event) []Event { cfg.Sink(in); return nil }), nil
+		return engine.Func(func(_ string, count []byte) { cfg.Sink([]Event{DecodeEvent(count)}) }), nil
 	}
 	return nil, fmt.Errorf("config: op is %q; want source, filter, count with a window_ms, or sink", spec.Op)
+}
+
+type source struct {
+	engine.Func
+	read func() []Event
+	emit engine.Emit
+}
+
+func (s source) Tick(time.Time) {
+	for _, car := range s.read() {
+		s.emit(car.encode())
+	}
 }
 
 // counter counts cars by road, in tumbling windows of arrival time. Its state is
 // its open windows.
 type counter struct {
 	windowMs int64
-	// startMs is the start of the current window.
-	startMs int64
-	open    map[window]Event
-	// stale is set while open may hold a window that has ended.
-	stale bool
+	open     map[window]Event
+	emit     engine.Emit
 }
 
 type window struct {
@@ -60,44 +62,41 @@ type window struct {
 	startMs int64
 }
 
-func (c *counter) process(now time.Time, in []Event) []Event {
-	if start := now.UnixMilli() / c.windowMs * c.windowMs; start > c.startMs {
-		c.startMs, c.stale = start, true
+func (c *counter) Process(_ string, event []byte) {
+	car := DecodeEvent(event)
+	c.add(Event{Road: car.Road, TimeMs: time.Now().UnixMilli() / c.windowMs * c.windowMs, Plates: car.Plates, Cars: car.Cars})
+}
+
+func (c *counter) Tick(now time.Time) {
+	c.take(func(e Event) bool { return e.TimeMs+c.windowMs <= now.UnixMilli() }, c.emit)
+}
+
+func (c *counter) Stop() { c.take(func(Event) bool { return true }, c.emit) }
+
+func (c *counter) Save(slots engine.Slots) (state []byte, _ error) {
+	c.take(func(e Event) bool { return slots.Has(e.Road[:]) }, func(count []byte) { state = append(state, count...) })
+	return state, nil
+}
+
+func (c *counter) Load(state []byte) error {
+	for count := range slices.Chunk(state, EventBytes) {
+		c.add(DecodeEvent(count))
 	}
-	for _, car := range in {
-		c.add(Event{Road: car.Road, TimeMs: c.startMs, Plates: car.Plates, Cars: car.Cars})
-	}
-	if !c.stale {
-		return nil
-	}
-	c.stale = false
-	return c.take(func(e Event) bool { return e.TimeMs < c.startMs })
+	return nil
 }
 
 func (c *counter) add(e Event) {
 	w := window{e.Road, e.TimeMs}
-	before := c.open[w]
-	e.Cars += before.Cars
-	e.Plates += before.Plates
+	e.Cars, e.Plates = e.Cars+c.open[w].Cars, e.Plates+c.open[w].Plates
 	c.open[w] = e
 }
 
-// restore takes in windows from another node.
-func (c *counter) restore(windows []Event) {
-	for _, e := range windows {
-		c.add(e)
-	}
-	c.stale = true
-}
-
-// take removes and returns the open windows that match.
-func (c *counter) take(match func(Event) bool) []Event {
-	var taken []Event
+// take removes the open windows that match, and passes them on.
+func (c *counter) take(match func(Event) bool, to engine.Emit) {
 	for w, e := range c.open {
 		if match(e) {
-			taken = append(taken, e)
+			to(e.encode())
 			delete(c.open, w)
 		}
 	}
-	return taken
 }

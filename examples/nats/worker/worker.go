@@ -1,26 +1,18 @@
-// Package worker is a small CEP engine that runs what its settle agent assigns,
-// and sends events to other workers through NATS. One goroutine owns all state.
+// Package worker is a small CEP engine that runs what its settle agent assigns, and
+// sends events to other workers through NATS. Package engine does the moves.
 package worker
 
 import (
-	"bytes"
 	"context"
-	"errors"
+	"encoding/base64"
+	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
-	"time"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/settle/settle/api"
-)
-
-const (
-	// tickEvery batches a source's events, so that each does not cost a message.
-	tickEvery = 100 * time.Millisecond
-	// reportEvery is the time between profiles, and between tries to confirm.
-	reportEvery = time.Second
-	// parkFor keeps messages for an assignment that never comes from piling up.
-	parkFor = 30 * time.Second
+	"github.com/settle/settle/engine"
 )
 
 // Config says where a worker runs.
@@ -30,51 +22,44 @@ type Config struct {
 	Self api.Peer
 	// Source returns the events that are new since the last call.
 	Source func() []Event
-	// Sink takes results, of which there may be none.
+	// Sink takes results.
 	Sink   func([]Event)
 	Logger *slog.Logger
 }
 
 // Worker runs one node's assignments.
 type Worker struct {
-	cfg     Config
-	bus     bus
-	publish func(api.Peer, Message) error
-	tasks   map[string]*task
-	// parked holds messages that came ahead of their assignment, oldest first.
-	parked []parcel
-	// confirmed holds the assignments of the latest list that have been confirmed.
-	confirmed map[string]bool
-
+	// conns holds one connection to each node's NATS server, by engine address. One
+	// connection delivers in order, which is all that the engine relies on.
+	conns   map[string]*nats.Conn
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 }
 
-type parcel struct {
-	Message
-	arrived time.Time
+// Subject returns the subject at which a node's worker listens. The name is encoded,
+// since NATS gives dots, spaces, * and > a meaning.
+func Subject(node string) string {
+	return "settle." + base64.RawURLEncoding.EncodeToString([]byte(node))
 }
 
 // Start starts a worker. Its NATS server must be up; its agent need not be.
 func Start(cfg Config) (*Worker, error) {
 	ctx, cancel := context.WithCancel(context.Background())
-	w := &Worker{cfg: cfg, bus: bus{}, cancel: cancel}
-	w.publish = w.bus.publish
-
-	// Listen before watching, so that nothing is confirmed that cannot be reached.
-	inbox, lists := make(chan []byte), make(chan api.Assignments)
-	if err := w.bus.listen(cfg.Self, func(data []byte) { offer(ctx, inbox, data) }); err != nil {
+	w := &Worker{conns: map[string]*nats.Conn{}, cancel: cancel}
+	e, err := engine.New(engine.Config{
+		Agent: cfg.Agent, Addr: cfg.Self.EngineAddr, Logger: cfg.Logger,
+		Start: cfg.startOperator,
+		Key:   func(event []byte, _ string) []byte { return event[:min(len(event), len(Event{}.Road))] },
+		Send:  w.send,
+	})
+	if err == nil {
+		err = w.listen(cfg.Self, e)
+	}
+	if err != nil {
 		w.Stop()
 		return nil, err
 	}
-	w.running.Go(func() {
-		for list, err := range cfg.Agent.Watch(ctx, api.Confirming()) {
-			if !w.failed("watch", err) {
-				offer(ctx, lists, list)
-			}
-		}
-	})
-	w.running.Go(func() { w.loop(ctx, lists, inbox) })
+	w.running.Go(func() { e.Run(ctx) })
 	return w, nil
 }
 
@@ -82,84 +67,40 @@ func Start(cfg Config) (*Worker, error) {
 func (w *Worker) Stop() {
 	w.cancel()
 	w.running.Wait()
-	w.bus.close()
+	for _, conn := range w.conns {
+		conn.Close()
+	}
 }
 
-func (w *Worker) loop(ctx context.Context, lists <-chan api.Assignments, inbox <-chan []byte) {
-	ticks, reports := time.Tick(tickEvery), time.Tick(reportEvery)
-	for {
-		select {
-		case list := <-lists:
-			w.assign(time.Now(), list.Assignments)
-		case data := <-inbox:
-			if m, err := Decode(data); !w.failed("receive", err) {
-				w.deliver(time.Now(), m)
-			}
-		case <-ticks:
-			for _, t := range w.tasks {
-				t.tick(time.Now())
-			}
-		case <-reports:
-			w.report(ctx)
-			w.parked = slices.DeleteFunc(w.parked, func(p parcel) bool { return time.Since(p.arrived) > parkFor })
-		case <-ctx.Done():
-			return
+func (w *Worker) conn(addr string) (*nats.Conn, error) {
+	if w.conns[addr] == nil {
+		conn, err := nats.Connect(addr, nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1))
+		if err != nil {
+			return nil, fmt.Errorf("engine address %q: %w", addr, err)
 		}
-		w.confirm(ctx)
+		w.conns[addr] = conn
 	}
+	return w.conns[addr], nil
 }
 
-// assign makes the tasks match the list.
-func (w *Worker) assign(now time.Time, list []api.Assignment) {
-	before := w.tasks
-	w.tasks, w.confirmed = map[string]*task{}, map[string]bool{}
-	for _, a := range list {
-		t := before[a.ID]
-		if t == nil || t.Phase == api.Stop {
-			t = newTask(w.send)
-		}
-		if t.op == nil || !bytes.Equal(t.Config, a.Config) {
-			var err error
-			if t.op, err = newOperator(a, w.cfg); w.failed("start "+a.ID, err) {
-				continue // and never confirm, so that settle rolls the move back
-			}
-		}
-		w.tasks[a.ID] = t
-		w.failed("assign "+a.ID, t.assign(now, a))
+func (w *Worker) listen(self api.Peer, e *engine.Engine) error {
+	conn, err := w.conn(self.EngineAddr)
+	if err != nil {
+		return err
 	}
-	w.parked = slices.DeleteFunc(w.parked, func(p parcel) bool {
-		if w.tasks[p.To] == nil {
-			return false
-		}
-		w.deliver(now, p.Message)
-		return true
-	})
+	if _, err := conn.Subscribe(Subject(self.Node), func(m *nats.Msg) { e.Receive(m.Data) }); err != nil {
+		return err
+	}
+	if err := conn.Flush(); err != nil {
+		return fmt.Errorf("no NATS server answers at %s: %w", self.EngineAddr, err)
+	}
+	return nil
 }
 
-func (w *Worker) deliver(now time.Time, m Message) {
-	if t := w.tasks[m.To]; t != nil {
-		w.failed("receive for "+m.To, t.receive(now, m))
-	} else {
-		w.parked = append(w.parked, parcel{m, now})
+func (w *Worker) send(to api.Peer, message []byte) error {
+	conn, err := w.conn(to.EngineAddr)
+	if err != nil {
+		return err
 	}
-}
-
-func (w *Worker) send(to api.Peer, m Message) {
-	m.Node = w.cfg.Self.Node
-	w.failed("send to "+to.Node, w.publish(to, m))
-}
-
-// failed reports whether err is set, and logs it unless the worker is stopping.
-func (w *Worker) failed(doing string, err error) bool {
-	if err != nil && !errors.Is(err, context.Canceled) {
-		w.cfg.Logger.Warn("cannot "+doing, "node", w.cfg.Self.Node, "error", err)
-	}
-	return err != nil
-}
-
-func offer[T any](ctx context.Context, ch chan<- T, v T) {
-	select {
-	case ch <- v:
-	case <-ctx.Done():
-	}
+	return conn.Publish(Subject(to.Node), message)
 }
