@@ -50,8 +50,12 @@ func (a *API) SolveMIP(p *linear.Program, m MIP) (bound float64, err error) {
 	defer running.Delete(in.h)
 
 	status := in.run()
-	var primal int32
-	if a.intInfo(in.h, "primal_solution_status", &primal); primal == solutionFeasible {
+	if status == Optimal && !in.hasSolution() { // Presolve can forget that a column is whole.
+		a.setString(in.h, "presolve", "off")
+		a.clearSolver(in.h)
+		status = in.run()
+	}
+	if in.hasSolution() {
 		x := make([]float64, in.columns)
 		a.solution(in.h, x, nil, nil, nil)
 		m.Found(x)
@@ -67,6 +71,12 @@ func (a *API) SolveMIP(p *linear.Program, m MIP) (bound float64, err error) {
 		bound = a.objective(in.h)
 	}
 	return min(bound, m.Cutoff), nil
+}
+
+func (in *instance) hasSolution() bool {
+	var primal int32
+	in.api.intInfo(in.h, "primal_solution_status", &primal)
+	return primal == solutionFeasible
 }
 
 // markIntegers reports whether there are any.

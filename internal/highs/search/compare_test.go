@@ -73,7 +73,7 @@ func TestSolversAgree(t *testing.T) {
 	}
 }
 
-func TestProblemsOnWhichHiGHSHasProvedTooMuch(t *testing.T) {
+func TestProblemsThatHiGHSHasGotWrong(t *testing.T) {
 	api := highstest.API(t)
 	if best := compareSolvers(t, api, "packing(4377)", packing(4377)); !alloctest.Same(best, 0.004) {
 		t.Errorf("the best plan costs %v, want 0.004", best)
@@ -81,4 +81,5 @@ func TestProblemsOnWhichHiGHSHasProvedTooMuch(t *testing.T) {
 	if best := compareSolvers(t, api, "Random(4430)", alloctest.Random(4430)); !alloctest.Same(best, 34) {
 		t.Errorf("the best plan costs %v, want 34", best)
 	}
+	compareSolvers(t, api, "packing(12476)", packing(12476))
 }
