@@ -91,8 +91,8 @@ func (p *Problem) remedies(core []int) []string {
 		if first != d {
 			continue
 		}
-		if percent, ok := p.growthNeeded(dimension.Resource); ok {
-			remedies = append(remedies, fmt.Sprintf("with %d%% more %s free on each node", percent, dimension.Resource))
+		if growth, ok := p.growthNeeded(dimension.Resource); ok {
+			remedies = append(remedies, fmt.Sprintf("with %d%% more %s free on each node", growth, dimension.Resource))
 		}
 	}
 	if whole := filter(core, func(i int) bool { return !p.Operators[i].Split }); len(whole) > 0 {

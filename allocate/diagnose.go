@@ -78,8 +78,8 @@ func (m *model) operatorCauses(i int) []string {
 	}
 	causes := m.worstOf(short)
 	if reach := m.reach(i, m.eligible[i]); causes == nil && reach < 1-2*capacityTolerance {
-		causes = append(causes, fmt.Sprintf("%s%s needs several resources together, and %s room for %s%% of it: short by %s%%",
-			op.Name, m.limitOf(i), m.holders(i, count), number(100*reach), number(100*(1-reach))))
+		causes = append(causes, fmt.Sprintf("%s%s needs several resources together, and %s room for %s of it: short by %s",
+			op.Name, m.limitOf(i), m.holders(i, count), percent(reach), percent(1-reach)))
 	}
 	if causes == nil {
 		var others []int
@@ -88,8 +88,8 @@ func (m *model) operatorCauses(i int) []string {
 				others = append(others, r.other)
 			}
 		}
-		causes = append(causes, fmt.Sprintf("%s must be apart from %s, which leaves room for %s%% of it",
-			op.Name, m.operatorNames(others), number(100*m.reach(i, m.domain[i]))))
+		causes = append(causes, fmt.Sprintf("%s must be apart from %s, which leaves room for %s of it",
+			op.Name, m.operatorNames(others), percent(m.reach(i, m.domain[i]))))
 	}
 	return causes
 }

@@ -36,6 +36,17 @@ func TestDiagnose(t *testing.T) {
 			twoResources(p, []float64{4, gib}, []float64{1, 4 * gib})
 			p.Operators = operators{split("a", 4, 4*gib)}
 		}, []string{"a needs several resources together, and n0 and n1 together have room for 50% of it: short by 50%"}},
+		"what rounding leaves of a full node": {func(p *allocate.Problem) {
+			twoResources(p, []float64{8.882e-16, 2e-6}, []float64{0, 0})
+			p.Operators = operators{split("a", 1, gib)}
+		}, []string{
+			"a needs 1 core of cpu, but n0 and n1 together have 0 cores free: short by 1 core",
+			"a needs 1 GiB of memory in period weekend, but n0 and n1 together have 0 B free: short by 1 GiB",
+		}},
+		"and of several resources": {func(p *allocate.Problem) {
+			twoResources(p, []float64{4, 2e-6}, []float64{8.882e-16, 4 * gib})
+			p.Operators = operators{split("a", 1, gib)}
+		}, []string{"a needs several resources together, and n0 and n1 together have room for 0% of it: short by 100%"}},
 		"max nodes": {func(p *allocate.Problem) {
 			*p = *site(4, 3, 2)
 			p.Operators = operators{{Name: "a", Demand: []float64{8}, Split: true, MaxNodes: 2}}

@@ -28,14 +28,28 @@ func (d Dimension) amount(x float64) string {
 	return number(x)
 }
 
-// number writes x to four significant digits, without an exponent.
+// number writes x to four significant digits, with an exponent only if it is minute.
 func number(x float64) string {
+	if x > 0 && x < 1e-6 {
+		return strconv.FormatFloat(x, 'g', 4, 64)
+	}
 	if x > 0 && x < 1000 {
 		scale := math.Pow(10, 3-math.Floor(math.Log10(x)))
 		return strconv.FormatFloat(math.Round(x*scale)/scale, 'f', -1, 64)
 	}
 	return strconv.FormatFloat(x, 'f', 0, 64)
 }
+
+// beyondRounding returns x, or 0 if beside whole it is what subtracting leaves of nothing.
+func beyondRounding(x, whole float64) float64 {
+	if x < whole*capacityTolerance {
+		return 0
+	}
+	return x
+}
+
+// percent writes a part of an operator.
+func percent(part float64) string { return number(100*beyondRounding(part, 1)) + "%" }
 
 // need words a quantity with its resource and period.
 func (d Dimension) need(x float64) string {
@@ -47,7 +61,7 @@ func (d Dimension) need(x float64) string {
 
 // shortfall words a need that exceeds what a holder, such as "it has", has free.
 func (d Dimension) shortfall(need float64, holder string, free float64) string {
-	free = max(free, 0)
+	free = beyondRounding(free, need)
 	return fmt.Sprintf("%s, but %s %s free: short by %s", d.need(need), holder, d.amount(free), d.amount(need-free))
 }
 
