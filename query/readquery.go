@@ -159,6 +159,7 @@ func (r *queryReader) readQuery(record tree.Record, faults *fault.List) Query {
 		r.cluster.checkSpace(q.Space, faults, record.Field("space").Failf)
 		for _, d := range drafts {
 			r.cluster.checkPin(d.Node, faults, d.record.Field("node").Failf)
+			r.cluster.offer.check(d, faults)
 		}
 	}
 	return q

@@ -41,7 +41,7 @@ func newValidate() *cobra.Command {
 		Use:   "validate [FILE...]",
 		Short: "Check query, cluster and agent config files",
 		Long: `Check query, cluster and agent config files, each known by its keys. With --cluster,
-also check that the nodes and spaces which the queries name are there.`,
+also check that the nodes, spaces, labels and resources which the queries name are there.`,
 		Example: "  settle validate --cluster cluster.yaml queries/*.yaml",
 		Args:    takes(0, -1),
 	}
@@ -92,7 +92,7 @@ func (v *validator) check(file string) {
 	default:
 		read := query.ReadQueries
 		if v.cluster != nil {
-			read = v.cluster.ReadQueries
+			read = v.cluster.ValidateQueries
 		}
 		queries, err := read(orStdin(file))
 		v.record(file, kind, render.Count(len(queries), "query"), err)
