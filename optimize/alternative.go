@@ -125,11 +125,11 @@ func (e *explainer) forbids(i, id int) string {
 	if loan, borrowed := e.design.borrowed[x.Name]; borrowed {
 		return "it reuses " + loan.origin + ", and runs where that does"
 	}
-	if x.Pin != "" {
+	if x.Pin != "" && x.Pin != h.Name {
 		return "it is pinned to " + x.Pin
 	}
 	var rules []string
-	if !e.job.admits(x, id, h.Node) {
+	if !x.Operator.Accepts(h.Node.Node) || x.Pin == "" && !e.job.admits(x, id, h.Node) {
 		rules = append(rules, exclusion(x, h.Node))
 	}
 	rules = append(rules, e.shortfalls(i, h)...)
@@ -175,6 +175,9 @@ func (e *explainer) shortfalls(i int, h *host) []string {
 	var rules []string
 	for _, resource := range slices.Sorted(maps.Keys(worst)) {
 		if s := worst[resource]; s.left < s.need*wholeFit {
+			if s.left < s.need*(1-wholeFit) {
+				s.left = 0 // all that subtracting has left of a full node
+			}
 			rule := fmt.Sprintf("it has %s of %s left, and %s is needed", amount(resource, s.left), resource, amount(resource, s.need))
 			if varies[resource] {
 				rule += " in period " + s.period

@@ -21,16 +21,27 @@ func (v *view) diagnose() []string {
 		return causes
 	}
 	m := v.wholeModel()
-	if v.region.hasChoices() {
-		m.lighten()
+	if !v.region.hasChoices() {
+		return append(causes, v.causesIn(m)...)
 	}
-	m.eachVertex(func(j *job, x *query.Vertex, op *allocate.Operator) {
-		if obstacles[j.path(x.Operator.Name)] != "" {
-			op.Candidates, op.Fixed = nil, nil // its cause is given
-			clear(op.Demand)
+	m.lighten()
+	proven := v.causesIn(m)
+	if len(causes) == 0 {
+		return proven
+	}
+	// No search will follow that could find out whether a rewrite makes up for these.
+	return slices.Concat(causes, proven, v.causesAsWritten(proven))
+}
+
+// causesAsWritten returns the causes that a rewrite or reuse might remove.
+func (v *view) causesAsWritten(known []string) []string {
+	var causes []string
+	for _, cause := range v.causesIn(v.wholeModel()) {
+		if !slices.Contains(known, cause) {
+			causes = append(causes, "with no rewrite or reuse, "+cause)
 		}
-	})
-	return append(causes, v.causesIn(m)...)
+	}
+	return causes
 }
 
 // hasChoices reports whether any rewrite or reuse is possible.
@@ -41,12 +52,27 @@ func (r *Region) hasChoices() bool {
 	})
 }
 
-// wholeModel states the queries as written, with no reuse, over the whole cluster.
+// wholeModel states the queries as written, with no reuse, over the whole cluster. An
+// operator that its rules leave no node gets those that it would have without the rule,
+// so that one cause does not hide the next.
 func (v *view) wholeModel() *model {
 	d, everywhere := v.region.asWritten(), v.region.everyLeader()
-	return v.modelOver(d, v.choose(d, func(j *job, x *query.Vertex) []int {
-		return filter(everywhere, func(id int) bool { return j.admits(x, id, v.node(id)) })
+	m := v.modelOver(d, v.choose(d, func(j *job, x *query.Vertex) []int {
+		if admitted := filter(everywhere, func(id int) bool { return j.admits(x, id, v.node(id)) }); len(admitted) > 0 {
+			return admitted
+		}
+		if closed := filter(everywhere, func(id int) bool { return x.Operator.Accepts(v.node(id).Node) }); len(closed) > 0 {
+			return closed
+		}
+		return everywhere
 	}))
+	m.eachVertex(func(_ *job, x *query.Vertex, op *allocate.Operator) {
+		if x.Pin != "" && op.Fixed == nil {
+			op.Candidates = nil
+			clear(op.Demand) // nothing is known of its node's room
+		}
+	})
+	return m
 }
 
 func (v *view) causesIn(m *model) []string {

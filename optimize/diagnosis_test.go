@@ -60,6 +60,22 @@ func TestARefusalGivesEachCauseOnce(t *testing.T) {
 		"{name: x, demand: {cpu: [5, 7]}}":                         {"q/x needs 7 cores of cpu in period night" + lack + "3 cores"},
 		"{name: x, node: n0, demand: {cpu: [5, 1]}}":               {"q/x must stay on n0 and needs 5 cores of cpu in period day, but it has 4 cores free: short by 1 core"},
 		"{name: x, demand: {cpu: 3}}, {name: y, demand: {cpu: 3}}": {"q/x and q/y together need 6 cores of cpu" + lack + "2 cores"},
+		"{name: x, requires: {zone: north}, demand: {cpu: 5}}": {
+			"q/x requires zone=north, which no node has", "q/x needs 5 cores of cpu" + lack + "1 core",
+		},
+		"{name: x, requires: {zone: north}, demand: {cpu: 3}}, {name: y, demand: {cpu: 3}}": {
+			"q/x requires zone=north, which no node has", "q/x and q/y together need 6 cores of cpu" + lack + "2 cores",
+		},
+		"{name: x, node: n0, requires: {zone: north}, demand: {cpu: 5}}": {
+			"q/x is pinned to n0, which lacks the label zone=north that it requires",
+			"q/x must stay on n0 and needs 5 cores of cpu, but it has 4 cores free: short by 1 core",
+		},
+		"{name: x, node: gone, demand: {cpu: 5}}, {name: y, demand: {gpu: 1}}": {
+			"q/x is pinned to gone, which is not in the cluster or not alive", "q/y needs 1 of gpu, but n0 has 0 free: short by 1",
+		},
+		"{name: a, rate: 1}, {name: b, rate: 1}, {name: c, rate: 1}, {name: x, kind: aggregate, inputs: [a, b, c], requires: {zone: north}, demand: {cpu: 9}}": {
+			"q/x requires zone=north, which no node has", "with no rewrite or reuse, q/x needs 9 cores of cpu" + lack + "5 cores",
+		},
 		"{name: x, node: n0}, {name: y, apart: [x], apart_by: rak}": {
 			"q/y must be apart from q/x, which leaves room for 0% of it",
 			"no node has the label rak that apart_by names, so all count as having one value",

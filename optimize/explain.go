@@ -53,6 +53,30 @@ func (r *Region) Explain(m Measurements, p query.Placement, node string) (query.
 	return explanation, nil
 }
 
+// WhyNot says, for a query that has no placement, what keeps each of its operators off a
+// node even if it came alone. An operator, if given, narrows that. An unknown node gets
+// no answer.
+func (w *World) WhyNot(q query.Query, operator, node string) []string {
+	r := w.emptyRegion(Request{Queries: []query.Query{q}})
+	id, known := w.ids[node]
+	if !known || r.addJobs() != nil {
+		return nil
+	}
+	e := r.view(Measurements{}).newExplainer(r.jobs[0], query.Placement{Name: q.Name})
+	var reasons []string
+	for i, x := range e.design.circuit.Vertices {
+		if operator != "" && operator != x.Operator.Name {
+			continue
+		}
+		if rules := e.forbids(i, id); rules != "" {
+			reasons = append(reasons, fmt.Sprintf("not all of %s can run on %s: %s", e.job.path(x.Name), node, rules))
+		} else {
+			reasons = append(reasons, fmt.Sprintf("%s alone could run on %s", e.job.path(x.Name), node))
+		}
+	}
+	return reasons
+}
+
 func (v *view) newExplainer(j *job, p query.Placement) *explainer {
 	e := &explainer{view: v, job: j, placement: p, ledger: v.newLedger()}
 	neighbours := v.region.last

@@ -105,9 +105,7 @@ func (s *search) refusal() error {
 	proven := s.coversCluster() && s.exhaustive && !s.narrowed && s.bound == never
 	var reasons []string
 	if s.region.hasChoices() {
-		for _, cause := range s.causesIn(s.wholeModel()) {
-			reasons = append(reasons, "with no rewrite or reuse, "+cause)
-		}
+		reasons = s.causesAsWritten(nil)
 	}
 	switch {
 	case proven && reasons != nil:

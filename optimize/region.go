@@ -36,10 +36,7 @@ type Region struct {
 // returns a [*NoPlacementError] if some operator has no node that it may run on.
 func (w *World) FindRegion(req Request) (*Region, error) {
 	began := time.Now()
-	r := &Region{
-		world: w, request: req, growth: 1,
-		anchored: map[int]bool{}, pinned: map[int]bool{}, paid: map[int]bool{}, spares: map[int][]int{},
-	}
+	r := w.emptyRegion(req)
 	if err := r.addJobs(); err != nil {
 		return nil, err
 	}
@@ -58,6 +55,13 @@ func (w *World) FindRegion(req Request) (*Region, error) {
 	r.survey()
 	r.findTime = time.Since(began)
 	return r, nil
+}
+
+func (w *World) emptyRegion(req Request) *Region {
+	return &Region{
+		world: w, request: req, growth: 1,
+		anchored: map[int]bool{}, pinned: map[int]bool{}, paid: map[int]bool{}, spares: map[int][]int{},
+	}
 }
 
 func (r *Region) addJobs() error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/settle/settle/query"
 )
@@ -120,8 +121,12 @@ func (v *view) complete(d draft) (*outcome, error) {
 
 // exclusion words the rule by which a node does not admit a vertex.
 func exclusion(x *query.Vertex, n *Node) string {
+	var causes []string
 	if !x.Operator.Accepts(n.Node) {
-		return "it lacks the label " + missingLabels(x.Operator, n.Node)
+		causes = append(causes, "it lacks the label "+missingLabels(x.Operator, n.Node))
 	}
-	return "it takes no new work (" + n.closedBecause() + ")"
+	if causes == nil || n.Admission != Open && x.Pin == "" {
+		causes = append(causes, "it takes no new work ("+n.closedBecause()+")")
+	}
+	return strings.Join(causes, "; ")
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -91,6 +92,10 @@ func (c *explainCommand) offline(args []string) (query.Explanation, error) {
 		return none, err
 	}
 	region, plan, err := c.solve(start, cluster, queries)
+	if refusal, ok := errors.AsType[*optimize.NoPlacementError](err); ok {
+		q := queries[slices.IndexFunc(queries, func(q query.Query) bool { return q.Name == name })]
+		refusal.Reasons = append(refusal.Reasons, optimize.FromCluster(cluster).WhyNot(q, operator, c.node)...)
+	}
 	if err != nil {
 		return none, err
 	}
