@@ -67,6 +67,36 @@ func queryOf(operators ...string) string {
 	return "name: q\noperators:\n- {" + strings.Join(operators, "}\n- {") + "}\n"
 }
 
+func TestParseQueriesReadsTheEngine(t *testing.T) {
+	for fields, want := range map[string]query.Query{
+		"":                                    {},
+		"on_move: hand_over\n":                {OnMove: query.HandOver},
+		"engine: flink\n":                     {Engine: "flink"},
+		"Engine: Flink-2\nonMove: Restart\n":  {Engine: "Flink-2", OnMove: query.Restart},
+		"engine: flink\non-move: hand-over\n": {Engine: "flink", OnMove: query.HandOver},
+		"engine: ~\non_move:\n":               {},
+	} {
+		want.Name, want.Operators = "q", []query.Operator{{Name: "x"}}
+		got, err := query.ParseQuery("q", []byte(fields+queryOf("name: x")))
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Errorf("%q: %v %s", fields, err, diff)
+		}
+	}
+}
+
+func TestEngineFaults(t *testing.T) {
+	for file, want := range map[string]string{
+		"on_move: restart\n" + queryOf("name: x"):                "q:1: on_move: only a coordinator can restart",
+		"engine: flink\non_move: restrat\n" + queryOf("name: x"): `did you mean "restart"`,
+		"engine: a/b\non_move: restart\n" + queryOf("name: x"):   "q:1: engine:",
+		"engine: [flink]\n" + queryOf("name: x"):                 "q:1: engine:",
+		"engine: flink\n" + queryOf("name: x, signature: v1"):    "q:4: operators[x].signature: a query with an engine of its own shares no operator",
+	} {
+		_, err := query.ParseQueries("q", []byte(file))
+		wantOneFault(t, file, err, want)
+	}
+}
+
 func TestParseQueriesTakesListsAndDocuments(t *testing.T) {
 	const a, b = `{"name": "a", "operators": [{"name": "x"}]}`, `{"name": "b", "operators": [{"name": "x"}]}`
 	for _, file := range []string{"[" + a + ",\t" + b + "]", "[" + a + "," + b + ",]", a + "\n" + b, "---\n" + a + "\n---\n- " + b + "\n---\n"} {

@@ -126,11 +126,16 @@ func TestFilesOfTheManualReadAndMatchTheSchemas(t *testing.T) {
 }
 
 func TestSchemasRefuseWhatTheReadersDo(t *testing.T) {
+	const plain = ", operators: [{name: a}]"
+	queries := []string{"on_move: restart" + plain, "on_move: fly" + plain, "engine: a/b" + plain, "engine: e, operators: [{name: a, signature: s}]"}
 	for _, fields := range []string{
 		"colour: red", "rate: -1", "rate: fast", "rate: 1, selectivity: 1", "distribution: keyed", "key: k", "kind: join",
 		"demand: {net_in: 1}", "max_nodes: 0", "apart_by: zone", "node: a/b",
 	} {
-		file := []byte("{name: q, operators: [{name: a, " + fields + "}]}")
+		queries = append(queries, "operators: [{name: a, "+fields+"}]")
+	}
+	for _, fields := range queries {
+		file := []byte("{name: q, " + fields + "}")
 		if _, err := ParseQueries("q", file); err == nil || validateDocuments(t, compileSchema(t, "query"), file) == nil {
 			t.Errorf("%s passes the reader (%v) or the schema", fields, err)
 		}
