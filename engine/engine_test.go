@@ -164,7 +164,7 @@ func (r *rig) receive(kind Kind, epoch uint64, offset int, parts ...string) {
 
 func (r *rig) handOver(epoch uint64, state string) {
 	r.receive(State, epoch, 0, state)
-	r.receive(kindSaved, epoch, len(state))
+	r.receive(Saved, epoch, len(state))
 }
 
 func (r *rig) expect(counts map[string]int, confirmed bool, logged string) {

@@ -43,7 +43,7 @@ func (t *task) read() {
 		for len(c.queue) > 0 && !t.holdsBack(c.queue[0]) {
 			m := c.queue[0]
 			c.queue[0], c.queue = Message{}, c.queue[1:]
-			if m.Kind == kindMark {
+			if m.Kind == Mark {
 				c.mark = m.move()
 			}
 			for _, event := range m.Parts {

@@ -14,16 +14,15 @@ type Kind string
 // The kinds of message.
 const (
 	Events Kind = "events"
+	Mark   Kind = "mark"  // no more events come by the routes from before the epoch
+	State  Kind = "state" // a part of what an operator saved
+	Saved  Kind = "saved" // all parts have been sent
 
-	kindMark       Kind = "mark"       // no more events come by the routes from before the epoch
 	kindChangeover Kind = "changeover" // the mark of an [api.Changeover]
 	kindProbe      Kind = "probe"      // asks for an echo, to learn that all before it has arrived
 	kindEcho       Kind = "echo"
-
-	State      Kind = "state"  // a part of what an operator saved
-	kindSaved  Kind = "saved"  // all parts have been sent
-	kindResend Kind = "resend" // some did not arrive
-	kindLoaded Kind = "loaded"
+	kindResend     Kind = "resend" // some parts of a state did not arrive
+	kindLoaded     Kind = "loaded"
 )
 
 // Message is what one node's assignment sends to another's. An engine's author

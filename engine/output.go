@@ -77,7 +77,7 @@ func (t *task) sendMarks() {
 	for _, out := range t.Outputs {
 		for _, peer := range out.Ended {
 			if !t.keepsOldRoutes(out.Query) {
-				t.say(api.Reader{ID: out.ID, Peer: peer}, move{out.Query, out.Epoch}, Message{Kind: kindMark})
+				t.say(api.Reader{ID: out.ID, Peer: peer}, move{out.Query, out.Epoch}, Message{Kind: Mark})
 			}
 		}
 	}

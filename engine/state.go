@@ -106,7 +106,7 @@ func (t *task) sendState(to api.Reader, out *transfer) {
 		}
 		out.whole = true
 	}
-	t.say(to, t.move(), Message{Kind: kindSaved, Offset: len(out.state), Try: out.try})
+	t.say(to, t.move(), Message{Kind: Saved, Offset: len(out.state), Try: out.try})
 }
 
 func (t *task) loadFetched() {
@@ -136,7 +136,7 @@ func (t *task) hear(m Message) {
 		out.try, out.whole = out.try+1, false
 	}
 	i := slices.IndexFunc(t.Fetch, func(h api.Handover) bool { return h.Node == m.Node && !h.Lost })
-	if i < 0 || m.Kind != State && m.Kind != kindSaved {
+	if i < 0 || m.Kind != State && m.Kind != Saved {
 		return
 	}
 	in := t.incoming[m.Node]
@@ -150,9 +150,9 @@ func (t *task) hear(m Message) {
 		for _, part := range m.Parts {
 			in.state = append(in.state, part...)
 		}
-	case m.Kind == kindSaved && inOrder:
+	case m.Kind == Saved && inOrder:
 		in.whole = true
-	case m.Kind == kindSaved:
+	case m.Kind == Saved:
 		t.send(t.peer(t.Fetch[i]), t.move(), Message{Kind: kindResend, Try: m.Try})
 	}
 }

@@ -91,7 +91,7 @@ func (t *task) assign(a api.Assignment) {
 
 func (t *task) receive(m Message) {
 	switch m.Kind {
-	case Events, kindMark, kindChangeover:
+	case Events, Mark, kindChangeover:
 		t.enqueue(m)
 	case kindEcho:
 		t.unechoed = slices.DeleteFunc(t.unechoed, func(r api.Reader) bool { return r.ID == m.From && r.Node == m.Node })

@@ -13,7 +13,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/settle/settle/engine"
 	"github.com/settle/settle/examples/nats/worker"
 	"github.com/settle/settle/query"
 )
@@ -144,7 +143,7 @@ func tapInto(t *testing.T, c *cluster) *tap {
 		}
 		t.Cleanup(conn.Close)
 		_, err = conn.Subscribe(worker.Subject(name), func(raw *nats.Msg) {
-			m, err := engine.Decode(raw.Data)
+			m, err := worker.Decode(raw.Data)
 			if err != nil {
 				t.Error(err)
 			}
@@ -157,16 +156,16 @@ func tapInto(t *testing.T, c *cluster) *tap {
 	return wire
 }
 
-func (w *tap) note(to string, m engine.Message) {
+func (w *tap) note(to string, m worker.Message) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if m.Kind == worker.State {
+		w.handed.Add(int64(len(m.Events)))
+		return
+	}
 	l := link{m.Node, to}
-	for _, part := range m.Parts {
-		if m.Kind == engine.State {
-			w.handed.Add(int64(len(part) / worker.EventBytes))
-			continue
-		}
-		second := worker.DecodeEvent(part).TimeMs / 1000
+	for _, event := range m.Events {
+		second := event.TimeMs / 1000
 		if w.bytes[second] == nil {
 			w.bytes[second] = map[link]float64{}
 		}

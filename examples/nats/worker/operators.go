@@ -25,14 +25,14 @@ func (cfg Config) startOperator(a api.Assignment, emit engine.Emit) (engine.Oper
 		return source{func(string, []byte) {}, cfg.Source, emit}, nil
 	case spec.Op == "filter":
 		return engine.Func(func(_ string, car []byte) {
-			if DecodeEvent(car).SpeedKmh < spec.BelowKmh {
+			if decodeEvent(car).SpeedKmh < spec.BelowKmh {
 				emit(car)
 			}
 		}), nil
 	case spec.Op == "count" && spec.WindowMs > 0:
 		return &counter{spec.WindowMs, map[window]Event{}, emit}, nil
 	case spec.Op == "sink":
-		return engine.Func(func(_ string, count []byte) { cfg.Sink([]Event{DecodeEvent(count)}) }), nil
+		return engine.Func(func(_ string, count []byte) { cfg.Sink([]Event{decodeEvent(count)}) }), nil
 	}
 	return nil, fmt.Errorf("config: op is %q; want source, filter, count with a window_ms, or sink", spec.Op)
 }
@@ -63,7 +63,7 @@ type window struct {
 }
 
 func (c *counter) Process(_ string, event []byte) {
-	car := DecodeEvent(event)
+	car := decodeEvent(event)
 	c.add(Event{Road: car.Road, TimeMs: time.Now().UnixMilli() / c.windowMs * c.windowMs, Plates: car.Plates, Cars: car.Cars})
 }
 
@@ -80,7 +80,7 @@ func (c *counter) Save(slots engine.Slots) (state []byte, _ error) {
 
 func (c *counter) Load(state []byte) error {
 	for count := range slices.Chunk(state, EventBytes) {
-		c.add(DecodeEvent(count))
+		c.add(decodeEvent(count))
 	}
 	return nil
 }

@@ -4,9 +4,10 @@ package worker
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 	"log/slog"
+	"net/url"
+	"strings"
 	"sync"
 
 	"github.com/nats-io/nats.go"
@@ -36,10 +37,10 @@ type Worker struct {
 	running sync.WaitGroup
 }
 
-// Subject returns the subject at which a node's worker listens. The name is encoded,
+// Subject returns the subject at which a node's worker listens. The name is escaped,
 // since NATS gives dots, spaces, * and > a meaning.
 func Subject(node string) string {
-	return "settle." + base64.RawURLEncoding.EncodeToString([]byte(node))
+	return "settle." + strings.ReplaceAll(url.QueryEscape(node), ".", "%2E")
 }
 
 // Start starts a worker. Its NATS server must be up; its agent need not be.
