@@ -3,6 +3,7 @@ package node
 import (
 	"math"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -65,6 +66,20 @@ func TestPendingQueryIsPlacedWhenRoomComesFree(t *testing.T) {
 		}
 		must(s.client("c").Remove(s.ctx, "big"))
 		s.settlesOn(5*time.Second, "q", "work", "a")
+	})
+}
+
+func TestPendingQueryGivesEveryCauseAtOnce(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		s.kill("c")
+		time.Sleep(time.Minute)
+		q := must(s.client("a").Submit(s.ctx, parse(`{name: q, operators: [
+			{name: in, node: c}, {name: work, inputs: [in], requires: {zone: north}, demand: {cpu: 12}}]}`)))
+		want := []string{"pinned to c, which is down", "requires zone=north", "needs 12 cores"}
+		if !slices.EqualFunc(q.Reasons, want, strings.Contains) {
+			s.Errorf("the reasons are %q, want one for each of %q", q.Reasons, want)
+		}
 	})
 }
 

@@ -9,6 +9,19 @@ import (
 	"github.com/settle/settle/query"
 )
 
+// Diagnose returns the causes, of those that need no search, for which a request's
+// queries do not fit. It is for a caller that refuses them for a reason of its own.
+func (w *World) Diagnose(req Request) []string {
+	r := w.emptyRegion(req)
+	if r.addJobs() != nil {
+		return nil
+	}
+	v := r.view(Measurements{})
+	r.findShared()
+	r.anchor()
+	return v.diagnose()
+}
+
 // diagnose returns every cause that it can prove for which the queries do not fit
 // the whole cluster, whatever they rewrite or reuse.
 func (v *view) diagnose() []string {

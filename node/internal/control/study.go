@@ -94,7 +94,7 @@ func (s *study) names() []string {
 
 // region finds the nodes worth considering, and surveys them.
 func (s *study) region(ctx context.Context, req optimize.Request, l leeway) (*optimize.Region, error) {
-	if err := s.checkPins(); err != nil {
+	if err := s.checkPins(req, l); err != nil {
 		return nil, err
 	}
 	region, err := s.world(l).FindRegion(req)
@@ -158,14 +158,19 @@ func isNoPlacement(err error) bool {
 
 // checkPins refuses to start anything on a node that cannot be told, or work on one
 // that takes none. A pin that ran there before stays in the plan, so that the rest
-// of the query can still move.
-func (s *study) checkPins() error {
+// of the query can still move. A refusal adds what would be wrong without those pins.
+func (s *study) checkPins(req optimize.Request, l leeway) error {
 	var reasons []string
-	for _, q := range s.request.Queries {
+	req.Queries = slices.Clone(req.Queries)
+	for i := range req.Queries {
+		q := &req.Queries[i]
 		if _, defined := s.spaces[q.Space]; q.Space != "" && !defined {
 			reasons = append(reasons, fmt.Sprintf("no agent's config defines cost space %q", q.Space))
+			q.Space = ""
 		}
-		for _, op := range q.Operators {
+		q.Operators = slices.Clone(q.Operators)
+		for j, op := range q.Operators {
+			before := len(reasons)
 			member, known := s.members.Get(op.Node)
 			_, ran := s.held[op.Node]
 			switch {
@@ -182,10 +187,13 @@ func (s *study) checkPins() error {
 			case !ran:
 				reasons = append(reasons, fmt.Sprintf("operator %s is pinned to %s, which is down", op.Name, op.Node))
 			}
+			if len(reasons) > before {
+				q.Operators[j].Node = ""
+			}
 		}
 	}
 	if len(reasons) > 0 {
-		return &optimize.NoPlacementError{Reasons: reasons, Proven: true}
+		return &optimize.NoPlacementError{Reasons: append(reasons, s.world(l).Diagnose(req)...), Proven: true}
 	}
 	return nil
 }
