@@ -17,7 +17,7 @@ func (d draft) changeCost(moves MoveCost) float64 {
 }
 
 // changeCost charges a start for each vertex that is new or reads other streams
-// than it does now, and the state of each that stops.
+// than it does now, and the state of each that stops or is no longer reused.
 func (d *design) changeCost(moves MoveCost) float64 {
 	j := d.job
 	if j.running == nil || moves == (MoveCost{}) {
@@ -37,7 +37,9 @@ func (d *design) changeCost(moves MoveCost) float64 {
 	}
 	_, running := j.runningShape()
 	for _, x := range running.Vertices {
-		if _, borrowed := d.borrowed[x.Name]; len(j.ran[x.Name]) > 0 && (borrowed || d.circuit.Vertex(x.Name) == nil) {
+		_, borrowed := d.borrowed[x.Name]
+		stops := len(j.ran[x.Name]) > 0 && (borrowed || d.circuit.Vertex(x.Name) == nil)
+		if stops || j.runsReused(x.Name) && !borrowed {
 			cost += moves.carry(&x)
 		}
 	}

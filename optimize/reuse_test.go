@@ -76,6 +76,22 @@ func TestADearerServiceIsLeftAloneUnlessItIsHeld(t *testing.T) {
 	}
 }
 
+func TestLeavingAServiceCostsItsState(t *testing.T) {
+	for state, leaves := range map[float64]bool{1e6: true, 1e12: false} {
+		sources := [3]string{"n0", "n0", "n0"}
+		provider, q := subscriber("provider", 0, sources, "n9"), subscriber("q", 0, sources, "n1")
+		q.Operators[slices.IndexFunc(q.Operators, func(op query.Operator) bool { return op.Name == "merge" })].State = state
+		w := optimize.NewWorld(row(10, nil), nil)
+		w.Offer(provider, placedAt(t, provider, "n1"))
+		req := optimize.Request{Queries: []query.Query{q}, Moves: optimize.MoveCost{PerGB: 1}}
+		req.Running = solve(t, w, req).Queries
+		w.Offer(provider, placedAt(t, provider, "n9"))
+		if got := operator(t, solve(t, w, req).Queries[0], "merge").Reuses; (got == "") != leaves {
+			t.Errorf("with %g bytes of state it reuses %q", state, got)
+		}
+	}
+}
+
 func TestReadersPullOnASharedOperatorAndKeepItOurs(t *testing.T) {
 	sources := [3]string{"n0", "n0", "n0"}
 	q, rival := subscriber("q", 0, sources, "n0"), subscriber("rival", 0, sources, "n9")
