@@ -439,3 +439,30 @@ func TestKitFinishesAMoveThoughItsMessagesGetLost(t *testing.T) {
 		k.keptItsState("q")
 	})
 }
+
+// Drains come at any moment, so the moves of three queries that share operators overlap.
+func TestKitCountsEachEventThroughOverlappingMoves(t *testing.T) {
+	onKit(t, func(k *kit) {
+		names := []string{"first", "second", "third"}
+		for _, q := range []query.Query{
+			sharer("first", "d", aSum, allSigned), sharer("second", "e", aSum, allSigned), sharer("third", "c", aFilter, "x y pass"),
+		} {
+			q.Operators[slices.IndexFunc(q.Operators, func(op query.Operator) bool { return op.Name == "pass" })].State = 1e12 // so that none stops sharing
+			k.run(q)
+		}
+		k.reuses("first/work")
+		k.open()
+		for range 8 {
+			node := k.names[k.upTo(time.Duration(len(k.names)))]
+			must(k.client("a").Drain(k.ctx, node))
+			time.Sleep(k.upTo(6 * time.Second))
+			must(k.client("a").Undrain(k.ctx, node))
+		}
+		k.within(time.Minute, "the moves end", func() bool { return !slices.ContainsFunc(names, func(name string) bool { return !k.atRest(name) }) })
+		k.close()
+		for _, name := range names {
+			k.gotEachOnce(name, "x", "y")
+			k.keptItsState(name)
+		}
+	})
+}
