@@ -97,7 +97,6 @@ func (a *Agent) restore() (err error) {
 	}
 	hostConfig := host.Config{
 		Node: cfg.node(), EngineAddr: cfg.EngineAddr, EngineRequired: cfg.EngineRequired,
-		SpikeMemory: spikeCoolDowns * cfg.Tuning.CoolDown, RippleMemory: rippleWindows * cfg.Tuning.GainWindow,
 		Store: a.store, Catalog: a.catalog,
 		Changed: &a.changed, StoreFailed: a.storeFailed, DiskFailing: a.diskFailing.Load, Logger: cfg.Logger,
 	}

@@ -90,7 +90,6 @@ func (s *sim) boot(names []string, options ...option) {
 // workload returns a query with two sources, a split filter, a keyed window and a merge.
 func workload(name string, nodes []string, r *rand.Rand) query.Query {
 	pick := func() string { return nodes[r.IntN(len(nodes))] }
-	between := func(low, high float64) float64 { return low + (high-low)*r.Float64() }
 	return parse(`
 name: %s
 operators:
@@ -100,8 +99,8 @@ operators:
   - {name: window, inputs: [filter], selectivity: %.2f, distribution: keyed, key: k, state: 200MB, demand: {cpu: %.2f}}
   - {name: merge, inputs: [window, right], selectivity: 0.3, demand: {cpu: %.2f}}
   - {name: sink, node: %s, inputs: [merge]}`,
-		name, pick(), between(2e6, 10e6), pick(), between(1e6, 5e6),
-		between(0.3, 0.9), between(0.5, 2), between(0.2, 0.8), between(0.5, 1.5), between(0.2, 0.8), pick())
+		name, pick(), between(r, 2e6, 10e6), pick(), between(r, 1e6, 5e6),
+		between(r, 0.3, 0.9), between(r, 0.5, 2), between(r, 0.2, 0.8), between(r, 0.5, 1.5), between(r, 0.2, 0.8), pick())
 }
 
 func agentDefaults(n *simNode) { n.Headroom, n.Price, n.Capacity[query.CPU] = 0.15, 1, 8 }

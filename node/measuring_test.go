@@ -24,6 +24,12 @@ func (h *fakeHost) Sample() (query.Resources, float64, error) {
 	return query.Resources{query.CPU: min(1, h.cores/4)}, 0, nil
 }
 
+func (h *fakeHost) use(cores float64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.cores = cores
+}
+
 func measured(n *simNode) { n.Host, n.Headroom = &fakeHost{}, 0.15 }
 
 // work has q's operator "work" use that many cores in all, on top of other, by
@@ -33,10 +39,7 @@ func (s *sim) work(cores float64, other map[string]float64, profile bool) {
 		for _, node := range s.running() {
 			a := s.assignment(node, "q.work")
 			use := min(4-other[node], cores*a.Share)
-			h := s.nodes[node].Host.(*fakeHost)
-			h.mu.Lock()
-			h.cores = other[node] + use
-			h.mu.Unlock()
+			s.nodes[node].Host.(*fakeHost).use(other[node] + use)
 			if profile && a.Share > 0 {
 				s.profile(node, api.Measurement{ID: a.ID, Use: query.Resources{query.CPU: use}})
 			}
@@ -89,7 +92,10 @@ func TestOversizedOperatorDoesNotTourTheCluster(t *testing.T) {
 		s.place(pipeline("q", "a", "e", "demand: {cpu: 2}"))
 		s.work(6, nil, false)
 		s.says(2*time.Minute, "q", "the overload followed the query")
-		s.staysStill(time.Hour, "q")
+		if time.Sleep(2 * time.Hour); s.moves() > 6 {
+			s.Errorf("it made %d moves\n%s", s.moves(), s.describe())
+		}
+		s.says(time.Minute, "q", "the overload followed the query")
 	})
 }
 

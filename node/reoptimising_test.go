@@ -88,30 +88,61 @@ func TestOptionalMoveNeedsALastingGain(t *testing.T) {
 		s.load("a", 0.95)
 		s.staysStill(5*time.Minute, "q")
 		must(s.client("b").Resume(s.ctx, "q"))
-		s.settlesOn(3*time.Minute, "q", "work", "b")
+		s.settlesOn(5*time.Minute, "q", "work", "b")
 
 		s.load("a", 0)
-		if waited := s.settlesOn(5*time.Minute, "q", "work", "a"); waited < DefaultTuning().CoolDown-time.Second {
+		if waited := s.settlesOn(time.Hour, "q", "work", "a"); waited < DefaultTuning().CoolDown-time.Second {
 			s.Errorf("it moved back after %v, within the cool-down", waited)
 		}
 	})
 }
 
-func TestWorkDoesNotReturnToANodeThatKeepsSpiking(t *testing.T) {
+func TestWorkReturnsLaterEachTimeThatANodeFailsIt(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
-		s.line(abc, func(n *simNode) { n.Tuning.CoolDown = 10 * time.Second })
+		s.line(abc)
 		s.place(pipeline("q", "a", "a", "demand: {cpu: 2}"))
-		spike := func() {
+		spike := func() (away time.Duration) {
 			s.load("a", 0.9)
 			s.settlesOn(2*time.Second, "q", "work", "b")
-			time.Sleep(5 * time.Second)
 			s.load("a", 0)
+			for _, node := range s.names { // no agent remembers, but the placement does
+				s.shutDown(node)
+				s.start(node)
+				s.meet()
+			}
+			return s.settlesOn(time.Hour, "q", "work", "a")
 		}
-		spike()
-		s.settlesOn(3*time.Minute, "q", "work", "a")
-		spike()
-		s.staysStill(25*time.Minute, "q")
-		s.settlesOn(10*time.Minute, "q", "work", "a")
+		if first, second := spike(), spike(); first > 5*time.Minute || second < 10*time.Minute || second > 40*time.Minute {
+			s.Errorf("it stayed away for %v, and then for %v", first, second)
+		}
+	})
+}
+
+func TestEvictedWorkAvoidsANodeThatHasJustFailedOtherWork(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		s.place(pipeline("other", "b", "b", "demand: {cpu: 1}"))
+		s.place(pipeline("q", "a", "a", "demand: {cpu: 2}"))
+		s.load("b", 1)
+		s.settlesOn(2*time.Second, "other", "work", "a")
+		s.load("b", 0)
+		time.Sleep(5 * time.Second)
+		s.load("a", 0.5)
+		s.within(2*time.Second, "work goes to c", func() bool { return len(s.assignments("c")) == 1 })
+		s.load("c", 1) // now only a barred node has room, which is better than none
+		s.within(2*time.Second, "work goes to b", func() bool { return len(s.assignments("b")) == 3 })
+	})
+}
+
+func TestWorkReturnsAfterASaturationThatWasNotItsOwn(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc, measured)
+		s.place(pipeline("q", "a", "a", "demand: {cpu: 1}"))
+		hog := s.nodes["a"].Host.(*fakeHost)
+		hog.use(4)
+		s.settlesOn(15*time.Second, "q", "work", "b")
+		hog.use(0)
+		s.settlesOn(5*time.Minute, "q", "work", "a")
 	})
 }
 
@@ -121,9 +152,9 @@ func TestWorkDoesNotMoveIntoADipInLoad(t *testing.T) {
 		const crest, dip = 0.55, 0.45 // the work fits on a only in a dip
 		ripple := func(wait func(time.Duration)) {
 			s.load("a", dip)
-			wait(2 * time.Minute)
+			wait(20 * time.Second)
 			s.load("a", crest)
-			wait(10 * time.Second)
+			wait(100 * time.Second)
 		}
 		for range 3 {
 			ripple(time.Sleep)
@@ -134,7 +165,7 @@ func TestWorkDoesNotMoveIntoADipInLoad(t *testing.T) {
 			ripple(func(d time.Duration) { s.staysStill(d, "q") })
 		}
 		s.load("a", dip)
-		s.settlesOn(12*time.Minute, "q", "work", "a")
+		s.settlesOn(15*time.Minute, "q", "work", "a")
 	})
 }
 

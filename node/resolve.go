@@ -17,10 +17,6 @@ import (
 const (
 	defaultCluster = "settle"
 	defaultBind    = "127.0.0.1:7951"
-	// spikeCoolDowns makes a node's memory of its load six hours long by default.
-	spikeCoolDowns = 180
-	// rippleWindows makes its memory of small swings ten minutes long.
-	rippleWindows = 20
 	// submitWait, plus the time to solve, is how long a submit waits for its placement.
 	submitWait = 8 * time.Second
 )

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/settle/settle/api"
+	"github.com/settle/settle/node/internal/damping"
 	"github.com/settle/settle/node/internal/ledger"
 )
 
@@ -20,10 +21,10 @@ type Placement struct {
 	// Awaited lists the hosts that hold the phase up, once it has taken a while.
 	Awaited []string `json:"awaited,omitempty"`
 	// Epoch is the latest that the query has had, even if nothing runs now.
-	Epoch    uint64         `json:"epoch"`
-	Obstacle *Obstacle      `json:"obstacle,omitempty"`
-	Flight   Flight         `json:"flight,omitzero"`
-	History  []api.Decision `json:"history,omitempty"`
+	Epoch     uint64         `json:"epoch"`
+	Obstacle  *Obstacle      `json:"obstacle,omitempty"`
+	Penalties Penalties      `json:"penalties,omitzero"`
+	History   []api.Decision `json:"history,omitempty"`
 }
 
 // Obstacle says why an owner could not do what was needed.
@@ -50,13 +51,12 @@ const (
 	Gain     Cause = "gain"    // a cheaper placement has been on offer for a while
 )
 
-// Flight tracks a query that leaves saturated hosts, to notice when it is the
-// cause and takes the saturation along.
-type Flight struct {
-	// Refuges are the nodes that took work in recent such moves.
-	Refuges []string `json:"refuges,omitempty"`
-	// Repeats counts the moves that then left a refuge.
-	Repeats int `json:"repeats,omitempty"`
+// Penalties is what counts against a query and the nodes that have failed it.
+type Penalties struct {
+	damping.Record
+	// At is when the record was made, by its writer's clock, and Digest that of the spec then.
+	At     time.Time `json:"at"`
+	Digest uint64    `json:"digest"`
 }
 
 // historyLength bounds a query's history, which travels with every write.

@@ -21,7 +21,8 @@ type alarms map[string]alarm
 
 type alarm struct {
 	peer.Alarm
-	at time.Time
+	// at is when it was last repeated, and since when Saturated last changed.
+	at, since time.Time
 }
 
 // alert takes a host's alarm.
@@ -32,7 +33,11 @@ func (c *Controller) alert(_ context.Context, from string, a peer.Alarm) (peer.E
 	if t == nil {
 		t = c.newTask(a.Query)
 	}
-	t.alarms[from] = alarm{a, time.Now()}
+	since := time.Now()
+	if last, known := t.alarms[from]; known && last.Saturated == a.Saturated {
+		since = last.since
+	}
+	t.alarms[from] = alarm{a, time.Now(), since}
 	c.stale.Add(a.Query)
 	return peer.Empty{}, nil
 }
@@ -44,7 +49,8 @@ func (as alarms) expire(epoch uint64) {
 // needs returns what the hosts ask of a query's deployment.
 func (as alarms) needs(e catalog.Entry) []need {
 	d := e.Stored.Current
-	var overloaded, saturated, refusals []string
+	var overloaded, refusing, refusals []string
+	saturated := map[string]time.Time{}
 	seen := profile.Observations{}
 	for _, node := range slices.Sorted(maps.Keys(as)) {
 		a := as[node]
@@ -55,17 +61,17 @@ func (as alarms) needs(e catalog.Entry) []need {
 			overloaded = append(overloaded, node)
 		}
 		if a.Saturated {
-			saturated = append(saturated, node)
+			saturated[node] = a.since
 		}
 		if a.Refusal != "" {
-			refusals = append(refusals, a.Refusal)
+			refusing, refusals = append(refusing, node), append(refusals, a.Refusal)
 		}
 		seen.Add(node, a.Seen...)
 	}
 
 	var needs []need
 	if len(refusals) > 0 {
-		needs = append(needs, need{cause: catalog.Refusal, reason: strings.Join(refusals, "; "), spec: d.Spec})
+		needs = append(needs, need{cause: catalog.Refusal, reason: strings.Join(refusals, "; "), spec: d.Spec, nodes: refusing})
 	}
 	if len(overloaded) > 0 {
 		needs = append(needs, need{

@@ -12,6 +12,7 @@ import (
 
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/damping"
 	"github.com/settle/settle/node/internal/gossip"
 	"github.com/settle/settle/node/internal/metrics"
 	"github.com/settle/settle/node/internal/peer"
@@ -61,9 +62,12 @@ type Controller struct {
 	stale    *signal.Queue // queries to look at, or everything
 	planning chan struct{} // holds a token for each plan in progress
 	turns    turns
+	damper   *damping.Damper
 
 	mu    sync.Mutex
 	tasks map[string]*task // by owned query
+	// learnt holds the stamp of the penalties that the damper has of each query.
+	learnt map[string]time.Time
 	// reviewing is set during a review, and restUntil spaces them.
 	reviewing bool
 	restUntil time.Time
@@ -78,7 +82,8 @@ const everything = ""
 func New(cfg Config) *Controller {
 	return &Controller{
 		Config: cfg, stale: signal.NewQueue(), planning: make(chan struct{}, maxPlanning),
-		tasks: map[string]*task{}, turns: turns{given: map[string]time.Time{}},
+		tasks: map[string]*task{}, turns: turns{given: map[string]time.Time{}}, learnt: map[string]time.Time{},
+		damper: damping.New(damping.Settings{MinGain: cfg.MinGain, GainWindow: cfg.GainWindow, CoolDown: cfg.CoolDown, Retry: cfg.PrepareTimeout}),
 	}
 }
 

@@ -52,7 +52,7 @@ func (c *Controller) deploy(ctx context.Context, j job, pr proposal) error {
 			d.Moved = append(d.Moved, change.Operator)
 		}
 	}
-	p.Flight = flightAfter(e, j.need, gainers)
+	p.Penalties = c.penalties(e, j.need.event(p.Previous != nil))
 
 	reservation := grants.Reservation{Query: e.Name, Owner: c.Name, Epoch: next.Epoch}
 	hosts := slices.DeleteFunc(next.Hosts(), func(node string) bool { return !c.roster().Alive(node) && !slices.Contains(gainers, node) })
@@ -93,7 +93,7 @@ func (c *Controller) reserve(ctx context.Context, t *task, hosts []string, reque
 	replies, failures := peer.Reserve.CallAll(ctx, c.gossip, hosts, request)
 	var err error
 	for node, failure := range failures {
-		t.shun(node, silence)
+		t.shunned[node] = time.Now().Add(silence)
 		err = fmt.Errorf("%w: node %s: %w", errRefused, node, failure)
 	}
 	for node, refusal := range replies {

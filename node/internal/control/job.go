@@ -23,13 +23,17 @@ func (c *Controller) dispatch(names []string) []job {
 	defer c.mu.Unlock()
 	var jobs []job
 	for _, name := range names {
-		t := c.tasks[name]
-		if name == everything || (t != nil && t.busy) {
+		if name == everything {
+			continue
+		}
+		e, t := c.Catalog.Entry(name), c.tasks[name]
+		if c.learn(e); t != nil && t.busy {
 			continue // a job's end brings its query back here
 		}
-		e, r := c.Catalog.Entry(name), c.roster()
+		r := c.roster()
 		if (e.Removed() && !uncleared(e)) || r.Owner(e) != c.Name {
 			delete(c.tasks, name)
+			c.damper.Interrupt(name)
 			continue
 		}
 		if t == nil {

@@ -3,12 +3,14 @@ package control
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/damping"
 	"github.com/settle/settle/node/internal/host"
 	"github.com/settle/settle/node/internal/peer"
 )
@@ -46,14 +48,11 @@ func (c *Controller) advance(ctx context.Context, e catalog.Entry, t *task) erro
 		lost := slices.DeleteFunc(p.Gainers(), func(node string) bool { return !c.roster().Dead(node) })
 		switch {
 		case len(lost) > 0:
-			return c.rollBack(ctx, e, nodesAre(lost, "dead"))
+			return c.rollBack(ctx, e, nodesAre(lost, "dead"), lost...)
 		case len(refusals) > 0:
-			return c.rollBack(ctx, e, strings.Join(refusals, "; "))
+			return c.rollBack(ctx, e, strings.Join(slices.Sorted(maps.Values(refusals)), "; "), slices.Collect(maps.Keys(refusals))...)
 		case len(waiting) > 0 && waited > c.PrepareTimeout:
-			for _, node := range waiting {
-				t.shun(node, c.CoolDown)
-			}
-			return c.rollBack(ctx, e, nodesAre(waiting, fmt.Sprintf("not prepared after %v", c.PrepareTimeout)))
+			return c.rollBack(ctx, e, nodesAre(waiting, fmt.Sprintf("not prepared after %v", c.PrepareTimeout)), waiting...)
 		case unanswered && waited > c.PrepareTimeout:
 			return c.rollBack(ctx, e, fmt.Sprintf("the coordinator of %s is not prepared after %v", engine, c.PrepareTimeout))
 		}
@@ -83,7 +82,8 @@ func (c *Controller) advance(ctx context.Context, e catalog.Entry, t *task) erro
 
 // poll tells the hosts of the phase, and returns those that are not done with it.
 // A dead host is not waited for.
-func (c *Controller) poll(ctx context.Context, e catalog.Entry, t *task) (waiting, refusals []string) {
+func (c *Controller) poll(ctx context.Context, e catalog.Entry, t *task) (waiting []string, refusals map[string]string) {
+	refusals = map[string]string{}
 	if t.ready.step != e.Stored.Step() {
 		t.ready = readiness{step: e.Stored.Step()}
 	}
@@ -93,12 +93,11 @@ func (c *Controller) poll(ctx context.Context, e catalog.Entry, t *task) (waitin
 	for node, reply := range c.deliver(ctx, req, waiting, host.AwaitTime+callTime) {
 		switch {
 		case reply.Refusal != "" && e.Stored.Phase == api.Prepare && slices.Contains(e.Stored.Gainers(), node):
-			refusals = append(refusals, reply.Refusal)
+			refusals[node] = reply.Refusal
 		case reply.Ready || reply.Refusal != "": // any other refusal is mended once the move is over
 			t.ready.hosts = append(t.ready.hosts, node)
 		}
 	}
-	slices.Sort(refusals)
 	return slices.DeleteFunc(waiting, done), refusals
 }
 
@@ -114,11 +113,13 @@ func nextPhase(p catalog.Placement) catalog.Placement {
 	return p
 }
 
-// rollBack returns to the previous deployment, at a new epoch.
-func (c *Controller) rollBack(ctx context.Context, e catalog.Entry, reason string) error {
+// rollBack returns to the previous deployment, at a new epoch. It is a setback for the
+// nodes at fault.
+func (c *Controller) rollBack(ctx context.Context, e catalog.Entry, reason string, atFault ...string) error {
 	p, restored := e.Stored, *e.Stored.Previous
 	d := api.Decision{Action: api.ActionRollBack, Reason: reason, CostBefore: p.Current.Plan.Cost, CostAfter: restored.Plan.Cost}
 	restored.Epoch = e.Version.Counter + 1
 	p.Current, p.Previous, p.Phase, p.Awaited, p.Epoch = &restored, nil, "", nil, restored.Epoch
+	p.Penalties = c.penalties(e, damping.Event{RolledBack: true, Failed: atFault})
 	return c.decide(ctx, e, p, d)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
@@ -31,9 +32,10 @@ type need struct {
 	reason string
 	// spec is what to place.
 	spec query.Query
-	// nodes lists the hosts that are draining or overloaded, and saturated those
-	// whose overload the query itself may cause.
-	nodes, saturated []string
+	// nodes lists the hosts that work has to leave.
+	nodes []string
+	// saturated holds those whose overload the query itself may cause, and since when.
+	saturated map[string]time.Time
 }
 
 // uncleared reports whether a removed query has yet to be cleared away.
@@ -78,19 +80,19 @@ func (c *Controller) needs(e catalog.Entry, t *task, r roster.Roster, marks map[
 func (c *Controller) upkeep(e catalog.Entry, t *task, r roster.Roster, marks map[string]catalog.Mark) []need {
 	d := e.Stored.Current
 	var needs []need
-	add := func(cause catalog.Cause, reason string) {
+	add := func(cause catalog.Cause, reason string, nodes ...string) {
 		if reason != "" {
-			needs = append(needs, need{cause: cause, reason: reason, spec: d.Spec})
+			needs = append(needs, need{cause: cause, reason: reason, spec: d.Spec, nodes: nodes})
 		}
 	}
 	_, sharing := c.running(e)
 	add(catalog.Sharing, sharing)
 	add(catalog.Breach, t.breach)
 	lacking := movableOn(d, func(node string) bool { return c.Catalog.Lacks(node, d.Engine()) })
-	add(catalog.Failure, cmp.Or(nodesAre(movableOn(d, r.Dead), "dead"), nodesAre(lacking, "without "+d.Engine())))
-	if draining := movableOn(d, func(node string) bool { return marks[node].Draining }); len(draining) > 0 {
-		needs = append(needs, need{cause: catalog.Drain, reason: nodesAre(draining, "draining"), spec: d.Spec, nodes: draining})
-	}
+	dead := movableOn(d, r.Dead)
+	add(catalog.Failure, cmp.Or(nodesAre(dead, "dead"), nodesAre(lacking, "without "+d.Engine())), slices.Concat(dead, lacking)...)
+	draining := movableOn(d, func(node string) bool { return marks[node].Draining })
+	add(catalog.Drain, nodesAre(draining, "draining"), draining...)
 	return append(needs, t.alarms.needs(e)...)
 }
 

@@ -56,6 +56,6 @@ func standstill(p catalog.Placement, action api.Action, reason string) api.Decis
 
 func (c *Controller) clearObstacle(e catalog.Entry) error {
 	p := e.Stored
-	p.Obstacle, p.Flight = nil, catalog.Flight{}
+	p.Obstacle = nil
 	return c.writer.Place(e, p)
 }

@@ -33,11 +33,8 @@ func (c *Controller) replan(ctx context.Context, j job) (err error) {
 	if j.need.cause == catalog.Drain && len(c.Catalog.Moving()) >= c.MaxMoves {
 		return errLater // or every query in the queue would plan once a second, in vain
 	}
-	if j.need.cause != catalog.Failure && c.justRefused(e) {
-		return errLater
-	}
-	if err := checkFlight(e, j.need); err != nil {
-		return c.noteObstacle(ctx, j, err)
+	if err := c.checkWaits(ctx, j); err != nil {
+		return err
 	}
 	if j.need.cause == catalog.Sharing {
 		c.deliverKeepers(ctx, e)
@@ -91,6 +88,20 @@ func (s *study) propose(ctx context.Context, j job) (p proposal, err error) {
 			return p, nil
 		}
 	}
+	// A user's submit goes where it is cheapest, unless it has just been rolled back.
+	if j.need.cause != catalog.Submit || s.mustAvoidBarred(j) {
+		s.barred = s.damper.Barred(time.Now())
+	}
+	if p, err = s.cure(ctx, j); isNoPlacement(err) && len(s.barred) > 0 && !s.mustAvoidBarred(j) {
+		s.barred = nil
+		return s.cure(ctx, j)
+	}
+	return p, err
+}
+
+// cure moves work off all the hosts that are in trouble, or else off one of them.
+func (s *study) cure(ctx context.Context, j job) (p proposal, err error) {
+	s.only = ""
 	ladder := []leeway{strict, tolerant}
 	switch j.need.cause {
 	case catalog.Overload:

@@ -48,16 +48,22 @@ func (c *Controller) dueReview() (j job, due bool) {
 }
 
 // review measures a placement afresh. It mends one that breaks a rule, and moves one
-// that a cheaper plan has beaten for a whole gain window.
+// that a cheaper plan has beaten for long enough.
 func (c *Controller) review(ctx context.Context, j job) error {
 	e, t := j.entry, j.task
-	offered := t.offer
-	t.offer, t.breach = offer{usual: offered.usual}, "" // unless this review finds the gain again
+	watched := false
+	defer func() {
+		if !watched {
+			c.damper.Interrupt(e.Name)
+		}
+	}()
+	t.breach = ""
 	if slices.ContainsFunc(e.Stored.Hosts(), func(node string) bool { return !c.roster().Alive(node) }) {
 		return errLater // nothing moves for a host's restart, and a death has its own repair
 	}
 	s := c.newStudy(j.need.spec)
 	s.shunned, s.optional, s.solveTime = t.shunned, true, c.SolveTime/haste
+	s.barred = c.damper.Barred(time.Now())
 	region, err := s.region(ctx, s.request, tolerant)
 	var now query.Breakdown
 	if err == nil {
@@ -79,7 +85,8 @@ func (c *Controller) review(ctx context.Context, j job) error {
 	if e.Paused || c.Catalog.Paused() || now.Total() == 0 {
 		return nil
 	}
-	return s.improve(ctx, j, region, now, offered)
+	watched = true
+	return s.improve(ctx, j, region, now)
 }
 
 func (c *Controller) rest(d time.Duration) {
@@ -89,19 +96,21 @@ func (c *Controller) rest(d time.Duration) {
 }
 
 // improve deploys a cheaper plan, if one has been on offer since long enough ago.
-func (s *study) improve(ctx context.Context, j job, region *optimize.Region, now query.Breakdown, offered offer) error {
+func (s *study) improve(ctx context.Context, j job, region *optimize.Region, now query.Breakdown) error {
 	t := j.task
+	if s.damper.Saturates(j.entry.Name, time.Now()) {
+		s.wary = s.overuse()
+	}
 	plan, err := s.solve(ctx, region, tolerant)
 	if err != nil {
 		return err
 	}
-	ripe, worthwhile := offered.observe(s.gain(now, plan.Breakdown)-s.restartCost(j.entry.Stored.Current)/now.Total(), s.Tuning, time.Now())
-	if t.offer = offered; !worthwhile {
+	gain := s.gain(now, plan.Breakdown) - s.restartCost(j.entry.Stored.Current)/now.Total()
+	wait, watch := s.damper.Offer(j.entry.Name, gain, j.entry.MovedSince, time.Now())
+	if !watch {
 		return nil
 	}
-	ripe = later(ripe, j.entry.MovedSince.Add(s.CoolDown))
-	t.reviewAt = earlier(ripe, time.Now().Add(s.GainWindow/2))
-	if time.Now().Before(ripe) {
+	if t.reviewAt = time.Now().Add(min(wait, max(s.GainWindow/2, min(wait/8, quietWindows*s.GainWindow)))); wait > 0 {
 		return nil
 	}
 
@@ -116,7 +125,6 @@ func (s *study) improve(ctx context.Context, j job, region *optimize.Region, now
 	saving := now.Total() - plan.Cost
 	j.need.reason = fmt.Sprintf("saves %.0f%% of its cost", 100*saving/now.Total())
 	p.costBefore = estimate(j.entry, s, s.spaces) + j.entry.Stored.Current.Plan.Breakdown.Price
-	t.offer = offer{}
 	return s.deploy(ctx, j, p)
 }
 

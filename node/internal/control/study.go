@@ -32,8 +32,12 @@ type study struct {
 	solveTime time.Duration
 	shunned   map[string]time.Time
 	// optional marks a look for a move that can wait. It has the queries on a node
-	// share its price, and keeps clear of room that the next rise in load will take.
+	// share its price.
 	optional bool
+	// barred holds the nodes that get no work back yet.
+	barred map[string]bool
+	// wary, if above 1, is how many times its declared CPU work needs on a new node.
+	wary float64
 	// only, if set, is the one host that work has to leave, whatever ails the others.
 	only string
 	// withheld is room, by node, that a move cannot use until it is over.

@@ -23,12 +23,11 @@ type task struct {
 	reshaped bool
 
 	// The rest belongs to the job while the task is busy.
-	shunned map[string]time.Time // nodes that get no new work, and until when
+	shunned map[string]time.Time // nodes that did not answer, and until when they get no new work
 	ready   readiness
 	// breach names the rule that the last review found broken.
 	breach               string
 	reviewAt, reviewedAt time.Time
-	offer                offer
 	estimate             float64 // the cost by gossip, when it last drifted
 }
 
@@ -120,8 +119,6 @@ func (t *task) drifted(estimate, minGain float64) bool {
 func (t *task) reviewSoon(window time.Duration) {
 	t.reviewAt = earlier(t.reviewAt, later(time.Now().Add(jitter(window/4)), t.reviewedAt.Add(window/2)))
 }
-
-func (t *task) shun(node string, d time.Duration) { t.shunned[node] = time.Now().Add(d) }
 
 func earlier(a, b time.Time) time.Time { return slices.MinFunc([]time.Time{a, b}, time.Time.Compare) }
 func later(a, b time.Time) time.Time   { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }

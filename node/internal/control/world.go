@@ -59,7 +59,7 @@ func (s *study) state(m gossip.Member) peer.SurveyReply {
 	if m.State == gossip.Alive {
 		guess.Room = grants.Room(roster.Node(m.Name, m.Card).Free(), m.Card.Committed, held)
 	}
-	guess.Bearable, guess.Steady = guess.Room, guess.Room
+	guess.Bearable = guess.Room
 	if grants.Fits(held, m.Card.Committed, nil) != nil {
 		guess.Tenants = 1
 	}
@@ -94,8 +94,12 @@ func (s *study) node(m gossip.Member, l leeway) optimize.Node {
 	if s.optional || !s.pins(m.Name) {
 		n.Price *= s.priceShare(state)
 	}
-	if s.optional {
-		n.Room = smaller(n.Room, state.Steady)
+	if s.wary > 1 {
+		n.Room = n.Room.Plus(0, nil)
+		for period, room := range n.Room {
+			held := state.Held.In(period)[query.CPU]
+			room[query.CPU] = held + (room[query.CPU]-held)/s.wary
+		}
 	}
 	if s.only != "" && s.only != m.Name {
 		l = tolerant
@@ -131,8 +135,10 @@ func (s *study) node(m gossip.Member, l leeway) optimize.Node {
 		keepsOnly(state.Closed)
 	case time.Now().Before(s.shunned[m.Name]):
 		keepsOnly("it did not answer in time")
+	case s.barred[m.Name]:
+		keepsOnly("it has lately failed the work that it had")
 	}
-	if n.Admission == optimize.RunningOnly && l != growing && (state.Closed != "" || !s.pins(m.Name)) {
+	if n.Admission == optimize.RunningOnly && l != growing && (state.Closed != "" || s.barred[m.Name] || !s.pins(m.Name)) {
 		n.Room = smaller(n.Room, state.Held)
 	}
 	n.Room = larger(n.Room.Plus(-1, s.withheld[m.Name]), nil)

@@ -1,18 +1,17 @@
-// Package damping decides when work may move. It does no I/O, is told the time, and
-// its caller serialises access.
+// Package damping decides when work may move. It does no I/O, and is told the time.
 //
 // It has one principle, that of route-flap damping (RFC 2439): whatever has just proved
-// wrong has to wait longer before it is trusted again. Each node and each query has a
-// penalty, which every setback multiplies and which halves as time passes. A node's
-// setback is work that had to leave it, and it takes none back for a time that follows
-// its penalty. A query's setback is a move, or a reason to move that did not last. Its
-// next reason has to last for a time that follows its penalty, the longer the less the
-// move would save.
+// wrong has to wait longer before it is trusted again. Each setback multiplies a
+// penalty, which halves as time passes, and a wait follows from the penalty. A node's
+// setback is work that had to leave it, and its wait is for work to come back. A query's
+// setback is a move, or a reason to move that did not last, and its wait is for the
+// next move of that kind.
 package damping
 
 import (
 	"maps"
 	"math"
+	"sync"
 	"time"
 )
 
@@ -25,6 +24,8 @@ type Settings struct {
 	// CoolDown is the least time from a query's move to its next one for gain, and
 	// how long a node is barred after a first setback.
 	CoolDown time.Duration
+	// Retry is the wait after a first rollback.
+	Retry time.Duration
 }
 
 const (
@@ -38,161 +39,109 @@ const (
 	// saturationWait is the wait before leaving a saturated host, for each unit of
 	// penalty. It is short, since the overload may well be that of other work.
 	saturationWait = 3 * time.Second
+	// saturationHalfLife does not follow the cool-down, or a cool-down of nothing would
+	// send an operator that fits nowhere round the cluster.
+	saturationHalfLife = time.Hour
 )
 
-// penalty is a factor on waiting times, as of some moment. It never decays below 1,
-// which the zero value stands for.
+// penalty is a factor on waiting times, as of its last setback. It never decays below
+// 1, which the zero value stands for.
 type penalty struct {
 	factor float64
 	at     time.Time
 }
 
-// Damper holds the penalties of a cluster.
+func (p penalty) level(halfLife time.Duration, now time.Time) float64 {
+	return max(1, p.factor*math.Exp2(-max(0, now.Sub(p.at).Seconds())/halfLife.Seconds()))
+}
+
+// raised returns the penalty after a setback. One that only continues the last is no new one.
+func (p penalty) raised(continues bool, halfLife time.Duration, now time.Time) penalty {
+	if continues {
+		return penalty{max(growth, p.level(halfLife, now)), now}
+	}
+	return penalty{min(ceiling, growth*p.level(halfLife, now)), now}
+}
+
+// wait returns what is left of a wait that is first long after a first setback.
+func (p penalty) wait(first, halfLife time.Duration, now time.Time) time.Duration {
+	if p.factor == 0 {
+		return 0
+	}
+	return max(0, time.Duration(p.level(halfLife, now)/growth*float64(first))-now.Sub(p.at))
+}
+
+// Damper holds the penalties of a cluster. It is safe for concurrent use.
 type Damper struct {
 	settings Settings
-	nodes    map[string]penalty
-	queries  map[string]*record
+	halfLife time.Duration
+
+	mu      sync.Mutex
+	nodes   map[string]penalty
+	queries map[string]standing
 }
 
-// record is what counts against a query. A saturation has a penalty of its own, or
-// gains that came to nothing would keep the query on a host that cannot run it.
-type record struct {
-	gain, saturation penalty
-	movedAt          time.Time
-	offer            offer
-}
-
-// offer is a gain that has lasted from since until seen.
-type offer struct {
-	since, seen time.Time
-	// excess is the latest gain beyond MinGain, and earned its integral over seconds.
-	excess, earned float64
-	// peak is the most that earned has been.
-	peak float64
+// standing is what counts against a query. Each kind of setback has its own penalty,
+// or gains that came to nothing would keep the query on a host that cannot run it.
+type standing struct {
+	gain, saturation, rollback penalty
+	// failedBy lists the nodes that have failed it.
+	failedBy []string
+	offer    offer
 }
 
 // New returns a damper that holds nothing against anyone.
 func New(s Settings) *Damper {
-	return &Damper{settings: s, nodes: map[string]penalty{}, queries: map[string]*record{}}
-}
-
-func (d *Damper) halfLife() time.Duration { return halfLifeCoolDowns * d.settings.CoolDown }
-
-func (d *Damper) level(p penalty, now time.Time) float64 {
-	return max(1, p.factor*math.Exp2(-now.Sub(p.at).Seconds()/d.halfLife().Seconds()))
-}
-
-func (d *Damper) raised(p penalty, now time.Time) penalty {
-	return penalty{min(ceiling, growth*d.level(p, now)), now}
-}
-
-func (d *Damper) record(query string) *record {
-	if d.queries[query] == nil {
-		d.queries[query] = &record{}
-	}
-	return d.queries[query]
-}
-
-// Failed notes that work had to leave a node, or could not start there. All that one
-// overload or crash sets moving is a single setback.
-func (d *Damper) Failed(node string, now time.Time) {
-	maps.DeleteFunc(d.nodes, func(_ string, p penalty) bool { return d.level(p, now) == 1 })
-	if p, known := d.nodes[node]; !known || now.Sub(p.at) >= min(d.settings.GainWindow, d.settings.CoolDown) {
-		d.nodes[node] = d.raised(p, now)
-	}
+	return &Damper{settings: s, halfLife: halfLifeCoolDowns * s.CoolDown, nodes: map[string]penalty{}, queries: map[string]standing{}}
 }
 
 // Barred returns the nodes that are to get no work back yet.
 func (d *Damper) Barred(now time.Time) map[string]bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	maps.DeleteFunc(d.nodes, func(_ string, p penalty) bool { return p.level(d.halfLife, now) == 1 })
 	barred := map[string]bool{}
-	for node, p := range d.nodes {
-		if now.Sub(p.at).Seconds() < d.level(p, now)/growth*d.settings.CoolDown.Seconds() {
+	for node := range d.nodes {
+		if d.bars(node, now) {
 			barred[node] = true
 		}
 	}
 	return barred
 }
 
-// Suspects returns the nodes that still have a penalty.
-func (d *Damper) Suspects(now time.Time) map[string]bool {
-	suspects := map[string]bool{}
-	for node, p := range d.nodes {
-		if d.level(p, now) > 1 {
-			suspects[node] = true
-		}
-	}
-	return suspects
+func (d *Damper) bars(node string, now time.Time) bool {
+	return d.nodes[node].wait(d.settings.CoolDown, d.halfLife, now) > 0
 }
-
-// Moved notes that a query has moved without being asked to, and whether it has left
-// a saturated host.
-func (d *Damper) Moved(query string, saturated bool, now time.Time) {
-	r := d.record(query)
-	r.gain, r.movedAt, r.offer = d.raised(r.gain, now), now, offer{}
-	if saturated {
-		r.saturation = d.raised(r.saturation, now)
-	}
-}
-
-// Rested notes a move that is no setback, such as a user's. The cool-down still follows it.
-func (d *Damper) Rested(query string, now time.Time) {
-	r := d.record(query)
-	r.movedAt, r.offer = now, offer{}
-}
-
-// Forget clears a query's record, since it is gone or has changed.
-func (d *Damper) Forget(query string) { delete(d.queries, query) }
 
 // Saturates reports whether a query has lately left a saturated host, and so may use
 // more than it declares.
 func (d *Damper) Saturates(query string, now time.Time) bool {
-	r := d.queries[query]
-	return r != nil && d.level(r.saturation, now) > 1
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.queries[query].saturation.level(saturationHalfLife, now) > 1
 }
 
 // MayLeave reports whether a query may leave a host that has been saturated since some
-// time. The query itself may be the cause, and would then take it along.
-func (d *Damper) MayLeave(query string, since, now time.Time) bool {
-	level := d.level(d.record(query).saturation, now)
-	return now.Sub(since).Seconds() >= (level-1)*saturationWait.Seconds()
+// time. The query itself may be the cause, and would then take it along. That does not
+// hold for a host that work is leaving already.
+func (d *Damper) MayLeave(query, node string, since, now time.Time) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	level := d.queries[query].saturation.level(saturationHalfLife, now)
+	return d.bars(node, now) || now.Sub(since).Seconds() >= (level-1)*saturationWait.Seconds()
 }
 
-// Interrupt ends a query's offer without a setback, since its gain cannot be watched.
-func (d *Damper) Interrupt(query string) {
-	if r := d.queries[query]; r != nil {
-		r.offer = offer{}
-	}
+// RetryIn returns how long a query has yet to wait before a move that was rolled back
+// is tried again.
+func (d *Damper) RetryIn(query string, now time.Time) time.Duration {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.queries[query].rollback.wait(d.settings.Retry, d.halfLife, now)
 }
 
-// Offer takes in the part of its cost that a query could save now. It reports whether
-// that is worth watching, and if so how much longer it has to last; at 0 the query moves.
-func (d *Damper) Offer(query string, gain float64, now time.Time) (wait time.Duration, watch bool) {
-	r, s := d.record(query), d.settings
-	o, excess := &r.offer, gain-s.MinGain
-	// Without a penalty, twice the least gain earns the price of a move in one window.
-	unit := s.MinGain * s.GainWindow.Seconds()
-	switch {
-	case !o.since.IsZero():
-		o.earned += min(excess, o.excess) * now.Sub(o.seen).Seconds()
-		o.peak = max(o.peak, o.earned)
-	case excess > 0:
-		// It began at some time before this look, so even one sighting earns something.
-		*o = offer{since: now, peak: excess * s.GainWindow.Seconds() / 2}
-	default:
-		return 0, false
-	}
-	// A dip just below the least gain only uses up what was earned, or a gain that is
-	// large but noisy would never be taken.
-	if o.seen, o.excess = now, excess; o.earned < 0 || gain <= s.MinGain/2 {
-		if factor := min(ceiling, growth*o.peak/unit); factor > d.level(r.gain, now) {
-			r.gain = penalty{factor, now}
-		}
-		*o = offer{}
-		return 0, false
-	}
-	if excess <= 0 {
-		return s.GainWindow, true
-	}
-	owed := min((d.level(r.gain, now)*unit-o.earned)/excess, d.halfLife().Seconds())
-	return max(0, time.Duration(owed*float64(time.Second)), o.since.Add(s.GainWindow).Sub(now), r.movedAt.Add(s.CoolDown).Sub(now)), true
+// Forget drops what is held against a query that is gone.
+func (d *Damper) Forget(query string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.queries, query)
 }

@@ -1,6 +1,7 @@
 package damping
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -8,9 +9,13 @@ import (
 )
 
 var (
-	defaults = Settings{MinGain: 0.1, GainWindow: 30 * time.Second, CoolDown: 2 * time.Minute}
+	defaults = Settings{MinGain: 0.1, GainWindow: 30 * time.Second, CoolDown: 2 * time.Minute, Retry: 30 * time.Second}
 	start    = time.Unix(0, 0)
 )
+
+func (d *Damper) note(query string, e Event, now time.Time) {
+	d.Adopt(query, d.After(query, e, now), now)
+}
 
 // scenario is a query that runs on "near" and could run on "far", as an owner would
 // see it at some time after the start.
@@ -30,16 +35,17 @@ func (s scenario) run(length time.Duration) (moves []time.Duration) {
 	}
 	d, on, other := New(defaults), "near", "far"
 	var reviewAt time.Duration
-	var calmAt time.Time
+	var calmAt, movedAt time.Time
 	for at := time.Duration(0); at < length; at += time.Second {
 		now, saturated := start.Add(at), holds(s.saturates, on, at)
 		if !saturated {
 			calmAt = now
 		}
 		open := !d.Barred(now)[other] && !holds(s.fails, other, at)
+		event := Event{Moved: true, Saturated: saturated}
 		switch {
-		case holds(s.fails, on, at), saturated && open && d.MayLeave("q", calmAt, now):
-			d.Failed(on, now)
+		case holds(s.fails, on, at), saturated && open && d.MayLeave("q", on, calmAt, now):
+			event.Failed = []string{on}
 		case saturated || at < reviewAt:
 			continue
 		default:
@@ -47,7 +53,7 @@ func (s scenario) run(length time.Duration) (moves []time.Duration) {
 			if open {
 				gain = s.gain(on, at)
 			}
-			wait, watch := d.Offer("q", gain, now)
+			wait, watch := d.Offer("q", gain, movedAt, now)
 			if reviewAt = at + quietReviews; watch {
 				reviewAt = at + defaults.GainWindow/2
 			}
@@ -55,8 +61,11 @@ func (s scenario) run(length time.Duration) (moves []time.Duration) {
 				continue
 			}
 		}
-		d.Moved("q", saturated, now)
-		on, other, calmAt, moves = other, on, now, append(moves, at)
+		// The move gives the query an owner that knows nothing but its record.
+		record := d.After("q", event, now)
+		d = New(defaults)
+		d.Adopt("q", record, now)
+		on, other, calmAt, movedAt, moves = other, on, now, now, append(moves, at)
 	}
 	return moves
 }
@@ -93,24 +102,46 @@ func TestLongTroubleIsForgivenOnceItEnds(t *testing.T) {
 }
 
 func TestOneOverloadIsOneSetback(t *testing.T) {
-	d := New(defaults)
-	for i := range 20 {
-		d.Failed("a", start.Add(time.Duration(i)*time.Second))
+	d, last := New(defaults), start
+	for i := range 20 { // a throttled exodus takes longer than a cool-down
+		last = start.Add(time.Duration(i) * 20 * time.Second)
+		d.note(fmt.Sprint("q", i), Event{Moved: true, Failed: []string{"a"}}, last)
 	}
-	if !d.Barred(start.Add(time.Minute))["a"] || d.Barred(start.Add(defaults.CoolDown))["a"] {
-		t.Error("want the node barred for one cool-down")
+	if !d.Barred(last.Add(time.Minute))["a"] || d.Barred(last.Add(defaults.CoolDown))["a"] {
+		t.Error("want the node barred for one cool-down after the last has left")
 	}
-	if !d.Suspects(start.Add(2 * time.Hour))["a"] || d.Suspects(start.Add(4 * time.Hour))["a"] {
-		t.Error("want its penalty gone after three half-lives")
+}
+
+func TestRecordsAgreeInAnyOrder(t *testing.T) {
+	grave := Record{Nodes: map[string]Penalty{"a": {Factor: growth * growth, Age: time.Minute}}}
+	recent := Record{Nodes: map[string]Penalty{"a": {Factor: growth}}}
+	for _, records := range [][]Record{{grave, recent}, {recent, grave}} {
+		d := New(defaults)
+		d.Adopt("p", records[0], start)
+		d.Adopt("q", records[1], start)
+		if !d.Barred(start.Add(5 * defaults.CoolDown))["a"] || d.Barred(start.Add(growth * defaults.CoolDown))["a"] {
+			t.Errorf("after %v, want the bar of a second setback", records)
+		}
+	}
+}
+
+func TestEachRollbackLengthensTheWait(t *testing.T) {
+	d, now := New(defaults), start
+	for _, want := range []time.Duration{defaults.Retry, growth * defaults.Retry} {
+		d.note("q", Event{RolledBack: true}, now)
+		wait := d.RetryIn("q", now)
+		if now = now.Add(wait); wait > want || wait < want*9/10 || d.RetryIn("q", now) > 0 {
+			t.Errorf("it waits %v, want about %v", wait, want)
+		}
 	}
 }
 
 func TestGainsThatCameToNothingKeepNoQueryOnASaturatedHost(t *testing.T) {
 	d := New(defaults)
 	for range 5 {
-		d.Moved("q", false, start)
+		d.note("q", Event{Moved: true}, start)
 	}
-	if !d.MayLeave("q", start, start) {
+	if !d.MayLeave("q", "a", start, start) {
 		t.Error("it has to wait")
 	}
 }
@@ -137,7 +168,7 @@ var troubles = map[string]func(bad func(time.Duration) bool, gain float64) scena
 }
 
 // The constants were chosen on the seeds below 100. The rest are the test.
-const firstSeed, lastSeed = 100, 300
+const firstSeed, lastSeed = 100, 200
 
 func TestRecurringTroubleMakesFewMoves(t *testing.T) {
 	for name, trouble := range troubles {

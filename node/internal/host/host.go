@@ -32,8 +32,6 @@ type Config struct {
 	EngineRequired bool
 	// Sample measures the machine; nil leaves load to reports.
 	Sample func() (used query.Resources, cpuPressure float64, err error)
-	// SpikeMemory and RippleMemory are how long each keeps optional moves away.
-	SpikeMemory, RippleMemory time.Duration
 
 	Store   *ledger.Store
 	Catalog *catalog.Catalog
@@ -59,7 +57,6 @@ type Host struct {
 	mu       sync.Mutex
 	table    *grants.Table
 	refusals map[string]string // by query
-	history  load.History
 	meter    load.Meter
 	report   api.Load
 	series   map[string]*series // by operator ID
@@ -79,7 +76,6 @@ func Open(cfg Config) (*Host, error) {
 	h := &Host{
 		Config: cfg, stale: signal.NewQueue(), refusals: map[string]string{},
 		series: map[string]*series{}, alarmed: map[string]alarmSent{}, askedSince: map[string]time.Time{},
-		history: load.History{SpikeMemory: cfg.SpikeMemory, RippleMemory: cfg.RippleMemory},
 	}
 	if err := errors.Join(h.restoreGrants(), h.restoreEngine(), h.restoreReport()); err != nil {
 		return nil, err
@@ -134,8 +130,6 @@ func (h *Host) expire() {
 	defer h.mu.Unlock()
 	now := time.Now()
 	h.table.Expire(now)
-	n, _ := h.node(now)
-	h.history.Observe(n.Load, now)
 	for id, series := range h.series {
 		if series.Expired(now) {
 			delete(h.series, id)

@@ -83,7 +83,7 @@ func (h *Host) offer(queries []string) peer.SurveyReply {
 	reply.Room = grants.Less(grants.Room(n.Free(), total, reply.Held), reply.Held, cut)
 	others := total.Plus(-1, reply.Held)
 	reply.Bearable = grants.Room(grants.Limit(n), others, nil)
-	reply.Steady = grants.Room(h.steadilyFree(n), total, reply.Held)
+	reply.Steady = reply.Room
 
 	for resource, capacity := range n.Capacity {
 		reply.Anchored = reply.Anchored || others.Peak()[resource] > wellUsed*capacity
@@ -102,17 +102,6 @@ func (h *Host) offer(queries []string) peer.SurveyReply {
 		reply.Unmeasured = reply.Unmeasured || (!measured && h.meter.Measures(query.CPU, now))
 	}
 	return reply
-}
-
-// steadilyFree returns what the node can bear in a spike, and has free on a ripple.
-func (h *Host) steadilyFree(n query.Node) query.Resources {
-	spiking, rippling := n, n
-	spiking.Load, rippling.Load = h.history.Spikes(), h.history.Ripples(n.Load)
-	free := rippling.Free()
-	for resource, limit := range grants.Limit(spiking) {
-		free[resource] = min(free[resource], limit)
-	}
-	return free
 }
 
 func (h *Host) pinnedByOthers(queries []string) bool {

@@ -85,7 +85,7 @@ type SurveyReply struct {
 	Held, Room query.Usage
 	// Bearable is what they could use short of overload, headroom included.
 	Bearable query.Usage
-	// Steady is their room at the load that keeps coming back.
+	// Steady repeats Room, for owners of the first release, which plan optional moves by it.
 	Steady query.Usage
 	// Tenants counts the other queries. Anchored says that they will keep the node
 	// in use anyway, since they are pinned to it or fill much of it.

@@ -1,0 +1,96 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/damping"
+	"github.com/settle/settle/query"
+)
+
+// penalties returns what a query's placement is to carry after an event.
+func (c *Controller) penalties(e catalog.Entry, event damping.Event) catalog.Penalties {
+	return catalog.Penalties{Record: c.damper.After(e.Name, event, time.Now()), At: c.WallClock().UTC(), Digest: e.Digest}
+}
+
+// learn passes a placement's penalties to the damper, if they are new. Every agent does
+// so for every query, so that one query's setback on a node warns the others. The lock is held.
+func (c *Controller) learn(e catalog.Entry) {
+	if e.Removed() {
+		c.damper.Forget(e.Name)
+		delete(c.learnt, e.Name)
+		return
+	}
+	p, at := e.Live().Penalties, time.Now()
+	last, known := c.learnt[e.Name]
+	if known && last.Equal(p.At) {
+		return
+	}
+	if !known { // only the writer's clock can tell the age of what an agent finds as it starts
+		at = at.Add(-max(0, c.WallClock().Sub(p.At)))
+	}
+	c.learnt[e.Name] = p.At
+	c.damper.Adopt(e.Name, p.Record, at)
+}
+
+// event returns what meeting a need means for the penalties.
+func (n need) event(moves bool) damping.Event {
+	e := damping.Event{Redeclared: n.cause == catalog.Submit || (n.cause == catalog.Profile && moves)}
+	switch n.cause {
+	case catalog.Overload, catalog.Failure, catalog.Refusal:
+		e.Moved, e.Saturated, e.Failed = moves, len(n.saturated) > 0, n.nodes
+	case catalog.Gain, catalog.Breach, catalog.Profile:
+		e.Moved = moves
+	}
+	return e
+}
+
+var errFollowed = errors.New("the overload followed the query from another host, so it waits longer before it moves again; " +
+	"declare what its operators really use, or have the engine report a profile")
+
+// checkWaits returns an error while a penalty keeps a query from meeting a need.
+func (c *Controller) checkWaits(ctx context.Context, j job) error {
+	e, now := j.entry, time.Now()
+	// A coordinator's rollback names no node to avoid, and each try disturbs the whole query.
+	if wait := c.damper.RetryIn(e.Name, now); wait > 0 && j.need.cause != catalog.Failure && e.Stored.Current.Engine() != "" {
+		switch {
+		case now.Sub(e.PhaseSince) < c.PrepareTimeout:
+			return errLater
+		case e.Digest == e.Stored.Penalties.Digest: // a new spec may be the cure
+			return c.noteObstacle(ctx, j, fmt.Errorf("its moves keep being rolled back, so the next waits up to %.0f min", wait.Minutes()+0.5))
+		}
+	}
+	free := func(node string) bool {
+		since, saturated := j.need.saturated[node]
+		return !saturated || c.damper.MayLeave(e.Name, node, since, now)
+	}
+	if len(j.need.saturated) > 0 && !slices.ContainsFunc(j.need.nodes, free) {
+		return c.noteObstacle(ctx, j, errFollowed)
+	}
+	return nil
+}
+
+// mustAvoidBarred reports whether a need had better go unmet than send work to a
+// barred node: its query may take the overload along, or has just failed to start there.
+func (c *Controller) mustAvoidBarred(j job) bool {
+	onlySaturated := len(j.need.saturated) > 0 && len(j.need.saturated) == len(j.need.nodes)
+	return onlySaturated || (j.need.cause != catalog.Failure && c.damper.RetryIn(j.entry.Name, time.Now()) > 0)
+}
+
+// overuse returns how many times its declared CPU a query would need, if it and its
+// neighbours were the cause of all the load on its hosts that no profile explains.
+func (s *study) overuse() float64 {
+	factor := 1.0
+	for node := range s.held {
+		m, _ := s.members.Get(node)
+		committed := max(m.Card.Committed.Peak()[query.CPU], s.held[node].Peak()[query.CPU])
+		if reply := s.replies[node]; reply.Unmeasured && s.held[node].Peak()[query.CPU] > 0 {
+			factor = max(factor, 1+reply.Load[query.CPU]*m.Card.Capacity[query.CPU]/committed)
+		}
+	}
+	return factor
+}

@@ -1,0 +1,59 @@
+package damping
+
+import "time"
+
+// offer is a gain that has lasted from since until seen.
+type offer struct {
+	since, seen time.Time
+	// excess is the latest gain beyond MinGain, and earned its integral over seconds.
+	excess, earned float64
+	// peak is the most that earned has been.
+	peak float64
+}
+
+// Interrupt ends a query's offer without a setback, since its gain cannot be watched.
+func (d *Damper) Interrupt(query string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if q, known := d.queries[query]; known {
+		q.offer = offer{}
+		d.queries[query] = q
+	}
+}
+
+// Offer takes in the part of its cost that a query could save now, and when it last
+// moved. It reports whether the gain is worth watching, and if so how much longer it has
+// to last; at 0 the query moves.
+func (d *Damper) Offer(query string, gain float64, movedAt, now time.Time) (wait time.Duration, watch bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	q, s := d.queries[query], d.settings
+	defer func() { d.queries[query] = q }()
+	o, excess := &q.offer, gain-s.MinGain
+	// Without a penalty, twice the least gain earns the price of a move in one window.
+	unit := s.MinGain * s.GainWindow.Seconds()
+	switch {
+	case o.since.After(movedAt):
+		o.earned += min(excess, o.excess) * now.Sub(o.seen).Seconds()
+		o.peak = max(o.peak, o.earned)
+	case excess > 0:
+		// It began at some time before this look, so even one sighting earns something.
+		*o = offer{since: now, peak: excess * s.GainWindow.Seconds() / 2}
+	default:
+		return 0, false
+	}
+	// A dip just below the least gain only uses up what was earned, or a gain that is
+	// large but noisy would never be taken.
+	if o.seen, o.excess = now, excess; o.earned < 0 || gain <= s.MinGain/2 {
+		if factor := min(ceiling, growth*o.peak/unit); factor > q.gain.level(d.halfLife, now) {
+			q.gain = penalty{factor, now}
+		}
+		*o = offer{}
+		return 0, false
+	}
+	if excess <= 0 {
+		return s.GainWindow, true
+	}
+	owed := min((q.gain.level(d.halfLife, now)*unit-o.earned)/excess, d.halfLife.Seconds())
+	return max(0, time.Duration(owed*float64(time.Second)), o.since.Add(s.GainWindow).Sub(now), movedAt.Add(s.CoolDown).Sub(now)), true
+}
