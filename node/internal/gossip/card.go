@@ -1,6 +1,7 @@
 package gossip
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -28,6 +29,8 @@ type Card struct {
 	Labels     map[string]string
 	// Level says which features the agent understands; it is 0 for the first release.
 	Level int
+	// lineage is gossip's own part of the card, and nil from the first release.
+	lineage *lineage
 
 	Load       query.Resources
 	Committed  query.Usage
@@ -57,6 +60,7 @@ func (c Card) encode() (profile, status []byte) {
 	p.Float64(c.Price)
 	writeMap(&p, c.Labels, (*wire.Writer).Text)
 	p.Count(c.Level)
+	cmp.Or(c.lineage, &lineage{}).write(&p)
 
 	writeResources(&s, c.Load)
 	writeMap(&s, c.Committed, writeResources)
@@ -76,6 +80,9 @@ func (c *Card) readProfile(data []byte) error {
 	c.Labels = readMap(r, readText)
 	if c.Level = 0; r.More() {
 		c.Level = r.Count(math.MaxInt32)
+	}
+	if c.lineage = nil; r.More() {
+		c.lineage = readLineage(r)
 	}
 	r.Require(c.Headroom <= 1 && len(data) <= maxCardPart)
 	return r.Err()

@@ -34,8 +34,13 @@ type Config struct {
 	// Keys encrypt and authenticate all traffic. The first is used to send.
 	Keys [][]byte
 	Card Card
-	// Saved is what [Gossip.Save] returned in an earlier run.
-	Saved  []byte
+	// Saved and Lineage are what [Gossip.Save] and [Gossip.SaveLineage] returned in an
+	// earlier run.
+	Saved, Lineage []byte
+	// CaughtUp says that the node's store is not new; see [Gossip.MarkCaughtUp].
+	CaughtUp bool
+	// Merge holds the ids of other clusters that this one may merge with.
+	Merge  []string
 	Logger *slog.Logger
 }
 
@@ -70,7 +75,7 @@ func (g *Gossip) memberlistConfig() (*memberlist.Config, error) {
 			return nil, err
 		}
 	}
-	c.Transport = transport{sockets}
+	c.Transport = transport{sockets, g.isForeign}
 	return c, nil
 }
 

@@ -61,13 +61,16 @@ func (d delegate) LocalState(join bool) []byte {
 			p.report(true).write(&w)
 		}
 	}
+	d.writeUnseen(&w)
 	return w
 }
 
 func (d delegate) MergeRemoteState(state []byte, _ bool) {
 	r := wire.NewReader(state)
 	if _, ours := d.readHeader(r); ours {
-		d.mergeReports(r, false)
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.mergeRoster(r)
 	}
 }
 
@@ -77,20 +80,14 @@ func (d delegate) NotifyJoin(n *memberlist.Node) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.listed[id] = true
-	p := d.peer(id.name)
-	if p == d.self {
+	switch p := d.peers[id.name]; {
+	case p == d.self:
 		if id.run == p.run {
 			p.addr, d.snapshot = addr, nil
 		}
-		return
-	}
-	if !p.hasCard() {
-		p.run, p.addr = id.run, addr
-	}
-	if p.run == id.run {
+	case p != nil && p.hasCard() && p.run == id.run:
 		d.setUp(p, true)
-	}
-	if p.run != id.run || !p.hasCard() {
+	default: // Only its card can tell whether it belongs here.
 		d.unheard[id] = addr
 	}
 }
@@ -109,6 +106,15 @@ func (delegate) NotifyUpdate(*memberlist.Node) {}
 
 // NotifyAlive keeps out the nodes of other clusters and formats.
 func (d delegate) NotifyAlive(n *memberlist.Node) error {
+	if d.isForeign(n.Name) {
+		return errForeign
+	}
+	return d.checkMeta(n)
+}
+
+var errForeign = errors.New("it has held queries apart from this node")
+
+func (d delegate) checkMeta(n *memberlist.Node) error {
 	switch id, addr := identify(n); {
 	case id.name == "" || len(n.Meta) == 0:
 		return d.refuse(fmt.Sprintf("the node at %s is not a settle agent; check the addresses to join", n.Address()))
@@ -120,13 +126,21 @@ func (d delegate) NotifyAlive(n *memberlist.Node) error {
 	return nil
 }
 
-// NotifyMerge runs on both sides of a join. Each refuses a newcomer whose name is
-// held by a node that still answers.
+// NotifyMerge runs on both sides of a join. Each refuses another cluster, and a
+// newcomer whose name is held by a node that still answers.
 func (d delegate) NotifyMerge(nodes []*memberlist.Node) error {
+	var strangers []target
 	for _, n := range nodes {
-		if err := d.NotifyAlive(n); err != nil {
+		if err := d.checkMeta(n); err != nil {
 			return err
 		}
+		if id, addr := identify(n); n.State <= memberlist.StateSuspect && !d.knowsRun(id) {
+			strangers = append(strangers, target{id.name, addr})
+		}
+	}
+	// This is no refusal that stops a start: a seed's address may have been reused.
+	if err := d.vet(strangers); err != nil {
+		return err
 	}
 	for _, n := range nodes {
 		if rival, addr, found := d.rival(n, len(nodes) == 1); found && d.answers(rival, addr) {
@@ -138,6 +152,13 @@ func (d delegate) NotifyMerge(nodes []*memberlist.Node) error {
 		d.spawn(func() { d.checkAdvertised(target{id.name, addr}) })
 	}
 	return nil
+}
+
+func (d delegate) knowsRun(id identity) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	p := d.peers[id.name]
+	return p != nil && p.run == id.run && !p.forgotten
 }
 
 // rival returns the run that holds a name which a newcomer wants. The newcomer
@@ -160,9 +181,8 @@ func (d delegate) rival(n *memberlist.Node, alone bool) (identity, netip.AddrPor
 
 func (d delegate) answers(id identity, addr netip.AddrPort) bool {
 	answered, _ := d.reach(target{id.name, addr})
-	r := wire.NewReader(answered.ack)
-	_, ours := d.readHeader(r)
-	return ours && r.Fixed64() == id.run
+	head, ours := d.readAck(wire.NewReader(answered.ack))
+	return ours && head.run == id.run
 }
 
 func (d delegate) refuse(reason string) error {

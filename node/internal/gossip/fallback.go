@@ -133,13 +133,13 @@ func (g *Gossip) diagnose(to target, was udpFault) udpFault {
 	if min(back[viaUDP], back[viaLargeUDP]) >= enough {
 		return udpWorks
 	}
-	maps.Copy(back, g.tally(to, 1, 1, viaTCP, outByTCP, backByTCP))
+	maps.Copy(back, g.tally(to, samplePings/2, 1, viaTCP, outByTCP, backByTCP))
 	switch {
 	case back[viaTCP] == 0:
 		return udpWorks
 	case back[viaUDP] >= samplePings-2 && back[viaLargeUDP] == 0:
 		return udpLarge
-	case back[viaUDP]+back[viaLargeUDP] > 0:
+	case back[viaUDP]+back[viaLargeUDP] > 0 || back[outByTCP] > 0 && back[backByTCP] > 0:
 		return udpLossy
 	case back[outByTCP] > 0:
 		return udpOutbound

@@ -15,6 +15,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net/netip"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -52,6 +53,7 @@ type Gossip struct {
 	fragments   fragments
 	served      served
 	warnings    warnings
+	foreign     sync.Map // when each run of another lineage was last refused
 
 	mu       sync.Mutex
 	self     *peer
@@ -67,6 +69,13 @@ type Gossip struct {
 	diagnoses int                      // counts those under way
 	deltas    uint64                   // counts those pulled
 	asked     map[uint64]chan<- answer // by request id
+
+	lineage lineage // with all its ids, sorted
+	// mergeIDs are those of Config.Merge.
+	mergeIDs     []uint64
+	holdsQueries bool
+	unmet        []string // the seeds that have never answered
+	sought       time.Time
 }
 
 // New returns a node that has yet to start. Register handlers before it does.
@@ -96,6 +105,7 @@ func New(config Config) (*Gossip, error) {
 		listed:     map[identity]bool{},
 		unheard:    map[identity]netip.AddrPort{},
 		vivaldi:    vivaldi,
+		unmet:      slices.Clone(config.Seeds),
 		asked:      map[uint64]chan<- answer{},
 	}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
@@ -103,6 +113,10 @@ func New(config Config) (*Gossip, error) {
 	g.self.run, g.self.generation = rand.Uint64(), 1
 	g.self.card, g.self.profile, g.self.status = card, profile, status
 	g.self.up, g.self.state = true, Alive
+	if err := g.restoreLineage(); err != nil {
+		return nil, err
+	}
+	g.publishLineage(false)
 	if len(config.Saved) > 0 {
 		g.restore(config.Saved)
 	}
@@ -156,6 +170,7 @@ func (g *Gossip) tend() {
 	g.fragments.expire(now)
 	g.served.expire(now)
 	g.warnings.expire(now)
+	g.expireForeign(now)
 	g.mu.Lock()
 	g.publishPosition()
 	for _, p := range g.sorted {

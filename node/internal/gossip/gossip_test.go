@@ -111,7 +111,7 @@ func TestWholeClusterRestartBuriesOnlyTheMissing(t *testing.T) {
 				c.Fatal("a saved member is dead at once")
 			}
 		}
-		c.within(20*time.Second, "settled", func() bool { return allAlive(c.nodes[:3], 3) && allSee(c.nodes[:3], "n3", in(Dead)) })
+		c.within(coldStartGrace+5*time.Second, "settled", func() bool { return allAlive(c.nodes[:3], 3) && allSee(c.nodes[:3], "n3", in(Dead)) })
 	})
 }
 

@@ -94,6 +94,11 @@ func (g *Gossip) joinSeed(seed string) error {
 			}
 		}
 	}
+	if err == nil || errors.Is(err, errNobody) {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.unmet = slices.DeleteFunc(g.unmet, func(other string) bool { return other == seed })
+	}
 	return err
 }
 

@@ -33,7 +33,7 @@ type Member struct {
 	// Error is the member's own estimate of its coordinate's relative error.
 	Error float64
 	Card  Card
-	// HasCard is false for the moment between a join and the arrival of its card.
+	// HasCard is true of every member: a node is one only once its card is here.
 	HasCard bool
 }
 
@@ -47,7 +47,9 @@ type peer struct {
 	// pings agree.
 	up bool
 	// awaited is the time until which a peer that is away counts as restarting.
-	awaited   time.Time
+	awaited time.Time
+	// unseen marks a member that is known only from a saved roster.
+	unseen    bool
 	forgotten bool
 	state     State
 	since     time.Time
@@ -172,6 +174,10 @@ func (g *Gossip) setUp(p *peer, up bool) {
 	p.up = up
 	if up && !p.leaving {
 		p.awaited, p.forgotten = time.Time{}, false
+		if p.unseen {
+			p.unseen = false
+			g.awaitUnseen()
+		}
 	}
 	g.restate(p)
 }

@@ -100,14 +100,30 @@ func (g *Gossip) receiveRequest(k kind, r *wire.Reader) {
 	if to := r.Bytes(maxName); r.Err() != nil || string(to) != g.name {
 		return
 	}
-	switch k {
-	case kindPing:
+	g.soughtBy(req.from.addr)
+	switch {
+	case k == kindPing:
 		g.pong(req, r)
-	case kindDelta:
+	case !g.knowsSender(req.from):
+	case k == kindDelta:
 		g.send(req.from, g.answer(req, g.delta(r)))
 	default:
 		g.serve(req, r)
 	}
+}
+
+// knowsSender reports whether a request is from a member, and not from another
+// cluster that once had a node of this name here. If not, it asks for the sender's
+// card, so that a newcomer's retry is served.
+func (g *Gossip) knowsSender(from target) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	p := g.peers[from.name]
+	known := p != nil && p.addr == from.addr && !p.forgotten
+	if !known {
+		g.unheard[identity{name: from.name}] = from.addr
+	}
+	return known
 }
 
 // answer is what has come back for a request.

@@ -77,27 +77,42 @@ func (g *Gossip) pong(req request, r *wire.Reader) {
 	}
 }
 
-// acked takes in the answer to a direct ping, of either kind.
-func (g *Gossip) acked(name string, rtt time.Duration, ack []byte) {
+// ackHead is what comes before the entry in an ack.
+type ackHead struct {
+	run, hash uint64
+	at        position
+}
+
+func (g *Gossip) readAck(r *wire.Reader) (head ackHead, ours bool) {
+	_, ours = g.readHeader(r)
+	head = ackHead{r.Fixed64(), r.Fixed64(), readPosition(r)}
+	return head, ours && r.Err() == nil
+}
+
+// acked takes in the answer to a direct ping, of either kind. It reports whether
+// that came from this cluster, and not from a namesake in another.
+func (g *Gossip) acked(name string, rtt time.Duration, ack []byte) bool {
 	r := wire.NewReader(ack)
-	_, ours := g.readHeader(r)
-	run, hash, at := r.Fixed64(), r.Fixed64(), readPosition(r)
-	if !ours || r.Err() != nil {
-		return
+	head, ours := g.readAck(r)
+	if !ours {
+		return false
 	}
-	g.mergeReports(r, false)
+	if g.mergeReports(r, false); g.isForeign(identity{name, head.run}.String()) {
+		return false
+	}
 	g.mu.Lock()
 	p := g.peers[name]
-	current := p != nil && p != g.self && p.run == run
+	current := p != nil && p != g.self && p.run == head.run
 	if current {
 		p.path.add(rtt)
-		g.vivaldi.observe(at, milliseconds(p.path.filtered()))
+		g.vivaldi.observe(head.at, milliseconds(p.path.filtered()))
 		g.setUp(p, true)
 	}
 	g.mu.Unlock()
 	if current && g.replica != nil {
-		g.replica.Acked(name, hash)
+		g.replica.Acked(name, head.hash)
 	}
+	return true
 }
 
 // pinger sends pings to one node. Each has its own id, so that a late answer is
@@ -176,16 +191,15 @@ func (g *Gossip) probe(to target) bool {
 	began := time.Now()
 	answered, ok := g.reach(to)
 	rtt := time.Since(answered.sent)
-	g.withPath(to, func(p *path) {
-		switch {
-		case !ok && p.answered.Before(began):
-			p.miss()
-		case answered.route == viaTCP:
-			rtt = min(rtt, cmp.Or(p.handshake, rtt))
-		}
-	})
-	if ok {
-		g.acked(to.name, rtt, answered.ack)
+	if answered.route == viaTCP { // It took three round trips.
+		g.withPath(to, func(p *path) { rtt = min(rtt, cmp.Or(p.handshake, rtt)) })
+	}
+	if ok = ok && g.acked(to.name, rtt, answered.ack); !ok {
+		g.withPath(to, func(p *path) {
+			if p.answered.Before(began) {
+				p.miss()
+			}
+		})
 	}
 	if !ok || answered.route == viaTCP {
 		g.suspectUDP(to)

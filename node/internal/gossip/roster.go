@@ -19,34 +19,39 @@ const (
 // of capacity, price or labels; others ride on acks and deltas. A small cluster is
 // also sent each one at once. A card with impossible numbers is dropped with a warning.
 func (g *Gossip) SetCard(c Card, urgent bool) {
-	profile, status := c.encode()
-	card, err := decodeCard(profile, status)
+	message, live, err := g.replaceCard(c, urgent)
 	if err != nil {
 		g.warnings.add("this node's card is not published: " + err.Error())
-		return
 	}
-	if message, to := g.replaceCard(card, profile, status, urgent); len(to) <= smallCluster {
-		for _, peer := range to {
+	g.tellSmallCluster(live, message)
+}
+
+func (g *Gossip) tellSmallCluster(live []target, message []byte) {
+	if len(live) <= smallCluster {
+		for _, peer := range live {
 			g.send(peer, message)
 		}
 	}
 }
 
 // replaceCard returns the news of a card, if it is any, and the nodes that are alive.
-func (g *Gossip) replaceCard(card Card, profile, status []byte, urgent bool) (message []byte, live []target) {
+func (g *Gossip) replaceCard(c Card, urgent bool) (message []byte, live []target, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	c.lineage = g.shownLineage()
+	profile, status := c.encode()
+	card, err := decodeCard(profile, status)
 	self := g.self
 	newProfile := !bytes.Equal(profile, self.profile)
-	if !urgent && !newProfile && bytes.Equal(status, self.status) {
-		return nil, nil
+	if err != nil || !urgent && !newProfile && bytes.Equal(status, self.status) {
+		return nil, nil, err
 	}
 	self.card, self.profile, self.status = card, profile, status
 	if newProfile {
 		self.profileSeq = self.seq + 1
 	}
 	g.publish(urgent || newProfile)
-	return g.entryMessage(self), targets(g.others(isAlive))
+	return g.entryMessage(self), targets(g.others(isAlive)), nil
 }
 
 // mergeReports takes in a run of reports, up to the first malformed one.
@@ -84,6 +89,9 @@ func (g *Gossip) publishPosition() {
 // merge keeps a report's entry if it is newer than the one held. Urgent news is
 // passed on if it was broadcast, or overtook its broadcast.
 func (g *Gossip) merge(e *report, broadcast bool) {
+	if g.admit(e) != nil {
+		return
+	}
 	if e.name == g.name {
 		g.outbid(e)
 		return
@@ -109,6 +117,7 @@ func (g *Gossip) merge(e *report, broadcast bool) {
 	was := p.entry
 	p.entry, p.card, g.snapshot = next, card, nil
 	delete(g.unheard, e.identity)
+	g.inherit(card.lineage)
 	g.judge(p, &was, e)
 	if order > 0 || e.urgentSeq > was.seq {
 		g.notify()
@@ -139,7 +148,8 @@ func (e *report) complete(held *peer) (next entry, card Card, err error) {
 // judge sets the state of a peer whose entry has just changed.
 func (g *Gossip) judge(p *peer, was *entry, e *report) {
 	newRun := was.run != p.run
-	if p.leaving && (newRun || !was.leaving) || newRun && e.state == Restarting {
+	// What happened before a cold start says nothing of who will be back.
+	if !p.unseen && (p.leaving && (newRun || !was.leaving) || newRun && e.state == Restarting) {
 		p.awaited = time.Now().Add(e.grace)
 	}
 	if !newRun {

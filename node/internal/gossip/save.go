@@ -2,14 +2,9 @@ package gossip
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/settle/settle/node/internal/gossip/wire"
 )
-
-// restoreGrace is how long a saved member is awaited, so that the first nodes of a
-// restarting cluster do not move the work of the last.
-const restoreGrace = 15 * time.Second
 
 // Save returns the roster and this node's coordinate, for [Config.Saved].
 func (g *Gossip) Save() []byte {
@@ -47,8 +42,10 @@ func (g *Gossip) restore(saved []byte) {
 				g.peer(name).forgotten = true
 			}
 		} else if e := readReport(r); r.Err() == nil && e.name != g.name {
-			e.state, e.grace = Restarting, max(e.grace, restoreGrace)
-			g.merge(&e, false)
+			e.state, e.grace = Restarting, max(e.grace, coldStartGrace)
+			if g.merge(&e, false); g.peers[e.name] != nil {
+				g.peers[e.name].unseen = true
+			}
 		}
 	}
 	if r.Err() != nil {

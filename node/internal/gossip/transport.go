@@ -34,15 +34,25 @@ func bindSockets(addr netip.AddrPort, logger *log.Logger) (sockets *memberlist.N
 
 // transport gives every stream a deadline. memberlist sets none for a message, so
 // a peer that has stopped reading would hold the stream for good.
+//
+// It also keeps memberlist from reaching foreign runs, which it hears of through
+// packets to a reused address. That is the only way to make it drop them.
 type transport struct {
 	memberlist.Transport
+	isForeign func(run string) bool
 }
 
 func (t transport) WriteToAddress(packet []byte, to memberlist.Address) (time.Time, error) {
+	if t.isForeign(to.Name) {
+		return time.Now(), nil
+	}
 	return t.WriteTo(packet, to.Addr)
 }
 
 func (t transport) DialAddressTimeout(to memberlist.Address, timeout time.Duration) (net.Conn, error) {
+	if t.isForeign(to.Name) {
+		return nil, errForeign
+	}
 	conn, err := t.DialTimeout(to.Addr, timeout)
 	if err == nil {
 		_ = conn.SetDeadline(time.Now().Add(streamTime)) // It fails only where a write would.

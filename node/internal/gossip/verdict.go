@@ -48,7 +48,10 @@ func (g *Gossip) checkDoubted() {
 	panel, absent := sample(trusted, witnesses), make(chan []target, 1)
 	hearing := time.AfterFunc(pingGap, func() { absent <- g.probeAll(panel) })
 	silent := g.probeAll(doubted)
-	if hearing.Stop() || len(silent) == 0 {
+	if hearing.Stop() { // A namesake in another cluster answers at once, and counts as silent.
+		absent <- nil
+	}
+	if len(silent) == 0 {
 		return
 	}
 	split := false

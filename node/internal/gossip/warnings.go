@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"maps"
 	"net"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -48,6 +49,13 @@ func (w *warnings) add(text string) {
 	}
 }
 
+// withdraw ends the warnings that start so, as their cause is gone.
+func (w *warnings) withdraw(prefix string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	maps.DeleteFunc(w.seen, func(text string, _ time.Time) bool { return strings.HasPrefix(text, prefix) })
+}
+
 func (w *warnings) expire(now time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -66,6 +74,10 @@ func (l memberlistLog) Write(b []byte) (int, error) {
 	case inbound && isKeyFault(line):
 		host, _, _ := net.SplitHostPort(from) // The port of a stream differs each time.
 		l.warnings.add("refused a node at " + host + ": " + keyAdvice)
+	case inbound && strings.Contains(line, "ping for unexpected node '"+l.name+"#"):
+		if addr, err := netip.ParseAddrPort(from); err == nil { // It looks for an earlier run.
+			l.soughtBy(addr)
+		}
 	case strings.Contains(line, "handler queue full"):
 		l.warnings.add("gossip arrives faster than this node handles it; it may be short of CPU")
 	default:

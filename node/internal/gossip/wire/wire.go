@@ -87,6 +87,15 @@ func (r *Reader) Require(ok bool) {
 // More reports whether data is left.
 func (r *Reader) More() bool { return len(r.data) > 0 }
 
+// Skip reads the next byte if it is b, and reports whether it was.
+func (r *Reader) Skip(b byte) bool {
+	next := r.More() && r.data[0] == b
+	if next {
+		r.data = r.data[1:]
+	}
+	return next
+}
+
 // Uint reads a varint.
 func (r *Reader) Uint() uint64 {
 	v, n := binary.Uvarint(r.data)
