@@ -19,6 +19,8 @@ type Status struct {
 	Coordinate Coordinate        `json:"coordinate"`
 	Load       query.Resources   `json:"load"`
 	Solver     string            `json:"solver"`
+	// CatchingUp reports that the agent is not ready, so its counts may fall short.
+	CatchingUp bool `json:"catching_up,omitempty"`
 	// Paused reports whether optional moves are paused for the whole cluster.
 	Paused bool                       `json:"paused,omitempty"`
 	Spaces map[string]query.Objective `json:"spaces"`

@@ -7,6 +7,8 @@ info:
     The HTTP interface of a settle agent. Any agent answers for the whole cluster,
     except on the status, assignment, load and profile routes, which concern its own
     node. Later versions add fields and states, and clients must tolerate them.
+    An agent that has yet to catch up with its cluster answers 503, and never an
+    empty list or a 404, on the routes that depend on the cluster's queries.
 servers:
   - url: http://127.0.0.1:7950
 security:
@@ -427,6 +429,19 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}
         default: {$ref: "#/components/responses/Error"}
 
+  /readyz:
+    get:
+      operationId: ready
+      tags: [agent]
+      summary: Check that the agent has joined its cluster and caught up
+      security: []
+      responses:
+        "200":
+          description: It answers for the cluster.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}
+        "503": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+
   /metrics:
     get:
       operationId: metrics
@@ -702,6 +717,7 @@ components:
         coordinate: {$ref: "#/components/schemas/Coordinate"}
         load: {$ref: "#/components/schemas/Fractions"}
         solver: {type: string}
+        catching_up: {type: boolean, description: "The agent is not ready, so its counts may fall short."}
         paused: {type: boolean, description: Optional moves are paused for the whole cluster.}
         spaces: {type: object, additionalProperties: {$ref: "#/components/schemas/Objective"}}
         queries: {type: object, additionalProperties: {type: integer}, description: The cluster's queries by state.}

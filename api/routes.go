@@ -59,6 +59,12 @@ func (c *Client) Health(ctx context.Context) error {
 	return err
 }
 
+// Ready returns nil once the agent has joined its cluster and caught up with it.
+func (c *Client) Ready(ctx context.Context) error {
+	_, err := c.send(ctx, read("/readyz"))
+	return err
+}
+
 // Metrics returns the agent's metrics in Prometheus's text format.
 func (c *Client) Metrics(ctx context.Context) ([]byte, error) {
 	return c.send(ctx, read("/metrics"))

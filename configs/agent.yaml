@@ -14,6 +14,7 @@ cluster_name: settle            # agents of another cluster are refused
 bind: 127.0.0.1:7951
 # advertise: 192.0.2.10:7951    # where peers reach it, behind NAT or on 0.0.0.0
 # join: [paris.example:7951, dublin.example:7951]
+# merge_cluster: "5d4061c0006f7c34"  # only to merge two clusters that have both held queries
 # key_file: gossip.key          # from `settle keygen`; one a line, the first sends
 
 # The API and the dashboard. Beyond loopback they need a token.

@@ -10,6 +10,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not answer. Its engine gets no new assignments."
 
+      - alert: SettleAgentNotReady
+        expr: settle_ready == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has not caught up with its cluster. `settle status` there says what it waits for."
+
       - alert: SettleNodeDead
         expr: max by (job) (settle_members{state="dead"}) > 0
         for: 5m

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,8 @@ type Agent struct {
 	changed     signal.Signal
 	diskFailing atomic.Bool
 	trouble     trouble
+	readiness   *readiness
+	lineage     savedLineage
 
 	cancel   context.CancelFunc
 	workers  sync.WaitGroup
@@ -70,19 +73,27 @@ func start(cfg Config, m machine) (*Agent, error) {
 	}
 
 	ctx, cancel := context.WithCancel(context.Background())
-	a.cancel = cancel
+	a.cancel, a.readiness.started = cancel, time.Now()
 	a.api = httpapi.New(httpapi.Config{
 		Name: cfg.Name, Cluster: cfg.Cluster, Version: cfg.Version, SolverName: cfg.SolverName, Token: cfg.Token,
 		SubmitWait: submitWait + 2*cfg.Tuning.SolveTime,
 		Catalog:    a.catalog, Writer: a.writer, Gossip: a.gossip, Host: a.host, Control: a.control, Metrics: a.metrics,
-		Changed: &a.changed, Warnings: a.warnings, Mount: cfg.Mount, Stopping: ctx.Done(), Started: a.wallClock(),
+		Changed: &a.changed, Readiness: a.readiness, Warnings: a.warnings, Mount: cfg.Mount, Stopping: ctx.Done(), Started: a.wallClock(),
 	})
 	a.keepRecords()
-	for _, run := range []func(context.Context){a.host.Run, a.control.Run, a.doChores} {
+	for _, run := range []func(context.Context){a.host.Run, a.runControl, a.doChores} {
 		a.workers.Go(func() { run(ctx) })
 	}
 	cfg.Logger.Info("agent started", "gossip", a.Addr(), "capacity", cfg.Capacity, "queries", a.catalog.Len())
 	return a, nil
+}
+
+// runControl decides nothing on a store that is still filling, where a query that
+// runs may look unplaced.
+func (a *Agent) runControl(ctx context.Context) {
+	if a.readiness.catchUp(ctx) {
+		a.control.Run(ctx)
+	}
 }
 
 // restore builds the agent's parts from its store, short of starting gossip.
@@ -91,12 +102,16 @@ func (a *Agent) restore() (err error) {
 	if err := a.claimStore(); err != nil {
 		return err
 	}
-	saved, err := a.store.Local(rosterKey)
-	if err != nil {
+	saved, rosterErr := a.store.Local(rosterKey)
+	lineage, lineageErr := a.store.Local(lineageKey)
+	empty, emptyErr := a.store.Local(emptyKey)
+	if err := cmp.Or(rosterErr, lineageErr, emptyErr); err != nil {
 		return err
 	}
+	a.readiness, a.lineage.onDisk = newReadiness(a, empty != nil), lineage
 	hostConfig := host.Config{
 		Node: cfg.node(), EngineAddr: cfg.EngineAddr, EngineRequired: cfg.EngineRequired,
+		EmptyStore: empty != nil, FindCapacity: cfg.FindCapacity,
 		Store: a.store, Catalog: a.catalog,
 		Changed: &a.changed, StoreFailed: a.storeFailed, DiskFailing: a.diskFailing.Load, Logger: cfg.Logger,
 	}
@@ -112,7 +127,8 @@ func (a *Agent) restore() (err error) {
 	})
 	a.gossip, err = gossip.New(gossip.Config{
 		Name: cfg.Name, Cluster: cfg.Cluster, Bind: cfg.Bind, Advertise: cfg.Advertise, Transport: cfg.Transport,
-		Seeds: cfg.Join, Keys: cfg.Keys, Card: a.host.Card(), Saved: saved, Logger: cfg.Logger,
+		Seeds: cfg.Join, Keys: cfg.Keys, Card: a.host.Card(), Logger: cfg.Logger,
+		Saved: saved, Lineage: lineage, CaughtUp: empty == nil, Merge: cfg.MergeClusters,
 	})
 	if err != nil {
 		return err
@@ -120,6 +136,7 @@ func (a *Agent) restore() (err error) {
 	a.writer.Ledger = ledger.New(a.store, a.gossip, ledger.Hooks{Changed: a.apply, Lost: a.trouble.addLoss, Failed: a.storeFailed})
 	a.host.Attach(a.gossip, a.writer)
 	a.control.Attach(a.gossip, a.writer)
+	_ = a.saveLineage() // already reported, and tried again with the chores
 	return nil
 }
 
@@ -133,6 +150,9 @@ func (a *Agent) claimStore() error {
 	case err != nil:
 		return err
 	case owner == nil:
+		if err := a.store.SetLocal(emptyKey, []byte{1}); err != nil {
+			return err
+		}
 		return a.store.SetLocal(clusterKey, []byte(a.cfg.Cluster))
 	case string(owner) != a.cfg.Cluster:
 		return fmt.Errorf("the data folder %s belongs to cluster %q, not %q; use another folder, or that name", a.cfg.DataDir, owner, a.cfg.Cluster)
@@ -145,6 +165,9 @@ func (a *Agent) apply(record ledger.Record) {
 	queries, err := a.catalog.Apply(record)
 	if err != nil {
 		a.cfg.Logger.Error("ignoring a register", "error", err)
+	}
+	if len(queries) > 0 {
+		a.gossip.MarkUsed()
 	}
 	for _, name := range queries {
 		a.host.Touch(name)
@@ -179,7 +202,7 @@ func (a *Agent) stop(cleanly bool) error {
 		a.cancel()
 		a.workers.Wait()
 		if cleanly {
-			a.stopErr = errors.Join(a.store.SetLocal(rosterKey, a.gossip.Save()), a.host.SaveReport())
+			a.stopErr = errors.Join(a.store.SetLocal(rosterKey, a.gossip.Save()), a.saveLineage(), a.host.SaveReport())
 			a.gossip.Leave(a.cfg.Tuning.Grace)
 			a.gossip.Shutdown()
 		}

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/settle/settle/node/internal/gossip"
@@ -13,6 +14,8 @@ const (
 	choreInterval = time.Second
 	// rosterKey holds the members and the coordinate, which a restart goes on from.
 	rosterKey = "roster"
+	// lineageKey holds the ids that tell this cluster from others of its name.
+	lineageKey = "lineage"
 	// saveInterval is how much of the coordinate's settling a crash can lose.
 	saveInterval = 5 * time.Minute
 )
@@ -30,11 +33,13 @@ func (a *Agent) doChores(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-a.gossip.Changed():
+			_ = a.saveLineage() // already reported, and tried again below
 			a.control.TouchAll()
 			a.changed.Raise()
 			news = true
 		case <-chores.C:
 			a.probeDisk()
+			_ = a.saveLineage()
 			a.keepRecords()
 			warned = a.logConflicts(warned)
 			if news {
@@ -64,6 +69,27 @@ func (a *Agent) saveRoster(saved []string) []string {
 		addrs[i] = m.Addr
 	}
 	return addrs
+}
+
+type savedLineage struct {
+	sync.Mutex
+	onDisk []byte
+}
+
+// saveLineage stores the cluster's ids, if they have changed.
+func (a *Agent) saveLineage() error {
+	a.lineage.Lock()
+	defer a.lineage.Unlock()
+	latest := a.gossip.SaveLineage()
+	if slices.Equal(latest, a.lineage.onDisk) {
+		return nil
+	}
+	if err := a.store.SetLocal(lineageKey, latest); err != nil {
+		a.storeFailed(err)
+		return err
+	}
+	a.lineage.onDisk = latest
+	return nil
 }
 
 // keepRecords makes the writes that are this node's to make, and acts on the marks.

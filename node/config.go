@@ -28,6 +28,9 @@ type Config struct {
 	// Transport, if set, replaces the sockets at Bind.
 	Transport memberlist.Transport
 	Join      []string
+	// MergeClusters holds the ids of clusters that this one may merge with, though
+	// both have held queries. The warning about such a cluster gives its id.
+	MergeClusters []string
 	// Keys encrypt and authenticate gossip. The first is used to send.
 	Keys [][]byte
 	// Insecure allows a Bind beyond loopback without Keys.
@@ -41,9 +44,12 @@ type Config struct {
 	EngineRequired bool
 	// Capacity adds to, and overrides, what Host finds.
 	Capacity query.Resources
-	Headroom float64
-	Price    float64
-	Labels   map[string]string
+	// FindCapacity, if set, takes the place of Host.Capacity, as where load is
+	// reported. Either is asked again every second.
+	FindCapacity func() (query.Resources, error)
+	Headroom     float64
+	Price        float64
+	Labels       map[string]string
 	// Spaces are offered to the cluster, where the highest version of each wins.
 	Spaces map[string]query.Objective
 

@@ -203,6 +203,7 @@ func (t apiTour) refused(status int) func(any, error) {
 func (t apiTour) reads() {
 	ctx, c, other := t.Context(), t.client, api.After(1, time.Second)
 	t.ok(nil, c.Health(ctx))
+	t.ok(nil, c.Ready(ctx))
 	t.ok(c.Status(ctx))
 	t.ok(c.Metrics(ctx))
 	t.ok(c.Snapshot(ctx))

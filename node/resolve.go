@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/settle/settle/node/internal/gossip"
 	"github.com/settle/settle/query"
 )
 
@@ -26,16 +27,26 @@ func (c Config) resolved() (Config, error) {
 	c.Cluster, c.Bind = cmp.Or(c.Cluster, defaultCluster), cmp.Or(c.Bind, defaultBind)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler)).With("node", c.Name)
 	c.Tuning = c.Tuning.orDefaults()
-	capacity := query.Resources{}
-	if c.Host != nil {
-		found, err := c.Host.Capacity()
-		if err != nil {
-			return c, fmt.Errorf("cannot find the host's capacity: %w", err)
-		}
-		maps.Copy(capacity, found)
+	find, stated := c.FindCapacity, maps.Clone(c.Capacity)
+	if find == nil && c.Host != nil {
+		find = c.Host.Capacity
 	}
-	maps.Copy(capacity, c.Capacity)
-	c.Capacity = capacity
+	c.FindCapacity = func() (query.Resources, error) {
+		capacity := query.Resources{}
+		if find != nil {
+			found, err := find()
+			if err != nil {
+				return nil, fmt.Errorf("cannot find the host's capacity: %w", err)
+			}
+			maps.Copy(capacity, found)
+		}
+		maps.Copy(capacity, stated)
+		return capacity, nil
+	}
+	var err error
+	if c.Capacity, err = c.FindCapacity(); err != nil {
+		return c, err
+	}
 	return c, c.check()
 }
 
@@ -88,4 +99,14 @@ func (t Tuning) orDefaults() Tuning {
 
 func (c Config) node() query.Node {
 	return query.Node{Name: c.Name, Site: c.Name, Capacity: c.Capacity, Headroom: c.Headroom, Price: c.Price, Labels: c.Labels}
+}
+
+// CheckAdvertise refuses an address for [Config.Advertise] at which no peer could
+// reach the agent.
+func CheckAdvertise(address string) error { return gossip.CheckAdvertise(address) }
+
+// CheckClusterID refuses what cannot be one of [Config.MergeClusters].
+func CheckClusterID(id string) error {
+	_, err := gossip.ParseClusterID(id)
+	return err
 }

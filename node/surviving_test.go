@@ -239,7 +239,7 @@ func TestKeysRotateWithoutDowntimeAndKeepStrangersOut(t *testing.T) {
 		}
 		s.add("stranger", func(n *simNode) { n.Keys = [][]byte{old} })
 		time.Sleep(time.Minute)
-		if members := must(s.client("a").Status(s.ctx)).Members; members[api.Alive] != 3 || s.queryAt("stranger", "q").State != api.Removed {
+		if members := must(s.client("a").Status(s.ctx)).Members; members[api.Alive] != 3 || s.agent("stranger").catalog.Len() > 0 {
 			s.Errorf("the members are %v", members)
 		}
 	})

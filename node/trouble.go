@@ -84,5 +84,5 @@ func (a *Agent) probeDisk() {
 
 func (a *Agent) warnings() []string {
 	_, conflicts := a.catalog.Spaces()
-	return slices.Concat(a.trouble.warnings(), a.gossip.Warnings(), conflicts)
+	return slices.Concat(a.trouble.warnings(), a.readiness.warnings(), a.gossip.Warnings(), conflicts)
 }

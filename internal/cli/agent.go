@@ -12,6 +12,7 @@ import (
 	"github.com/settle/settle/internal/highs"
 	"github.com/settle/settle/internal/hostload"
 	"github.com/settle/settle/node"
+	"github.com/settle/settle/query"
 )
 
 func newAgent() *cobra.Command {
@@ -63,7 +64,7 @@ func runAgent(ctx context.Context, s *settings, log *slog.Logger) error {
 	config.Keys, config.Token, config.Logger = credentials.keys, credentials.token, log
 	config.EngineRequired = s.engine == "required"
 	config.Solver, config.SolverName = solver.Solver, solver.name
-	if err := useHost(&config, s.loadSource); err != nil {
+	if err := useHost(&config, s.loadSource, log); err != nil {
 		return err
 	}
 	agent, err := node.Start(config)
@@ -107,19 +108,39 @@ func guardAPI(s *settings, token string, log *slog.Logger) error {
 }
 
 // useHost gives a node the machine's capacity and, unless load is reported, its load.
-func useHost(config *node.Config, loadSource string) error {
-	machine := hostload.New()
+func useHost(config *node.Config, loadSource string, log *slog.Logger) error {
+	machine := hostload.New().Stating(config.Capacity)
 	if loadSource == "host" {
-		config.Host = machine
+		config.Host, config.FindCapacity = machine, warningOfLimits(machine, log)
 		return nil
 	}
-	capacity, err := machine.Capacity()
+	_, err := machine.Capacity()
 	switch {
 	case err == nil:
-		maps.Copy(capacity, config.Capacity)
-		config.Capacity = capacity
+		config.FindCapacity = machine.Capacity
 	case len(config.Capacity) == 0: // else reports are the way out on a host that cannot be read
 		return fmt.Errorf("cannot find the host's capacity, so state it with --capacity: %w", err)
 	}
 	return nil
+}
+
+// limitedHost is a machine whose cgroup may have less than the stated capacity.
+type limitedHost interface {
+	Capacity() (query.Resources, error)
+	PassedOver() query.Resources
+}
+
+// warningOfLimits returns the machine's Capacity, which then also logs each limit
+// that the stated capacity comes to override.
+func warningOfLimits(machine limitedHost, log *slog.Logger) func() (query.Resources, error) {
+	var logged query.Resources
+	return func() (query.Resources, error) {
+		passed := machine.PassedOver()
+		if len(passed) > 0 && !maps.Equal(passed, logged) {
+			log.Warn("the agent's cgroup is smaller than the stated capacity, so load is measured outside it; "+
+				"if the engine runs inside it, lower --capacity, and if on another host, give --load-source reported", "limits", passed)
+		}
+		logged = passed
+		return machine.Capacity()
+	}
 }

@@ -146,7 +146,7 @@ func flatten(n *yaml.Node, kind string) (texts []string, ok bool) {
 	}
 	texts = mapped(n.Content, func(item *yaml.Node) string { return resolved(item).Value })
 	if n.Kind == yaml.SequenceNode {
-		return texts, isMap || kind == addressesKind
+		return texts, isMap || kind == addressesKind || kind == idsKind
 	}
 	return mapped(slices.Collect(slices.Chunk(texts, 2)), func(pair []string) string { return pair[0] + "=" + pair[1] }), isMap
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -120,15 +121,20 @@ func status(s session) error {
 		}
 		return s.print(q, render.Queries(q))
 	}
+	// The list comes first, since it waits for an agent that is about to be ready.
+	var list api.Queries
+	var listErr error
+	if !s.json {
+		if list, listErr = s.agent.Queries(s.ctx); listErr != nil && httpStatus(listErr) != http.StatusServiceUnavailable {
+			return listErr
+		}
+	}
 	agent, err := s.agent.Status(s.ctx)
 	if err != nil {
 		return err
 	}
-	var list api.Queries
-	if !s.json {
-		if list, err = s.agent.Queries(s.ctx); err != nil {
-			return err
-		}
+	if listErr != nil && !agent.CatchingUp {
+		return listErr
 	}
 	return s.print(agent, render.Status(agent, list.Queries))
 }

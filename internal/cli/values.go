@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/settle/settle/node"
 	"github.com/settle/settle/optimize"
 	"github.com/settle/settle/query"
 )
@@ -152,22 +153,33 @@ func addressOn(defaultPort string) func(string) (string, error) {
 	}
 }
 
+func parseAdvertise(s string) (string, error) {
+	address, err := addressOn(gossipPort)(s)
+	if err != nil {
+		return "", err
+	}
+	return address, node.CheckAdvertise(address)
+}
+
+func parseClusterID(s string) (string, error) { return s, node.CheckClusterID(s) }
+
 // The kinds of flag that gather all that they are given.
 const (
 	addressesKind = "HOST:PORT,..."
+	idsKind       = "ID,..."
 	resourcesKind = "NAME=AMOUNT,..."
 	labelsKind    = "KEY=VALUE,..."
 )
 
-func addresses(target *[]string, parse func(string) (string, error)) pflag.Value {
-	return value(target, addressesKind, func(s string) ([]string, error) {
+func words(target *[]string, kind string, parse func(string) (string, error)) pflag.Value {
+	return value(target, kind, func(s string) ([]string, error) {
 		all := *target
 		for word := range strings.FieldsSeq(strings.ReplaceAll(s, ",", " ")) {
-			address, err := parse(word)
+			parsed, err := parse(word)
 			if err != nil {
 				return nil, err
 			}
-			all = append(all, address)
+			all = append(all, parsed)
 		}
 		return all, nil
 	})

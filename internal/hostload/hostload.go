@@ -32,15 +32,22 @@ type Host struct {
 // New returns the host that the process runs on. The first sample counts from now.
 func New() *Host { return newHost(os.DirFS("/"), realMachine{}) }
 
-// Stating returns the host as a node of the stated capacity measures it, and the
-// limits that this passes over.
-func (h *Host) Stating(stated query.Resources) (node *Host, passed query.Resources) {
-	node = &Host{files: h.files, machine: h.machine, stated: stated}
-	node.last, _ = node.readCPU(findCgroups(h.files))
-	passed, _ = h.Capacity() // Both report a failure that lasts.
-	measured, _ := node.Capacity()
-	maps.DeleteFunc(passed, func(resource string, limit float64) bool { return limit >= measured[resource] })
-	return node, passed
+// Stating returns the host as a node of the stated capacity measures it.
+func (h *Host) Stating(stated query.Resources) *Host {
+	node := &Host{files: h.files, machine: h.machine, stated: stated}
+	node.last, _ = node.readCPU(findCgroups(h.files)) // Sample reports a failure that lasts.
+	return node
+}
+
+// PassedOver returns the limits that are below the stated capacity just now.
+func (h *Host) PassedOver() query.Resources {
+	if len(h.stated) == 0 {
+		return nil
+	}
+	limits, _ := (&Host{files: h.files, machine: h.machine}).Capacity() // Sample reports a failure that lasts.
+	measured, _ := h.Capacity()
+	maps.DeleteFunc(limits, func(resource string, limit float64) bool { return limit >= measured[resource] })
+	return limits
 }
 
 func newHost(files fs.FS, m machine) *Host {

@@ -201,8 +201,8 @@ func TestMeasures(t *testing.T) {
 				tree := fstest.MapFS{}
 				c.system.writeTo(tree)
 				c.limits.writeTo(tree)
-				host, passed := newHost(tree, m).Stating(c.stated)
-				if !maps.Equal(passed, c.passed) {
+				host := newHost(tree, m).Stating(c.stated)
+				if passed := host.PassedOver(); !maps.Equal(passed, c.passed) {
 					t.Errorf("passed over %v, want %v", passed, c.passed)
 				}
 				time.Sleep(10 * time.Second)

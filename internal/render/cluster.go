@@ -21,6 +21,9 @@ func Status(s api.Status, queries []api.Query) string {
 	facts.row("Members", pairs(members, func(state api.NodeState, n int) string { return fmt.Sprintf("%d %s", n, state) }))
 	facts.row("Other load", cmp.Or(pairs(s.Load, func(name string, part float64) string { return name + " " + percent(part) }), "none"))
 	facts.row("Coordinate", fmt.Sprintf("%s, height %s, error %s", vector(s.Coordinate.VecMs), millis(s.Coordinate.HeightMs), percent(s.Coordinate.Error)))
+	if s.CatchingUp {
+		facts.row("Not ready", "catching up with the cluster, so queries may be missing")
+	}
 	if s.Paused {
 		facts.row("Paused", "no optional moves until `settle resume`")
 	}
@@ -28,7 +31,7 @@ func Status(s api.Status, queries []api.Query) string {
 	p.list("Warning: ", s.Warnings)
 
 	p.gap()
-	if len(queries) == 0 {
+	if len(queries) == 0 && !s.CatchingUp {
 		p.linef("No queries. Add one with `settle submit FILE`.")
 	}
 	p.queryTable(queries)

@@ -88,7 +88,12 @@ func (h *Host) ready(name string) (ready bool, refusal string) {
 		return false, refusal
 	}
 	state := h.engineState(time.Now())
-	if state == api.EngineNone || e.Stored.Current.Engine() != "" {
+	switch {
+	case e.Stored.Current.Engine() != "":
+		return true, ""
+	case e.Moving() && h.awaitsEngine(time.Now()):
+		return false, ""
+	case state == api.EngineNone:
 		return true, ""
 	}
 	for _, a := range h.assignments(slices.Collect(maps.Keys(h.table.Granted()[name]))) {

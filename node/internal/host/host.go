@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"math"
 	"reflect"
 	"sync"
@@ -30,6 +31,10 @@ type Config struct {
 	EngineAddr string
 	// EngineRequired keeps work away until a confirming engine attaches.
 	EngineRequired bool
+	// EmptyStore says that the store may lack what runs here, until [Host.CatchUp].
+	EmptyStore bool
+	// FindCapacity, if set, follows changes of the node's capacity.
+	FindCapacity func() (query.Resources, error)
 	// Sample measures the machine; nil leaves load to reports.
 	Sample func() (used query.Resources, cpuPressure float64, err error)
 
@@ -50,6 +55,8 @@ type Host struct {
 	gossip *gossip.Gossip
 	writer catalog.Writer
 	stale  *signal.Queue // queries whose grants may not match their placement
+
+	caughtUp chan struct{} // closed once the grants are whole
 
 	// writing orders writes to the store, so that mu is never held across one.
 	writing sync.Mutex
@@ -76,6 +83,10 @@ func Open(cfg Config) (*Host, error) {
 	h := &Host{
 		Config: cfg, stale: signal.NewQueue(), refusals: map[string]string{},
 		series: map[string]*series{}, alarmed: map[string]alarmSent{}, askedSince: map[string]time.Time{},
+		caughtUp: make(chan struct{}),
+	}
+	if !cfg.EmptyStore {
+		close(h.caughtUp)
 	}
 	if err := errors.Join(h.restoreGrants(), h.restoreEngine(), h.restoreReport()); err != nil {
 		return nil, err
@@ -110,14 +121,17 @@ func (h *Host) Run(ctx context.Context) {
 			return
 		case <-h.stale.Ready():
 		case <-ticker.C:
-			if err := h.sample(); err != nil {
+			if err := errors.Join(h.followCapacity(), h.sample()); err != nil {
 				h.Logger.Warn("cannot measure load", "error", err)
 			}
 			h.expire()
 			h.rememberEngine()
 		}
-		h.reconcile(h.stale.Take()...)
+		_ = h.reconcile(h.stale.Take()...) // already reported, and tried again on the next tick
 		h.publishCard()
+		if h.catchingUp() {
+			continue // What looks like an overload may be this node's own work.
+		}
 		for _, alarm := range h.dueAlarms() {
 			alarms.Go(func() { h.send(ctx, alarm) })
 		}
@@ -138,6 +152,25 @@ func (h *Host) expire() {
 	for name := range h.refusals {
 		h.stale.Add(name)
 	}
+}
+
+// followCapacity takes up a limit that has changed while the agent runs.
+func (h *Host) followCapacity() error {
+	if h.FindCapacity == nil {
+		return nil
+	}
+	capacity, err := h.FindCapacity()
+	if err != nil {
+		return err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !maps.Equal(capacity, h.Node.Capacity) {
+		h.Logger.Warn("the node's capacity has changed", "from", h.Node.Capacity, "to", capacity)
+		h.Node.Capacity = capacity
+		h.Changed.Raise()
+	}
+	return nil
 }
 
 func (h *Host) sample() error {

@@ -22,6 +22,7 @@ const engineKey = "engine"
 type engine struct {
 	readers  int       // confirming reads in progress
 	lastSeen time.Time // zero if there has been none
+	awaited  time.Time // see [Host.awaitsEngine]
 	// confirmed is by operator ID, as it is on disk. It is nil until engineKey is.
 	confirmed map[string]api.Confirmation
 }

@@ -2,6 +2,7 @@ package host
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -42,13 +43,14 @@ func (h *Host) claims(c *catalog.Catalog, name string, d *catalog.Deployment) gr
 	return d.Claims(h.Node.Name, func(op query.PlacedOperator) bool { return c.Keeps(name, d.IDs[op.Name]) })
 }
 
-// outgoing returns as much of what a move leaves as was granted. The lock is held.
+// outgoing returns as much of what a move leaves as was granted, or may have been
+// under a store that is lost. The lock is held.
 func (h *Host) outgoing(c *catalog.Catalog, e catalog.Entry) grants.Claims {
 	claims := h.claims(c, e.Name, e.Live().Previous)
 	h.inherit(e.Live().Previous, claims)
 	maps.DeleteFunc(claims, func(id string, usage query.Usage) bool {
 		held, ok := h.table.Claim(id)
-		return !ok || grants.Fits(held, usage, nil) != nil
+		return !h.catchingUp() && (!ok || grants.Fits(held, usage, nil) != nil)
 	})
 	return claims
 }
@@ -75,8 +77,8 @@ type admission struct {
 // reconcile brings the grants of some queries in line with their placements. A
 // grant takes effect only once it is on disk. All are judged on one state of the
 // catalog and take effect together, so that a shared operator passes from one
-// keeper to the next without a gap.
-func (h *Host) reconcile(names ...string) {
+// keeper to the next without a gap. The error is the store's.
+func (h *Host) reconcile(names ...string) error {
 	h.writing.Lock()
 	defer h.writing.Unlock()
 	var changes []admission
@@ -96,6 +98,7 @@ func (h *Host) reconcile(names ...string) {
 	for i, a := range changes {
 		h.grant(a, failures[i])
 	}
+	return errors.Join(failures...)
 }
 
 func (h *Host) storeGrants(a admission) (err error) {
@@ -128,8 +131,7 @@ func (h *Host) admit(c *catalog.Catalog, names []string) []admission {
 		wanted.Cover(outgoing)
 		a := admission{entry: e, claims: wanted}
 		if !sameClaims(wanted, granted) {
-			n, _ := h.node(now)
-			a.claims, a.refusal = h.table.Admit(grants.Reservation{Query: name, Epoch: e.Stored.Epoch}, wanted, n.Free(), now)
+			a.claims, a.refusal = h.table.Admit(grants.Reservation{Query: name, Epoch: e.Stored.Epoch}, wanted, h.admissible(now), now)
 		}
 		if a.refusal != nil && e.Stored.Phase == api.Prepare {
 			a.claims.Cover(outgoing) // the move will be undone, and must not stop what runs

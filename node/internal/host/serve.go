@@ -29,13 +29,14 @@ func (h *Host) Attach(g *gossip.Gossip, writer catalog.Writer) {
 		return peer.Empty{}, h.Profile(p)
 	})
 	peer.ForgetEngine.Serve(g, h.forgetEngine)
-	h.reconcile(h.stale.Take()...)
+	_ = h.reconcile(h.stale.Take()...) // already reported, and tried again by Run
 }
 
 // PingTime bounds the pings of a survey. It allows for the slowest paths on Earth.
 const PingTime = 500 * time.Millisecond
 
 func (h *Host) survey(ctx context.Context, _ string, req peer.SurveyRequest) (peer.SurveyReply, error) {
+	h.awaitCatchUp(ctx)
 	var measured map[string]float64
 	if !req.NoPing {
 		ctx, cancel := context.WithTimeout(ctx, PingTime)
@@ -93,6 +94,9 @@ func (h *Host) offer(queries []string) peer.SurveyReply {
 	}
 	reply.Anchored = reply.Anchored || h.pinnedByOthers(queries)
 	reply.Closed = cmp.Or(peer.Closed(stale, h.DiskFailing()), reply.Closed)
+	if h.catchingUp() {
+		reply.Closed = closedCatchingUp
+	}
 	if gone := peer.EngineGone(h.engineState(now)); gone != "" && reply.Closed == "" {
 		reply.Closed, reply.NoEngine = gone, true
 	}
@@ -114,7 +118,10 @@ func (h *Host) pinnedByOthers(queries []string) bool {
 	return false
 }
 
-func (h *Host) reserve(_ context.Context, _ string, req peer.ReserveRequest) (refusal string, _ error) {
+func (h *Host) reserve(ctx context.Context, _ string, req peer.ReserveRequest) (refusal string, _ error) {
+	if h.awaitCatchUp(ctx); h.catchingUp() {
+		return "is " + closedCatchingUp, nil
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	now := time.Now()
@@ -144,7 +151,7 @@ func (h *Host) deliver(ctx context.Context, _ string, req peer.DeliverRequest) (
 	if err := h.writer.Ledger.Merge(req.Records...); err != nil {
 		return reply, err
 	}
-	h.reconcile(req.Query)
+	_ = h.reconcile(req.Query) // A failure comes back as a refusal.
 	h.publishCard()
 	h.stale.Add(req.Query) // so that its alarms follow at once
 

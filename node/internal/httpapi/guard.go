@@ -21,7 +21,7 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request) error {
 	if s.Token == "" && !s.answersTo(r.Host) {
 		return fail(http.StatusForbidden, "without a token the API does not answer to the name %q; use its IP address, or give the agent a token", r.Host)
 	}
-	if path := r.URL.Path; path == "/" || path == "/healthz" || strings.HasPrefix(path, "/ui/") {
+	if path := r.URL.Path; path == "/" || path == "/healthz" || path == "/readyz" || strings.HasPrefix(path, "/ui/") {
 		return nil // they hold no data
 	}
 	if crossOrigin(r) {

@@ -33,10 +33,11 @@ type Config struct {
 	Control *control.Controller
 	Metrics *metrics.Metrics
 	// Changed is raised when anything that a list shows may have changed.
-	Changed  *signal.Signal
-	Warnings func() []string
-	Mount    func(*http.ServeMux)
-	Started  time.Time
+	Changed   *signal.Signal
+	Readiness Readiness
+	Warnings  func() []string
+	Mount     func(*http.ServeMux)
+	Started   time.Time
 	// Stopping is closed when the agent stops.
 	Stopping <-chan struct{}
 }
@@ -94,6 +95,7 @@ func (s *Server) routes() map[string]handler {
 		"PUT /v1/profile":                    s.putProfile,
 		"GET /v1/openapi.yaml":               serveOpenAPI,
 		"GET /healthz":                       s.health,
+		"GET /readyz":                        s.ready,
 		"GET /metrics":                       s.scrape,
 	}
 }
@@ -109,6 +111,7 @@ func New(cfg Config) *Server {
 	s.assignmentsFeed = newFeed(s, s.assignments, nil)
 	s.historyFeed = newFeed(s, func() api.History { return s.history("") }, nil)
 	for pattern, handle := range s.routes() {
+		handle = s.whenReady(pattern, handle)
 		s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			if err := handle(w, r); err != nil {
 				sendError(w, err)

@@ -20,7 +20,7 @@ func (s *Server) status() api.Status {
 		Members:   map[api.NodeState]int{api.Alive: 0, api.Restarting: 0, api.Dead: 0},
 		Queries:   map[api.QueryState]int{api.Placed: 0, api.Pending: 0, api.Degraded: 0},
 		Hosts:     []api.Hosted{},
-		Decisions: s.Catalog.History("", statusDecisions), Warnings: s.Warnings(),
+		Decisions: s.Catalog.History("", statusDecisions), Warnings: s.Warnings(), CatchingUp: !s.Readiness.IsReady(),
 	}
 	status.Spaces, _ = s.Catalog.Spaces()
 	for _, m := range s.members() {

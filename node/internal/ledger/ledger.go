@@ -48,6 +48,7 @@ type Ledger struct {
 	synced  atomic.Bool
 	// differing passes a peer with another hash to the goroutine that syncs.
 	differing chan string
+	syncing   chan struct{} // holds a token during a sync, so that two do not fetch the same
 	wanted    wanted
 
 	// writing is held from the reading of a version until its hooks have run. Readers
@@ -65,6 +66,7 @@ func New(s *Store, g *gossip.Gossip, hooks Hooks) *Ledger {
 	l := &Ledger{
 		store: s, gossip: g, hooks: hooks, tree: newTree(),
 		differing:  make(chan string, 1),
+		syncing:    make(chan struct{}, 1),
 		committing: map[string]int{},
 		wanted:     wanted{stamps: map[string]stamp{}, queues: map[string][]stamp{}},
 	}

@@ -24,18 +24,18 @@ const (
 	maxRelayed = 16
 )
 
-// Synced reports whether this node has caught up with a peer since it started, or
-// knows of none that is alive.
-func (l *Ledger) Synced() bool { return l.synced.Load() || len(l.gossip.LivePeers()) == 0 }
+// Compared reports whether this node has caught up with a peer since it started.
+func (l *Ledger) Compared() bool { return l.synced.Load() }
+
+// Synced is Compared, but also true while no peer is alive.
+func (l *Ledger) Synced() bool { return l.Compared() || len(l.gossip.LivePeers()) == 0 }
 
 // syncLoop pulls from peers whose hashes differ. What they lack, they pull themselves.
 func (l *Ledger) syncLoop() {
 	for {
 		select {
 		case peer := <-l.differing:
-			if l.sync(peer) == nil {
-				l.synced.Store(true)
-			}
+			_ = l.Sync(peer) // The next ack that differs brings another try.
 		case <-l.ctx.Done():
 			return
 		}
@@ -44,6 +44,17 @@ func (l *Ledger) syncLoop() {
 		case <-l.ctx.Done():
 		}
 	}
+}
+
+// Sync fetches all that is newer at a peer.
+func (l *Ledger) Sync(peer string) error {
+	l.syncing <- struct{}{}
+	defer func() { <-l.syncing }()
+	err := l.sync(peer)
+	if err == nil {
+		l.synced.Store(true)
+	}
+	return err
 }
 
 // sync walks down the branches in which a peer differs, and fetches what is newer there.

@@ -24,6 +24,7 @@ type Metrics struct {
 	moves        *prometheus.CounterVec
 	storeErrors  prometheus.Counter
 
+	ready                                       prometheus.Gauge
 	engine, coordinators, waits                 *prometheus.GaugeVec
 	members, queries                            *prometheus.GaugeVec
 	coordinateError, cost, overloaded, warnings prometheus.Gauge
@@ -61,6 +62,7 @@ func New() *Metrics {
 		coordinateError: gauge("settle_coordinate_error", "This node's estimate of its coordinate's relative error."),
 		cost:            gauge("settle_cost", "Cost of all placements in the cluster."),
 		overloaded:      gauge("settle_overloaded", "1 while this node is overloaded."),
+		ready:           gauge("settle_ready", "1 once this agent has joined its cluster and caught up."),
 		warnings:        gauge("settle_warnings", "Warnings in this agent's status."),
 	}
 }
@@ -128,6 +130,9 @@ func (m *Metrics) Handler(state func() State) http.Handler {
 		m.warnings.Set(float64(len(s.Warnings)))
 		if m.overloaded.Set(0); s.Overloaded {
 			m.overloaded.Set(1)
+		}
+		if m.ready.Set(1); s.CatchingUp {
+			m.ready.Set(0)
 		}
 		scrape.ServeHTTP(w, r)
 	})
