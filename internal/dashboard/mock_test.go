@@ -97,6 +97,8 @@ func (m *mock) answer(r *http.Request) (status int, body any) {
 		return http.StatusOK, m.status
 	case path == "/v1/nodes":
 		return http.StatusOK, api.Nodes{Index: m.index, Nodes: m.nodes}
+	case m.status.CatchingUp:
+		return http.StatusServiceUnavailable, api.Error{Message: "the store is empty"}
 	case path == "/v1/queries":
 		return http.StatusOK, api.Queries{Index: m.index, Queries: m.queries}
 	case path == "/v1/history":

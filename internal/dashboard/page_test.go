@@ -154,6 +154,18 @@ func TestEmptyClusterThenFailures(t *testing.T) {
 	p.awaitText("#nodes", "node-0")
 }
 
+func TestAgentThatCatchesUpShowsNoEmptyCluster(t *testing.T) {
+	m := cluster(1, 0, plain)
+	m.status.CatchingUp = true
+	p := m.open(t)
+	p.awaitText("#connection", "is catching up")
+	p.awaitText("#alerts", "the store is empty")
+	p.awaitText("#queries", "No data")
+
+	m.change(func() { m.status.CatchingUp = false })
+	p.awaitText("#connection", "live from")
+}
+
 func TestTokenIsAskedForAndKept(t *testing.T) {
 	m := cluster(4, 1, plain)
 	m.token = "sesame"

@@ -53,7 +53,11 @@ async function watch(path, waitS, signal, take) {
 
 async function takeNodes({ nodes }, signal) {
   const status = await request("v1/status", { signal });
-  const { decisions, costs } = await request("v1/history", { signal });
+  // An agent that is catching up may refuse its history, and its nodes show what it waits for.
+  const { decisions, costs } = await request("v1/history", { signal }).catch((error) => {
+    if (status.catching_up) return {};
+    throw error;
+  });
   if (!state.status || state.demo) await readDemo();
   update({ nodes: nodes ?? [], status, decisions: decisions ?? [], costs: costs ?? [] });
 }

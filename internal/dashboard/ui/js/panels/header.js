@@ -8,7 +8,7 @@ export function renderHeader() {
   document.title = status?.cluster && status.cluster !== "settle" ? `${status.cluster} · settle` : "settle";
   document.body.classList.toggle("stale", error !== null);
 
-  const [tone, word] = error ? ["bad", "reconnecting"] : loaded ? ["good", `live from ${status.node}`] : ["plain", "connecting"];
+  const [tone, word] = connection();
   patch(byId("connection"), h("i", { class: ["dot", tone] }), name(word));
   patch(byId("summary"), loaded && summary());
   patch(
@@ -17,6 +17,13 @@ export function renderHeader() {
     status?.paused === true && h("p", { class: "alert plain" }, "Optional moves are paused for the whole cluster."),
     status?.warnings?.map((warning) => h("p", { class: "alert warn" }, warning)),
   );
+}
+
+function connection() {
+  const { status, error, loaded } = state;
+  if (status?.catching_up) return ["warn", `${status.node} is catching up`];
+  if (error) return ["bad", "reconnecting"];
+  return loaded ? ["good", `live from ${status.node}`] : ["plain", "connecting"];
 }
 
 function summary() {
