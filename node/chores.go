@@ -56,7 +56,7 @@ func (a *Agent) doChores(ctx context.Context) {
 // saveRoster stores the roster unless its addresses are those saved, and returns
 // the addresses that are on disk.
 func (a *Agent) saveRoster(saved []string) []string {
-	members := slices.DeleteFunc(slices.Clone(a.gossip.Members()), func(m gossip.Member) bool { return !m.HasCard })
+	members := a.gossip.Members()
 	if slices.EqualFunc(members, saved, func(m gossip.Member, addr string) bool { return m.Addr == addr }) {
 		return saved
 	}

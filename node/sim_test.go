@@ -142,7 +142,7 @@ func (s *sim) meet() {
 		for _, name := range running {
 			agent := s.agent(name)
 			for _, other := range running {
-				if m, known := agent.gossip.Member(other); !known || !m.HasCard || m.State.String() != "alive" {
+				if m, known := agent.gossip.Member(other); !known || m.State.String() != "alive" {
 					return false
 				}
 			}

@@ -156,7 +156,7 @@ func (c *Controller) sweep(changed bool) []string {
 	spaces, _ := c.Catalog.Spaces()
 	now := layout{marks: c.Catalog.Marks(), spaces: map[string]uint64{}, engines: c.Catalog.Engines(), paused: c.Catalog.Paused()}
 	for _, m := range r {
-		if m.State == gossip.Alive && m.HasCard {
+		if m.State == gossip.Alive {
 			now.usable = append(now.usable, m.Name)
 		}
 	}

@@ -33,7 +33,7 @@ const (
 func (s *study) world(l leeway) *optimize.World {
 	nodes := make([]optimize.Node, 0, len(s.members))
 	for _, m := range s.members {
-		if _, holds := s.held[m.Name]; holds || (m.State != gossip.Dead && m.HasCard) {
+		if _, holds := s.held[m.Name]; holds || m.State != gossip.Dead {
 			nodes = append(nodes, s.node(m, l))
 		}
 	}

@@ -23,7 +23,7 @@ const (
 
 func (s State) String() string { return [...]string{"alive", "restarting", "dead"}[s] }
 
-// Member is one node of the cluster, as last heard.
+// Member is one node of the cluster, as last heard. A node is one once its card is here.
 type Member struct {
 	Name, Addr string
 	State      State
@@ -33,8 +33,6 @@ type Member struct {
 	// Error is the member's own estimate of its coordinate's relative error.
 	Error float64
 	Card  Card
-	// HasCard is true of every member: a node is one only once its card is here.
-	HasCard bool
 }
 
 // peer is all that is known of a member, this node included.
@@ -63,7 +61,7 @@ func (p *peer) member() Member {
 	return Member{
 		Name: p.name, Addr: p.addr.String(), State: p.state, Since: p.since,
 		Coordinate: p.position.Coordinate, Error: p.position.err,
-		Card: p.card, HasCard: p.hasCard(),
+		Card: p.card,
 	}
 }
 

@@ -30,16 +30,10 @@ func spelledOut(amounts, capacity query.Resources) query.Resources {
 	return all
 }
 
-// members leaves out a node between its join and its card, in which it would seem
-// to have no capacity.
-func (s *Server) members() []gossip.Member {
-	return slices.DeleteFunc(slices.Clone(s.roster()), func(m gossip.Member) bool { return m.State == gossip.Alive && !m.HasCard })
-}
-
 func (s *Server) nodes() api.Nodes {
 	marks, engines := s.Catalog.Marks(), s.Catalog.Engines()
 	var list api.Nodes
-	for _, m := range s.members() {
+	for _, m := range s.roster() {
 		card := m.Card
 		switch {
 		case m.Name == s.Name:

@@ -23,7 +23,7 @@ func (s *Server) status() api.Status {
 		Decisions: s.Catalog.History("", statusDecisions), Warnings: s.Warnings(), CatchingUp: !s.Readiness.IsReady(),
 	}
 	status.Spaces, _ = s.Catalog.Spaces()
-	for _, m := range s.members() {
+	for _, m := range r {
 		status.Members[nodeStates[m.State]]++
 	}
 	for _, e := range s.Catalog.Entries() {

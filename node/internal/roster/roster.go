@@ -52,7 +52,7 @@ func (r Roster) Living() []string {
 func (r Roster) Below(level int) []string {
 	var names []string
 	for _, m := range r {
-		if m.HasCard && m.Card.Level < level {
+		if m.Card.Level < level {
 			names = append(names, m.Name)
 		}
 	}
