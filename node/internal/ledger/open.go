@@ -56,7 +56,7 @@ func Open(dir string, opts Options) (*Store, error) {
 	case !errors.Is(err, ErrDamaged):
 		err = fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	return nil, fmt.Errorf("%s: %w; restore it, or move it away and the agent will fetch the queries from its peers", path, err)
+	return nil, fmt.Errorf("%s: %w; move it away and the agent will fetch the queries from its peers, or restore it if it has none", path, err)
 }
 
 func isSystemFault(err error) bool {
