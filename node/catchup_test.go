@@ -35,17 +35,17 @@ func (s *sim) wipe(names ...string) {
 	}
 }
 
-// neverDenies reads all that engines and coordinators read of the query q for a while,
-// and fails on any answer but the truth and 503. It returns the last status.
-func (s *sim) neverDenies(d time.Duration, node string) (status int) {
+// neverDenies reads all that engines and coordinators read of query q at node b for a
+// while, and fails on any answer but the truth and 503. It returns the last status.
+func (s *sim) neverDenies(d time.Duration) (status int) {
 	s.Helper()
 	for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(5 * time.Millisecond) {
 		for route, truth := range map[string]string{
 			"/v1/assignments": `"q.work"`, "/v1/queries": `"q"`, "/v1/queries/q": `"placed"`, "/v1/queries/q/assignments": `"q.work"`, "/readyz": "ok",
 		} {
-			answer := s.request(node, "GET "+route, "")
+			answer := s.request("b", "GET "+route, "")
 			if status = answer.Code; status != http.StatusServiceUnavailable && (status != http.StatusOK || !strings.Contains(answer.Body.String(), truth)) {
-				s.Fatalf("%s at %s gives %d %s", route, node, status, answer.Body)
+				s.Fatalf("%s gives %d %s", route, status, answer.Body)
 			}
 		}
 	}
@@ -68,7 +68,7 @@ func TestEmptyStoreNeverDeniesRunningWork(t *testing.T) {
 		"cut off": func(s *sim, a, _, _ string) {
 			s.net.Partition("b")
 			s.startSeeded("b", s.net.Reattach("b"), a)
-			s.neverDenies(time.Minute, "b")
+			s.neverDenies(time.Minute)
 			if _, err := s.client("b").Submit(s.ctx, parse("{name: other, operators: [{name: w}]}")); status(err) != http.StatusServiceUnavailable {
 				s.Errorf("a submit gives %v", err)
 			}
@@ -78,7 +78,7 @@ func TestEmptyStoreNeverDeniesRunningWork(t *testing.T) {
 			s.exports("b", "settle_ready 0")
 			s.kill("b") // A store that is no longer new may still be empty.
 			s.startSeeded("b", s.net.Reattach("b"), a)
-			s.neverDenies(time.Second, "b")
+			s.neverDenies(time.Second)
 			s.net.Heal()
 		},
 		"beside another empty node": func(s *sim, a, b, c string) {
@@ -86,7 +86,7 @@ func TestEmptyStoreNeverDeniesRunningWork(t *testing.T) {
 			s.net.Partition("b", "c")
 			s.startSeeded("b", s.net.Reattach("b"), a, b, c)
 			s.startSeeded("c", s.net.Reattach("c"), a, b, c)
-			s.neverDenies(time.Minute, "b")
+			s.neverDenies(time.Minute)
 			s.net.Heal()
 		},
 	} {
@@ -96,7 +96,7 @@ func TestEmptyStoreNeverDeniesRunningWork(t *testing.T) {
 				s.place(parse("{name: q, operators: [{name: work, node: b, demand: {cpu: 3}}]}"))
 				a, b, c := s.agent("a").Addr(), s.agent("b").Addr(), s.agent("c").Addr()
 				s.wipe("b")
-				if restart(s, a, b, c); s.neverDenies(20*time.Second, "b") != http.StatusOK {
+				if restart(s, a, b, c); s.neverDenies(20*time.Second) != http.StatusOK {
 					s.Error("b has not caught up")
 				}
 				s.exports("b", "settle_ready 1")
@@ -112,7 +112,7 @@ func TestEmptyStoreDoesNotTakeItsOwnWorkForOthersLoad(t *testing.T) {
 		s.wipe("b")
 		s.nodes["b"].Host = &fakeHost{cores: 3}
 		s.start("b")
-		if s.neverDenies(time.Minute, "b"); s.query("q").Epoch != placed.Epoch {
+		if s.neverDenies(time.Minute); s.query("q").Epoch != placed.Epoch {
 			s.Errorf("the work has moved\n%s", s.describe())
 		}
 	})

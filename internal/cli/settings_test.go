@@ -96,6 +96,14 @@ func TestSampleConfigShowsTheDefaults(t *testing.T) {
 	}
 }
 
+func TestServiceRestartsAfterAPanic(t *testing.T) {
+	// Go exits with status 2 on a panic, as the command does on bad usage.
+	unit := string(must(os.ReadFile(repository + "/configs/settle.service")))
+	if !strings.Contains(unit, "\nRestart=on-failure\n") || strings.Contains(unit, "ExitStatus=") {
+		t.Errorf("the unit does not restart on every failure:\n%s", unit)
+	}
+}
+
 func TestEverySettingIsDescribed(t *testing.T) {
 	schema := jsonschema.NewCompiler().MustCompile(repository + "/configs/schema/agent.schema.json")
 	sample := must(os.ReadFile(repository + "/configs/agent.yaml"))

@@ -108,9 +108,9 @@ func (g *Gossip) startDiagnosis(p *peer, gap time.Duration) {
 		g.mu.Lock()
 		g.diagnoses--
 		g.mu.Unlock()
-		switch {
-		case fault == was:
-		case fault == udpWorks:
+		switch fault {
+		case was:
+		case udpWorks:
 			g.log.Info("UDP is in use again", "peer", to.name)
 		default:
 			g.log.Warn(fault.warning([]string{to.name}))
