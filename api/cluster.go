@@ -26,7 +26,9 @@ type Status struct {
 	Spaces map[string]query.Objective `json:"spaces"`
 	// Queries counts the cluster's queries in each state.
 	Queries map[QueryState]int `json:"queries"`
-	Hosts   []Hosted           `json:"hosts"`
+	// Cost is the sum of the costs of all queries.
+	Cost  float64  `json:"cost,omitempty"`
+	Hosts []Hosted `json:"hosts"`
 	// Decisions holds the latest few, newest first.
 	Decisions []Decision `json:"decisions"`
 	// Warnings name what needs a person, such as a failing disk.

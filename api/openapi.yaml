@@ -721,6 +721,7 @@ components:
         paused: {type: boolean, description: Optional moves are paused for the whole cluster.}
         spaces: {type: object, additionalProperties: {$ref: "#/components/schemas/Objective"}}
         queries: {type: object, additionalProperties: {type: integer}, description: The cluster's queries by state.}
+        cost: {type: number, description: The sum of the costs of all queries.}
         hosts: {type: array, items: {$ref: "#/components/schemas/Hosted"}, description: What runs on this node.}
         decisions: {type: array, items: {$ref: "#/components/schemas/Decision"}, description: "The latest few, newest first."}
         warnings: {type: array, items: {type: string}, description: What needs a person.}
@@ -888,6 +889,7 @@ components:
         spec: {$ref: "#/components/schemas/Spec"}
         copies: {$ref: "#/components/schemas/Copies"}
         wait: {$ref: "#/components/schemas/Wait"}
+        warnings: {type: array, items: {type: string}, description: "In the answer to a PUT, the operators whose state the edit discards."}
     Wait:
       type: object
       description: Who has yet to confirm the phase that a move is in.
@@ -918,6 +920,15 @@ components:
           required: [changes]
           properties:
             changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+            stages: {type: array, items: {$ref: "#/components/schemas/Stage"}, description: "In order, the moves of each query that needs more than one."}
+            warnings: {type: array, items: {type: string}, description: The operators whose state a submit would discard.}
+    Stage:
+      type: object
+      required: [query, cost, changes]
+      properties:
+        query: {type: string}
+        cost: {type: number, description: The query's cost once the stage is over.}
+        changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
     Change:
       type: object
       required: [query, operator]
@@ -999,11 +1010,12 @@ components:
         query: {type: string}
         epoch: {$ref: "#/components/schemas/Epoch"}
         by: {type: string, description: The deciding node.}
-        action: {type: string, x-extensible-enum: [place, move, correct, rollback, wait, remove, supersede]}
+        action: {type: string, x-extensible-enum: [place, move, correct, rollback, wait, remove, supersede, lose, degrade, recover]}
         reason: {type: string}
         cost_before: {type: number}
         cost_after: {type: number}
         moved: {type: array, items: {type: string}, description: The operators whose shares changed.}
+        node: {type: string, description: "Set, with an empty query, where a node has died or is back."}
     CostSample:
       type: object
       required: [at, cost]
@@ -1018,6 +1030,7 @@ components:
         space: {type: string}
         cost: {type: number}
         operators: {type: array, items: {$ref: "#/components/schemas/OperatorExplanation"}}
+        price: {type: number, description: The part of the cost that is the query's share of node prices.}
         restart_cost: {type: number, description: "What an optional move must save first, where a move restarts the whole query."}
         runners_up: {type: array, items: {$ref: "#/components/schemas/RunnerUp"}, description: "Other shapes of the query, cheapest first."}
     OperatorExplanation:

@@ -19,7 +19,7 @@ type Query struct {
 	State QueryState `json:"state"`
 	// Epoch rises with each new placement and never restarts.
 	Epoch uint64 `json:"epoch"`
-	// Plan holds this query alone; nil while nothing runs.
+	// Plan holds this query alone, at its present cost; nil while nothing runs.
 	Plan *query.Plan `json:"plan,omitempty"`
 	// Reasons say why it is pending or degraded, or why an overload stays.
 	Reasons []string `json:"reasons,omitempty"`
@@ -32,6 +32,8 @@ type Query struct {
 	Copies int `json:"copies,omitempty"`
 	// Wait is set while a move is held up.
 	Wait *Wait `json:"wait,omitempty"`
+	// Warnings, in the answer to a PUT, name the operators whose state the edit discards.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Wait says who has yet to confirm the phase that a move is in.
@@ -70,6 +72,18 @@ const (
 type DryRun struct {
 	query.Plan
 	Changes []Change `json:"changes"`
+	// Stages lists, in order, the moves of each query that needs more than one.
+	Stages []Stage `json:"stages,omitempty"`
+	// Warnings name the operators whose state a submit would discard.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Stage is one of several moves that lead to a query's plan.
+type Stage struct {
+	Query string `json:"query"`
+	// Cost is the query's once the stage is over.
+	Cost    float64  `json:"cost"`
+	Changes []Change `json:"changes"`
 }
 
 // Change is an operator whose shares differ between two placements.
@@ -102,6 +116,8 @@ type Decision struct {
 	CostAfter  float64   `json:"cost_after"`
 	// Moved lists the operators whose shares changed.
 	Moved []string `json:"moved,omitempty"`
+	// Node is set in place of Query where a node has died or is back.
+	Node string `json:"node,omitempty"`
 }
 
 // Action is what a decision did.
@@ -116,6 +132,9 @@ const (
 	ActionWait      Action = "wait"     // found no placement, or no cure for an overload
 	ActionRemove    Action = "remove"
 	ActionSupersede Action = "supersede" // a write lost to one that had not seen it
+	ActionLose      Action = "lose"      // a node died
+	ActionDegrade   Action = "degrade"   // a query began to run only in part
+	ActionRecover   Action = "recover"   // either of those has ended
 )
 
 // CostSample is the cluster's cost at one moment.

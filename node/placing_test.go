@@ -281,7 +281,7 @@ func TestPlanOnNodesInUseKeepsItsProof(t *testing.T) {
 		s.line(abc, price(1))
 		first := s.place(pipeline("first", "a", "c", "demand: {cpu: 1}")).Plan
 		second := s.place(pipeline("second", "a", "c", "demand: {cpu: 1}")).Plan
-		if second.Status != query.Optimal || math.Abs(second.Cost-first.Cost) > 0.01*first.Cost {
+		if second.Status != query.Optimal || !near(second.Cost, first.Cost-1) {
 			s.Errorf("the second plan is %s at %v, and the first %s at %v", second.Status, second.Cost, first.Status, first.Cost)
 		}
 	})

@@ -4,9 +4,10 @@ package query
 type Explanation struct {
 	Query string `json:"query"`
 	Space string `json:"space"`
-	// Cost is the query's traffic and load. Like [Placement.Cost] and unlike
-	// [Plan.Cost], it leaves out node prices, which queries share.
-	Cost      float64               `json:"cost"`
+	// Cost is the query's traffic and load, plus Price.
+	Cost float64 `json:"cost"`
+	// Price is a running query's share of its nodes' prices. Only an agent knows it.
+	Price     float64               `json:"price,omitempty"`
 	Operators []OperatorExplanation `json:"operators"`
 	// RunnersUp lists other shapes of the query, cheapest first.
 	RunnersUp []RunnerUp `json:"runners_up,omitempty"`

@@ -24,6 +24,9 @@ func Status(s api.Status, queries []api.Query) string {
 	if s.CatchingUp {
 		facts.row("Not ready", "catching up with the cluster, so queries may be missing")
 	}
+	if s.Cost > 0 {
+		facts.row("Cost", Cost(s.Cost)+" for all queries")
+	}
 	if s.Paused {
 		facts.row("Paused", "no optional moves until `settle resume`")
 	}

@@ -6,7 +6,11 @@ import "github.com/settle/settle/query"
 // the nodes and shapes that lost.
 func Explanation(e query.Explanation) string {
 	var p page
-	p.linef("%s: cost %s in space %s, without node prices", e.Query, Cost(e.Cost), e.Space)
+	prices := "without node prices"
+	if e.Price > 0 {
+		prices = "of which " + Cost(e.Price) + " is its share of node prices"
+	}
+	p.linef("%s: cost %s in space %s, %s", e.Query, Cost(e.Cost), e.Space, prices)
 	if e.RestartCost > 0 {
 		p.linef("Any move restarts the whole query, at a cost of %s that its saving must exceed.", Cost(e.RestartCost))
 	}

@@ -22,16 +22,33 @@ func DryRun(run api.DryRun) string {
 	var p page
 	p.plan(run.Plan)
 	p.gap()
-	if len(run.Changes) == 0 {
+	switch {
+	case len(run.Changes) > 0:
+		p.changes("WOULD CHANGE", "NOW", "PLANNED", run.Changes)
+	case len(run.Warnings) > 0:
+		p.linef("Every operator would stay on its nodes.")
+	default:
 		p.linef("Nothing would move.")
-		return p.String()
 	}
-	t := newTable("WOULD CHANGE", "NOW", "PLANNED")
-	for _, c := range run.Changes {
+	numbers := map[string]int{}
+	for _, stage := range run.Stages {
+		numbers[stage.Query]++
+		p.gap()
+		p.changes(fmt.Sprintf("STAGE %d, TO COST %s", numbers[stage.Query], Cost(stage.Cost)), "FROM", "TO", stage.Changes)
+	}
+	if len(run.Warnings) > 0 {
+		p.gap()
+		p.list("Warning: ", run.Warnings)
+	}
+	return p.String()
+}
+
+func (p *page) changes(title, before, after string, changes []api.Change) {
+	t := newTable(title, before, after)
+	for _, c := range changes {
 		t.row(c.Query+"/"+c.Operator, cmp.Or(Shares(c.Before), "not running"), cmp.Or(Shares(c.After), "stopped"))
 	}
 	p.table("", t)
-	return p.String()
 }
 
 func (p *page) plan(plan query.Plan) {

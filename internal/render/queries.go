@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -22,6 +23,7 @@ func Queries(queries ...api.Query) string {
 		}
 		p.linef("%s: %s", q.Name, strings.Join(facts, ", "))
 		p.list("  ", reasons(q))
+		p.list("  Warning: ", q.Warnings)
 		if q.Plan != nil && len(q.Plan.Queries) > 0 {
 			placement := q.Plan.Queries[0]
 			p.linef("  cost %s, worst delay %s", Cost(q.Plan.Cost), millis(placement.DelayMs))
@@ -84,7 +86,11 @@ func History(decisions []api.Decision) string {
 func (p *page) decisions(decisions []api.Decision) {
 	t := newTable("TIME", "QUERY", "EPOCH", "ACTION", "BY", "COST", "MOVED", "REASON")
 	for _, d := range decisions {
-		t.row(d.At.Local().Format(time.DateTime), d.Query, fmt.Sprint(d.Epoch), string(d.Action), d.By, costChange(d), abridged(d.Moved, 3), d.Reason)
+		name, epoch := d.Query, fmt.Sprint(d.Epoch)
+		if d.Node != "" {
+			name, epoch = "-", "-"
+		}
+		t.row(d.At.Local().Format(time.DateTime), name, epoch, string(d.Action), d.By, costChange(d), abridged(d.Moved, 3), d.Reason)
 	}
 	p.table("", t)
 }
@@ -103,7 +109,7 @@ func costChange(d api.Decision) string {
 // moved or set to work now runs, as far as q shows.
 func Decision(d api.Decision, q api.Query) string {
 	var p page
-	line := fmt.Sprintf("%s  %s %s: %s", d.At.Local().Format(time.TimeOnly), d.Action, d.Query, d.Reason)
+	line := fmt.Sprintf("%s  %s %s: %s", d.At.Local().Format(time.TimeOnly), d.Action, cmp.Or(d.Query, d.Node), d.Reason)
 	if cost := costChange(d); cost != "" {
 		line += " (cost " + cost + ")"
 	}

@@ -22,14 +22,17 @@ import (
 
 // A register's key is one of these, a slash and a name.
 const (
-	intentKind     = "intent"     // by query, written by the API
-	placementKind  = "placement"  // by query, written by owners
-	supersededKind = "superseded" // by query, written by whoever sees two writes collide
-	pauseKind      = "pause"      // by query, or by "" for the cluster
-	markKind       = "node"       // by node
-	spacesKind     = "spaces"     // by node, written by that node
-	engineKind     = "engine"     // by engine, written by the API for its coordinator
-	confirmedKind  = "confirmed"  // by query, likewise
+	intentKind      = "intent"       // by query, written by the API
+	placementKind   = "placement"    // by query, written by owners
+	supersededKind  = "superseded"   // by query, written by whoever sees two writes collide
+	pauseKind       = "pause"        // by query, or by "" for the cluster
+	markKind        = "node"         // by node
+	spacesKind      = "spaces"       // by node, written by that node
+	engineKind      = "engine"       // by engine, written by the API for its coordinator
+	confirmedKind   = "confirmed"    // by query, likewise
+	trafficKind     = "traffic"      // by query, written by owners
+	queryEventsKind = "query-events" // by query, likewise
+	nodeEventsKind  = "node-events"  // by node, written by one that sees it die or return
 )
 
 func key(kind, name string) string { return kind + "/" + name }
@@ -55,10 +58,13 @@ type Catalog struct {
 	// holders lists, for each operator ID, the queries whose live placement has it.
 	holders map[string][]string
 	moving  map[string]bool // by query
+	tenants map[string]int  // by node
 	marks   map[string]Mark
 	offers  map[string]map[string]query.Objective
 	engines map[string][]string // each one's nodes, sorted
 	paused  bool
+
+	nodeEvents map[string][]api.Decision
 }
 
 // New returns an empty catalog.
@@ -67,9 +73,12 @@ func New() *Catalog {
 		entries: map[string]Entry{},
 		holders: map[string][]string{},
 		moving:  map[string]bool{},
+		tenants: map[string]int{},
 		marks:   map[string]Mark{},
 		offers:  map[string]map[string]query.Objective{},
 		engines: map[string][]string{},
+
+		nodeEvents: map[string][]api.Decision{},
 	}
 }
 
@@ -85,14 +94,19 @@ func (c *Catalog) Apply(r ledger.Record) (queries []string, err error) {
 			} else {
 				e.Spec.Operators = slices.Clone(e.Spec.Operators) // see compact
 			}
-			spec, err := encode(v.Spec)
-			e.Digest = xxhash.Sum64(spec)
-			return err
+			e.Digest = Digest(v.Spec)
+			return nil
 		})
 	case kind == placementKind:
 		return update(c, name, r, func(e *Entry, v Placement) error { return e.setPlacement(v, r.Version) })
 	case kind == supersededKind:
 		return update(c, name, r, func(e *Entry, v []api.Decision) error { e.superseded = v; return nil })
+	case kind == trafficKind:
+		return update(c, name, r, func(e *Entry, v measurement) error { e.measured = v; return nil })
+	case kind == queryEventsKind:
+		return update(c, name, r, func(e *Entry, v []api.Decision) error { e.events = v; return nil })
+	case kind == nodeEventsKind:
+		return nil, decode(c, r, func(v []api.Decision) error { c.nodeEvents[name] = v; return nil })
 	case kind == pauseKind && name != "":
 		return update(c, name, r, func(e *Entry, v bool) error { e.Paused = v; return nil })
 	case kind == pauseKind:
@@ -107,6 +121,12 @@ func (c *Catalog) Apply(r ledger.Record) (queries []string, err error) {
 		return nil, decode(c, r, func(v map[string]query.Objective) error { c.offers[name] = v; return nil })
 	}
 	return nil, nil // a later release's register, which the ledger still passes on
+}
+
+// Digest returns a number that is the same for equal specs.
+func Digest(spec *query.Query) uint64 {
+	text, _ := encode(spec) // a spec that has been read can be written
+	return xxhash.Sum64(text)
 }
 
 // decode calls set with r's value and the lock held.
@@ -136,6 +156,7 @@ func update[V any](c *Catalog, name string, r ledger.Record, set func(*Entry, V)
 		if delete(c.moving, name); after.Moving() {
 			c.moving[name] = true
 		}
+		c.recount(before, after)
 		affected = c.reindex(before, after)
 		return nil
 	})
@@ -168,7 +189,10 @@ func (e *Entry) setPlacement(p Placement, version ledger.Version) error {
 func (c *Catalog) Read(read func(*Catalog)) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	read(&Catalog{entries: c.entries, holders: c.holders, moving: c.moving, marks: c.marks, offers: c.offers, engines: c.engines, paused: c.paused})
+	read(&Catalog{
+		entries: c.entries, holders: c.holders, moving: c.moving, tenants: c.tenants, marks: c.marks, offers: c.offers,
+		engines: c.engines, paused: c.paused, nodeEvents: c.nodeEvents,
+	})
 }
 
 // Entry returns a query's entry, which for an unknown name is Removed.
@@ -228,19 +252,24 @@ func (c *Catalog) Paused() bool {
 	return c.paused
 }
 
-// History returns up to limit decisions, newest first, on one query or, with an
-// empty name, on all.
+// History returns up to limit decisions and events, newest first, on one query or,
+// with an empty name, on all queries and nodes.
 func (c *Catalog) History(name string, limit int) []api.Decision {
 	decisions := []api.Decision{}
 	c.mu.RLock()
 	for _, e := range c.entries {
 		if name == "" || name == e.Name {
-			decisions = append(append(decisions, e.Stored.History...), e.superseded...)
+			decisions = append(decisions, slices.Concat(e.Stored.History, e.superseded, e.events)...)
+		}
+	}
+	if name == "" {
+		for _, events := range c.nodeEvents {
+			decisions = append(decisions, events...)
 		}
 	}
 	c.mu.RUnlock()
 	slices.SortFunc(decisions, func(a, b api.Decision) int {
-		return cmp.Or(b.At.Compare(a.At), cmp.Compare(a.Query, b.Query), cmp.Compare(b.Epoch, a.Epoch), cmp.Compare(a.Action, b.Action))
+		return cmp.Or(b.At.Compare(a.At), cmp.Compare(a.Query+a.Node, b.Query+b.Node), cmp.Compare(b.Epoch, a.Epoch), cmp.Compare(a.Action, b.Action))
 	})
 	return decisions[:min(limit, len(decisions))]
 }

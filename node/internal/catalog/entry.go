@@ -26,6 +26,8 @@ type Entry struct {
 
 	deleted    ledger.Version
 	superseded []api.Decision
+	events     []api.Decision
+	measured   measurement
 	confirmed  api.QueryConfirmation
 }
 
@@ -70,13 +72,4 @@ func (e Entry) Wait() *api.Wait {
 		return nil
 	}
 	return wait
-}
-
-// Reasons returns why the latest spec is not placed as it should be, if an owner
-// has tried and said so.
-func (e Entry) Reasons() []string {
-	if obstacle := e.Live().Obstacle; obstacle != nil && obstacle.Intent == e.Intent {
-		return obstacle.Reasons
-	}
-	return nil
 }

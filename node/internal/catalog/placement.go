@@ -6,7 +6,7 @@ import (
 
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/damping"
-	"github.com/settle/settle/node/internal/ledger"
+	"github.com/settle/settle/query"
 )
 
 // Placement is the register that a query's owners write. It holds all that the
@@ -21,18 +21,22 @@ type Placement struct {
 	// Awaited lists the hosts that hold the phase up, once it has taken a while.
 	Awaited []string `json:"awaited,omitempty"`
 	// Epoch is the latest that the query has had, even if nothing runs now.
-	Epoch     uint64         `json:"epoch"`
-	Obstacle  *Obstacle      `json:"obstacle,omitempty"`
+	Epoch uint64 `json:"epoch"`
+	// Obstacle is the most urgent one, which is all that the first release reads.
+	Obstacle *Obstacle  `json:"obstacle,omitempty"`
+	Lesser   []Obstacle `json:"lesser_obstacles,omitempty"`
+	// Goal is set where Current is a stage, which only makes room.
+	Goal      *Goal          `json:"goal,omitempty"`
 	Penalties Penalties      `json:"penalties,omitzero"`
 	History   []api.Decision `json:"history,omitempty"`
 }
 
-// Obstacle says why an owner could not do what was needed.
-type Obstacle struct {
-	// Intent is the version of the spec that it tried to place.
-	Intent  ledger.Version `json:"intent"`
-	Cause   Cause          `json:"cause"`
-	Reasons []string       `json:"reasons"`
+// Goal is where the stages of a move lead.
+type Goal struct {
+	Cause Cause `json:"cause"`
+	// Digest is that of the latest spec when the move was planned.
+	Digest uint64          `json:"digest"`
+	Placed query.Placement `json:"placed"`
 }
 
 // Cause is why a query has to be planned.

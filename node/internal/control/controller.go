@@ -61,6 +61,7 @@ type Controller struct {
 
 	stale    *signal.Queue // queries to look at, or everything
 	planning chan struct{} // holds a token for each plan in progress
+	swept    chan struct{} // wakes the witness
 	turns    turns
 	damper   *damping.Damper
 
@@ -81,7 +82,7 @@ const everything = ""
 // New returns a controller that does nothing until Run.
 func New(cfg Config) *Controller {
 	return &Controller{
-		Config: cfg, stale: signal.NewQueue(), planning: make(chan struct{}, maxPlanning),
+		Config: cfg, stale: signal.NewQueue(), planning: make(chan struct{}, maxPlanning), swept: make(chan struct{}, 1),
 		tasks: map[string]*task{}, turns: turns{given: map[string]time.Time{}}, learnt: map[string]time.Time{},
 		damper: damping.New(damping.Settings{MinGain: cfg.MinGain, GainWindow: cfg.GainWindow, CoolDown: cfg.CoolDown, Retry: cfg.PrepareTimeout}),
 	}
@@ -106,6 +107,7 @@ func (c *Controller) roster() roster.Roster { return c.gossip.Members() }
 func (c *Controller) Run(ctx context.Context) {
 	var workers sync.WaitGroup
 	defer workers.Wait()
+	workers.Go(func() { c.watch(ctx) })
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for ticks := 0; ; {
@@ -124,6 +126,10 @@ func (c *Controller) Run(ctx context.Context) {
 		changed := slices.Contains(names, everything)
 		if changed || ticks >= sweepTicks {
 			names, ticks = append(names, c.sweep(changed)...), 0
+			select {
+			case c.swept <- struct{}{}:
+			default:
+			}
 		}
 		for _, j := range c.dispatch(append(names, c.retries()...)) {
 			workers.Go(func() { c.work(ctx, j) })
@@ -182,7 +188,7 @@ func (c *Controller) sweep(changed bool) []string {
 		if t.busy || len(now.usable) == 1 {
 			continue
 		}
-		if drifted := t.drifted(estimate(e, r, spaces), c.MinGain); drifted || t.reshaped {
+		if drifted := t.drifted(streamCost(e.Live().Current, r, spaces).Total(), c.MinGain); drifted || t.reshaped {
 			t.reviewSoon(c.GainWindow)
 		}
 		t.reshaped = false

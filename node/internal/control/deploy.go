@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/settle/settle/api"
@@ -27,8 +28,19 @@ var (
 // deploy reserves room for a proposal at each of its hosts, and then publishes it.
 func (c *Controller) deploy(ctx context.Context, j job, pr proposal) error {
 	e, old, next := j.entry, j.entry.Stored.Current, pr.next
-	p := catalog.Placement{Current: next, Epoch: next.Epoch, History: e.Stored.History}
-	d := api.Decision{Action: api.ActionPlace, Reason: j.need.reason, CostBefore: pr.costBefore, CostAfter: pr.costAfter}
+	reason := j.need.reason
+	var goal *catalog.Goal
+	if len(pr.stages) > 0 {
+		// The need outlasts the stage, and its next job takes up the goal.
+		goal = &catalog.Goal{Cause: j.need.cause, Digest: e.Digest, Placed: next.Placed()}
+		first := *pr.stages[0]
+		first.Epoch, next = next.Epoch, &first
+		reason += fmt.Sprintf("; a stage that makes room for a placement at a cost of %.5g", pr.next.Plan.Cost)
+	} else if j.need.cause == catalog.Submit {
+		reason = strings.Join(slices.Insert(old.Discards(next.Spec, next), 0, reason), "; ")
+	}
+	p := catalog.Placement{Current: next, Epoch: next.Epoch, History: e.Stored.History, Goal: goal}
+	d := api.Decision{Action: api.ActionPlace, Reason: reason, CostBefore: pr.costBefore, CostAfter: next.Plan.Cost}
 	changes := catalog.Changes(e.Name, old.Placed(), next.Placed())
 	switch {
 	case isMove(old, next):
@@ -52,7 +64,7 @@ func (c *Controller) deploy(ctx context.Context, j job, pr proposal) error {
 			d.Moved = append(d.Moved, change.Operator)
 		}
 	}
-	p.Penalties = c.penalties(e, j.need.event(p.Previous != nil))
+	p.Penalties = c.penalties(e, j.need.event(p.Previous != nil && goal == nil))
 
 	reservation := grants.Reservation{Query: e.Name, Owner: c.Name, Epoch: next.Epoch}
 	hosts := slices.DeleteFunc(next.Hosts(), func(node string) bool { return !c.roster().Alive(node) && !slices.Contains(gainers, node) })

@@ -2,48 +2,10 @@ package control
 
 import (
 	"context"
-	"time"
 
-	"github.com/settle/settle/allocate"
-	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/query"
 )
-
-// Trial says how to make a dry run. A zero field takes the agent's own setting.
-type Trial struct {
-	TimeLimit time.Duration
-	Region    int
-	Solver    allocate.Solver
-}
-
-// DryRun plans specs as a submit would, and changes nothing.
-func (c *Controller) DryRun(ctx context.Context, specs []query.Query, trial Trial) (api.DryRun, error) {
-	s := c.newStudy(specs...)
-	s.request.Region = trial.Region
-	if trial.Region != 0 {
-		s.request.MaxNodes = 0
-	}
-	if trial.Solver != nil {
-		s.solver = trial.Solver
-	}
-	if trial.TimeLimit > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, trial.TimeLimit)
-		defer cancel()
-		s.solveTime = trial.TimeLimit
-	}
-	plan, err := s.plan(ctx, s.request, strict)
-	if err != nil {
-		return api.DryRun{}, err
-	}
-	run := api.DryRun{Plan: s.standalone(plan), Changes: []api.Change{}}
-	for _, placed := range plan.Queries {
-		running := c.Catalog.Entry(placed.Name).Live().Current.Placed()
-		run.Changes = append(run.Changes, catalog.Changes(placed.Name, running, placed)...)
-	}
-	return run, nil
-}
 
 // Explain says why a deployment is where it is, and not on node if one is named.
 func (c *Controller) Explain(ctx context.Context, d *catalog.Deployment, node string) (query.Explanation, error) {
@@ -57,7 +19,12 @@ func (c *Controller) Explain(ctx context.Context, d *catalog.Deployment, node st
 		return query.Explanation{}, err
 	}
 	explanation, err := region.Explain(s.measurements(tolerant), s.request.Running[0], node)
-	explanation.RestartCost = c.restartCost(d)
+	// Another shape would cost as much more as the planner says, on top of the query's one cost.
+	cost := c.Prices().Cost(c.Catalog.Entry(d.Spec.Name))
+	for i := range explanation.RunnersUp {
+		explanation.RunnersUp[i].Cost += cost.Total() - explanation.Cost
+	}
+	explanation.Cost, explanation.Price, explanation.RestartCost = cost.Total(), cost.Price, c.restartCost(d)
 	return explanation, err
 }
 

@@ -39,6 +39,9 @@ func (c *Controller) dispatch(names []string) []job {
 		if t == nil {
 			t = c.newTask(name)
 		}
+		if underWay(e, catalog.Gain) && !e.Moving() && t.reviewedAt.Before(e.PhaseSince) {
+			t.reviewAt = time.Now()
+		}
 		if n, ok := t.next(c.needs(e, t, r, marks), time.Now()); ok {
 			t.busy = true
 			jobs = append(jobs, job{e, t, n, t.backoffs[n.cause].failures})
@@ -76,7 +79,7 @@ func (c *Controller) do(ctx context.Context, j job) error {
 	case moving:
 		return c.advance(ctx, j.entry, j.task)
 	case cured:
-		return c.clearObstacle(j.entry)
+		return c.writer.Place(j.entry, j.entry.Stored.WithObstacles(j.need.remaining))
 	}
 	select {
 	case c.planning <- struct{}{}:

@@ -63,7 +63,7 @@ func (c *Controller) advance(ctx context.Context, e catalog.Entry, t *task) erro
 	// Only a coordinator knows where its query runs, so a move never goes on without it.
 	if p.Phase != api.Prepare && !unanswered && waited > patience*c.PrepareTimeout {
 		reason := nodesAre(waiting, fmt.Sprintf("not done with %s after %v, so the move goes on and state may be lost", p.Phase, patience*c.PrepareTimeout))
-		return c.decide(ctx, e, nextPhase(p), standstill(p, api.ActionMove, reason))
+		return c.decide(ctx, e, nextPhase(p), c.standstill(e, api.ActionMove, reason))
 	}
 	if waited > catalog.LongWait && (!slices.Equal(waiting, p.Awaited) || !t.ready.logged) {
 		wait := api.Wait{Nodes: waiting}
@@ -117,9 +117,9 @@ func nextPhase(p catalog.Placement) catalog.Placement {
 // nodes at fault.
 func (c *Controller) rollBack(ctx context.Context, e catalog.Entry, reason string, atFault ...string) error {
 	p, restored := e.Stored, *e.Stored.Previous
-	d := api.Decision{Action: api.ActionRollBack, Reason: reason, CostBefore: p.Current.Plan.Cost, CostAfter: restored.Plan.Cost}
+	d := api.Decision{Action: api.ActionRollBack, Reason: reason, CostBefore: c.Prices().Cost(e).Total(), CostAfter: restored.Plan.Cost}
 	restored.Epoch = e.Version.Counter + 1
 	p.Current, p.Previous, p.Phase, p.Awaited, p.Epoch = &restored, nil, "", nil, restored.Epoch
-	p.Penalties = c.penalties(e, damping.Event{RolledBack: true, Failed: atFault})
+	p.Goal, p.Penalties = nil, c.penalties(e, damping.Event{RolledBack: true, Failed: atFault})
 	return c.decide(ctx, e, p, d)
 }

@@ -26,6 +26,8 @@ var urgency = []catalog.Cause{
 	catalog.Profile, catalog.Overload, catalog.Drain, cured,
 }
 
+func byUrgency(a, b catalog.Cause) int { return slices.Index(urgency, a) - slices.Index(urgency, b) }
+
 // need is something that a query's owner has to do.
 type need struct {
 	cause  catalog.Cause
@@ -36,6 +38,8 @@ type need struct {
 	nodes []string
 	// saturated holds those whose overload the query itself may cause, and since when.
 	saturated map[string]time.Time
+	// remaining holds the obstacles that are not cured.
+	remaining []catalog.Obstacle
 }
 
 // uncleared reports whether a removed query has yet to be cleared away.
@@ -68,10 +72,13 @@ func (c *Controller) needs(e catalog.Entry, t *task, r roster.Roster, marks map[
 	if current != nil {
 		needs = append(needs, c.upkeep(e, t, r, marks)...)
 	}
-	if o := e.Stored.Obstacle; o != nil && !slices.ContainsFunc(needs, func(n need) bool { return n.cause == o.Cause }) {
-		needs = append(needs, need{cause: cured})
+	remaining := slices.DeleteFunc(e.Stored.Obstacles(), func(o catalog.Obstacle) bool {
+		return !slices.ContainsFunc(needs, func(n need) bool { return n.cause == o.Cause })
+	})
+	if len(remaining) < len(e.Stored.Obstacles()) {
+		needs = append(needs, need{cause: cured, remaining: remaining})
 	}
-	slices.SortFunc(needs, func(a, b need) int { return slices.Index(urgency, a.cause) - slices.Index(urgency, b.cause) })
+	slices.SortFunc(needs, func(a, b need) int { return byUrgency(a.cause, b.cause) })
 	return needs
 }
 

@@ -24,15 +24,14 @@ func (c *Controller) noteObstacle(ctx context.Context, j job, err error) error {
 	if j.need.cause != catalog.Submit {
 		reasons = slices.Insert(slices.Clone(reasons), 0, j.need.reason+", and no move cures that")
 	}
-	e, p := j.entry, j.entry.Stored
-	if old := p.Obstacle; old != nil && old.Intent == e.Intent {
-		outranked := slices.Index(urgency, old.Cause) < slices.Index(urgency, j.need.cause)
-		if outranked || (old.Cause == j.need.cause && gist(old.Reasons) == gist(reasons)) {
-			return err
-		}
+	e, obstacles := j.entry, j.entry.Obstacles()
+	if slices.ContainsFunc(obstacles, func(o catalog.Obstacle) bool { return o.Cause == j.need.cause && gist(o.Reasons) == gist(reasons) }) {
+		return err
 	}
-	p.Obstacle = &catalog.Obstacle{Intent: e.Intent, Cause: j.need.cause, Reasons: reasons}
-	return errors.Join(err, c.decide(ctx, e, p, standstill(p, api.ActionWait, strings.Join(reasons, "; "))))
+	obstacles = slices.DeleteFunc(obstacles, func(o catalog.Obstacle) bool { return o.Cause == j.need.cause })
+	obstacles = append(obstacles, catalog.Obstacle{Intent: e.Intent, Cause: j.need.cause, Reasons: reasons})
+	slices.SortFunc(obstacles, func(a, b catalog.Obstacle) int { return byUrgency(a.Cause, b.Cause) })
+	return errors.Join(err, c.decide(ctx, e, e.Stored.WithObstacles(obstacles), c.standstill(e, api.ActionWait, strings.Join(reasons, "; "))))
 }
 
 // gist drops the figures from reasons, which change with every sample of load.
@@ -45,17 +44,8 @@ func gist(reasons []string) string {
 	}, strings.Join(reasons, ""))
 }
 
-// standstill describes a decision that leaves p's cost as it is.
-func standstill(p catalog.Placement, action api.Action, reason string) api.Decision {
-	d := api.Decision{Action: action, Reason: reason}
-	if p.Current != nil {
-		d.CostBefore, d.CostAfter = p.Current.Plan.Cost, p.Current.Plan.Cost
-	}
-	return d
-}
-
-func (c *Controller) clearObstacle(e catalog.Entry) error {
-	p := e.Stored
-	p.Obstacle = nil
-	return c.writer.Place(e, p)
+// standstill describes a decision that leaves a query's cost as it is.
+func (c *Controller) standstill(e catalog.Entry, action api.Action, reason string) api.Decision {
+	cost := c.Prices().Cost(e).Total()
+	return api.Decision{Action: action, Reason: reason, CostBefore: cost, CostAfter: cost}
 }

@@ -13,9 +13,13 @@ import (
 // proposal is a deployment that has yet to be reserved and published.
 type proposal struct {
 	next *catalog.Deployment
+	// solved is its plan at the cost that the solver saw.
+	solved query.Plan
+	// stages holds the deployments that have to come first, to make room.
+	stages []*catalog.Deployment
 	// inPlace says that nothing moves, although demands may grow.
-	inPlace               bool
-	costBefore, costAfter float64
+	inPlace    bool
+	costBefore float64
 }
 
 // headStart puts the replacement of dead hosts beyond what they may go on writing, if
@@ -31,12 +35,9 @@ func (s *study) proposal(j job, plan query.Plan) proposal {
 	if j.need.cause == catalog.Failure && s.members.Majority(len(s.members.Living())) {
 		next.Epoch += headStart
 	}
-	p := proposal{next: next, costAfter: next.Plan.Cost}
-	if old != nil {
-		p.costBefore = old.Plan.Cost
-		if j.need.cause != catalog.Submit {
-			next.Intent, next.Digest = old.Intent, old.Digest
-		}
+	p := proposal{next: next, solved: plan, costBefore: s.measuredCost(e).Total()}
+	if old != nil && j.need.cause != catalog.Submit {
+		next.Intent, next.Digest = old.Intent, old.Digest
 	}
 	next.IDs = s.identify(e, next, s.providers)
 	next.SlotEpochs = map[string][]api.SlotEpoch{}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/node/internal/peer"
+	"github.com/settle/settle/node/internal/roster"
 	"github.com/settle/settle/query"
 )
 
@@ -45,19 +46,22 @@ func (c *Controller) entitled(ctx context.Context, e catalog.Entry) error {
 			size++
 		}
 	}
-	// A node that has just been cut off sees its peers die one by one, so its roster
-	// shows a majority for a while.
-	others := slices.DeleteFunc(r.Living(), func(name string) bool { return name == c.Name })
-	reachable := len(others)
-	if 2*(1+reachable) > size && reachable > 0 {
-		rand.Shuffle(len(others), func(i, j int) { others[i], others[j] = others[j], others[i] })
-		asked := others[:min(rollCall, len(others))]
-		reachable = reachable * c.answering(ctx, asked) / len(asked)
-	}
-	if 2*(1+reachable) <= size {
+	if 2*c.reachable(ctx, r, size) <= size {
 		return errMinority
 	}
 	return nil
+}
+
+// reachable counts the nodes on this side, itself included. A node that has just been cut
+// off sees its peers die one by one, so if they seem to be half of size, it asks them.
+func (c *Controller) reachable(ctx context.Context, r roster.Roster, size int) int {
+	others := slices.DeleteFunc(r.Living(), func(name string) bool { return name == c.Name })
+	if 2*(1+len(others)) < size || len(others) == 0 {
+		return 1 + len(others)
+	}
+	rand.Shuffle(len(others), func(i, j int) { others[i], others[j] = others[j], others[i] })
+	asked := others[:min(rollCall, len(others))]
+	return 1 + len(others)*c.answering(ctx, asked)/len(asked)
 }
 
 func (c *Controller) answering(ctx context.Context, nodes []string) int {

@@ -123,11 +123,13 @@ func (s *study) cure(ctx context.Context, j job) (p proposal, err error) {
 
 // climb returns a proposal under the first leeway that allows one.
 func (s *study) climb(ctx context.Context, j job, ladder []leeway) (_ proposal, err error) {
-	clear(s.withheld)
 	for _, l := range ladder {
+		if p, ok := s.resume(ctx, j, l); ok {
+			return p, nil
+		}
 		var plan query.Plan
 		if plan, err = s.plan(ctx, s.request, l); err == nil {
-			return s.stage(ctx, j, plan, l)
+			return s.reach(ctx, j, plan, l)
 		}
 		if !isNoPlacement(err) || len(s.held) == 0 {
 			break
@@ -150,13 +152,15 @@ func holdingAll(req optimize.Request) optimize.Request {
 // changed nothing.
 func (c *Controller) relabel(ctx context.Context, e catalog.Entry) error {
 	p, same := e.Stored, *e.Stored.Current
-	same.Intent, p.Current, p.Obstacle = e.Intent, &same, nil
-	return c.publish(ctx, e, p)
+	same.Intent, p.Current = e.Intent, &same
+	return c.publish(ctx, e, p.WithObstacles(nil))
 }
 
 // clearAway drops a deleted query's placement, and keeps its epoch.
 func (c *Controller) clearAway(ctx context.Context, e catalog.Entry) error {
-	d := standstill(e.Stored, api.ActionRemove, "removed at "+e.Deleter())
-	d.CostAfter = 0
+	d := api.Decision{Action: api.ActionRemove, Reason: "removed at " + e.Deleter()}
+	if e.Stored.Current != nil {
+		d.CostBefore = c.Prices().cost(e, 1).Total() // it no longer counts as a tenant
+	}
 	return c.decide(ctx, e, catalog.Placement{Epoch: e.Stored.Epoch}, d)
 }

@@ -36,7 +36,9 @@ func (c *Controller) dueReview() (j job, due bool) {
 			break // there is nowhere to move to
 		}
 		e := c.Catalog.Entry(name)
-		untroubled := e.Live().Current != nil && !e.Moving() && e.Stored.Obstacle == nil && len(t.backoffs) == 0
+		// What has no cure, such as an update that does not fit, must not end the care of what runs.
+		untroubled := e.Live().Current != nil && !e.Moving() && t.breach == "" &&
+			!t.retriesOtherThan(catalog.Submit, catalog.Profile, catalog.Overload, catalog.Drain)
 		if untroubled && r.Owner(e) == c.Name {
 			j, due = job{entry: e, task: t, need: need{cause: catalog.Gain, spec: e.Stored.Current.Spec}}, true
 		}
@@ -82,7 +84,11 @@ func (c *Controller) review(ctx context.Context, j job) error {
 	}
 	started := time.Now()
 	defer func() { c.rest(restFactor*time.Since(started) + time.Duration(len(s.asked)*len(s.asked))*restPerPair) }()
-	if e.Paused || c.Catalog.Paused() || now.Total() == 0 {
+	if err := s.noteTraffic(e); err != nil {
+		return err
+	}
+	stuck := slices.ContainsFunc(e.Obstacles(), func(o catalog.Obstacle) bool { return o.Cause != catalog.Submit })
+	if stuck || e.Paused || c.Catalog.Paused() || now.Total() == 0 {
 		return nil
 	}
 	watched = true
@@ -101,31 +107,60 @@ func (s *study) improve(ctx context.Context, j job, region *optimize.Region, now
 	if s.damper.Saturates(j.entry.Name, time.Now()) {
 		s.wary = s.overuse()
 	}
+	if p, ok := s.resume(ctx, j, tolerant); ok && p.solved.Cost < now.Total() { // it was judged as a whole
+		return s.moveForGain(ctx, j, p)
+	}
 	plan, err := s.solve(ctx, region, tolerant)
 	if err != nil {
 		return err
 	}
-	gain := s.gain(now, plan.Breakdown) - s.restartCost(j.entry.Stored.Current)/now.Total()
-	wait, watch := s.damper.Offer(j.entry.Name, gain, j.entry.MovedSince, time.Now())
+	e := j.entry
+	judge := func(plan query.Plan) float64 {
+		return s.gain(now, plan.Breakdown) - s.restartCost(e.Stored.Current)/now.Total()
+	}
+	// What counts is the plan that a move can reach, which may be worse than the best.
+	gain, p := judge(plan), proposal{}
+	if gain > 0 {
+		switch p, err = s.reach(ctx, j, plan, tolerant); {
+		case isNoPlacement(err):
+			gain = 0
+		case err != nil:
+			return err
+		default:
+			gain = judge(p.solved)
+		}
+	}
+	wait, watch := s.damper.Offer(e.Name, gain, e.MovedSince, time.Now())
 	if !watch {
 		return nil
 	}
+	// A long wait needs no close watch.
 	if t.reviewAt = time.Now().Add(min(wait, max(s.GainWindow/2, min(wait/8, quietWindows*s.GainWindow)))); wait > 0 {
 		return nil
 	}
+	return s.moveForGain(ctx, j, p)
+}
 
-	t.reviewAt = time.Now().Add(jitter(s.GainWindow / 2))
-	p, err := s.stage(ctx, j, plan, tolerant)
-	if err != nil {
-		return err
-	}
+func (s *study) moveForGain(ctx context.Context, j job, p proposal) error {
+	j.task.reviewAt = time.Now().Add(jitter(s.GainWindow / 2))
 	if err := s.takeTurn(ctx, j.entry.Name); err != nil {
 		return err
 	}
-	saving := now.Total() - plan.Cost
-	j.need.reason = fmt.Sprintf("saves %.0f%% of its cost", 100*saving/now.Total())
-	p.costBefore = estimate(j.entry, s, s.spaces) + j.entry.Stored.Current.Plan.Breakdown.Price
+	j.need.reason = s.benefit(p)
 	return s.deploy(ctx, j, p)
+}
+
+// benefit words what an optional move is for, by the costs that its decision shows.
+func (s *study) benefit(p proposal) string {
+	switch saving := 1 - p.next.Plan.Cost/p.costBefore; {
+	case len(p.stages) > 0:
+		return "a cheaper placement is on offer"
+	case saving >= 0.005:
+		return fmt.Sprintf("saves %.0f%% of its cost", 100*saving)
+	case len(s.request.Readers) > 0:
+		return "saves the queries that read its shared operators more than it costs"
+	}
+	return "helps to empty a node that has a price"
 }
 
 // gain returns the part of one cost that going to another saves. The solver has

@@ -1,97 +1,147 @@
 package control
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
+	"time"
 
 	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/node/internal/grants"
-	"github.com/settle/settle/optimize"
 	"github.com/settle/settle/query"
 )
 
-// detours is how often a plan is made again around room that its own move needs.
-const detours = 3
-
-// stage returns plan if its hosts can hold it beside what runs, as a move needs.
-// Failing that, it returns a first stage of plan, or another plan that they can hold.
-func (s *study) stage(ctx context.Context, j job, plan query.Plan, l leeway) (proposal, error) {
-	var reasons []string
-	for range detours {
-		p := s.proposal(j, plan)
-		crowded := s.crowded(j.entry.Stored.Current, p.next)
-		if len(crowded) == 0 {
-			return p, nil
-		}
-		if first, ok := s.firstStage(ctx, j, p.next, crowded); ok {
-			return first, nil
-		}
-		reasons = nil
-		for _, node := range slices.Sorted(maps.Keys(crowded)) {
-			s.withheld[node] = larger(s.withheld[node], crowded[node].leaving)
-			reasons = append(reasons, fmt.Sprintf(
-				"node %s %v to run the new placement beside the old one; free some room, or remove the query and submit it again",
-				node, crowded[node].shortfall))
-		}
-		var err error
-		if plan, err = s.plan(ctx, s.request, l); err != nil {
-			break
-		}
-	}
-	return proposal{}, &optimize.NoPlacementError{Reasons: reasons}
-}
+// A move starts the new before it stops the old, so a node has to hold both. Where one
+// cannot, the move goes in stages, of which the earlier make room for the later.
 
 // crowding is a node that cannot hold the old and the new at once.
 type crowding struct {
-	// leaving is what the node holds only until the move is over.
+	// leaving is what the node holds only until the move is over. Of the operators that
+	// this is for, leavers names those that go on elsewhere.
 	leaving   query.Usage
+	leavers   []string
 	shortfall error
 }
 
-func (s *study) crowded(old, next *catalog.Deployment) map[string]crowding {
+// crowded returns the nodes that stand in the way of a move from old, which is running
+// or else a stage still to come.
+func (s *study) crowded(old, next *catalog.Deployment, running bool) map[string]crowding {
 	crowded := map[string]crowding{}
 	if !isMove(old, next) {
 		return crowded
 	}
 	for _, node := range next.Hosts() {
 		m, _ := s.members.Get(node)
-		state := s.state(m)
-		both := old.Claims(node, func(op query.PlacedOperator) bool { return s.Catalog.Keeps(old.Spec.Name, old.IDs[op.Name]) })
-		if grants.Fits(nil, both.Sum(), state.Held) != nil {
-			clear(both) // the node never granted the old
+		state, wanted := s.state(m), claims(next, node)
+		both, held := claims(old, node), claims(old, node).Sum()
+		if running {
+			both, held = old.Claims(node, func(op query.PlacedOperator) bool { return s.Catalog.Keeps(old.Spec.Name, old.IDs[op.Name]) }), state.Held
+			if grants.Fits(nil, both.Sum(), held) != nil {
+				clear(both) // the node never granted the old
+			}
 		}
-		both.Cover(claims(next, node))
-		if err := grants.Fits(state.Held, both.Sum(), state.Room); err != nil {
-			crowded[node] = crowding{leaving: both.Sum().Plus(-1, claims(next, node).Sum()), shortfall: err}
+		both.Cover(wanted)
+		c := crowding{leaving: both.Sum().Plus(-1, wanted.Sum()), shortfall: grants.Fits(held, both.Sum(), state.Room)}
+		if c.shortfall == nil {
+			continue
 		}
+		for _, op := range old.Placed().Operators {
+			if is, goesOn := next.Find(old.IDs[op.Name]); goesOn && op.Shares[node] > is.Shares[node]+catalog.ShareNoise {
+				c.leavers = append(c.leavers, old.Spec.Name+"/"+op.Name)
+			}
+		}
+		crowded[node] = c
 	}
 	return crowded
 }
 
-// firstStage moves only the operators that need no room on a crowded node. That
-// makes room for the rest, which the next plan finds.
-func (s *study) firstStage(ctx context.Context, j job, next *catalog.Deployment, crowded map[string]crowding) (proposal, bool) {
-	old, partial := j.entry.Stored.Current, next.Placed()
-	if j.need.cause == catalog.Submit || !maps.Equal(old.IDs, next.IDs) {
+// goalLife is how soon after a stage the next has to start. Later the plan is made afresh.
+const goalLife = time.Minute
+
+// underWay reports whether a query is between the stages of a move for that cause.
+func underWay(e catalog.Entry, cause catalog.Cause) bool {
+	goal := e.Live().Goal
+	return goal != nil && goal.Cause == cause && goal.Digest == e.Digest && time.Since(e.PhaseSince) < goalLife
+}
+
+// resume returns the rest of a move that has begun in stages, if its goal still fits.
+func (s *study) resume(ctx context.Context, j job, l leeway) (proposal, bool) {
+	if !underWay(j.entry, j.need.cause) {
 		return proposal{}, false
 	}
-	partial.Operators = slices.Clone(partial.Operators)
-	for i, op := range partial.Operators {
-		was, _ := old.Find(next.IDs[op.Name])
-		for node := range crowded {
-			if op.Shares[node] > was.Shares[node]+catalog.ShareNoise {
-				partial.Operators[i] = was
-			}
-		}
-	}
 	req := s.request
-	req.Running = []query.Placement{partial}
-	plan, err := s.plan(ctx, holdingAll(req), tolerant)
+	req.Running = []query.Placement{j.entry.Stored.Goal.Placed}
+	plan, err := s.plan(ctx, holdingAll(req), l)
 	if err != nil {
 		return proposal{}, false
 	}
 	p := s.proposal(j, plan)
-	return p, isMove(old, p.next) && len(s.crowded(old, p.next)) == 0
+	return p, len(s.crowded(j.entry.Stored.Current, p.next, true)) == 0 || s.stage(ctx, j, &p)
+}
+
+// stage finds the stages that lead to p's deployment, and reports whether there are any.
+// Each runs the old spec, with more of its operators where they are to end up.
+func (s *study) stage(ctx context.Context, j job, p *proposal) bool {
+	old := j.entry.Live().Current
+	if old.Spec.OnMove == query.Restart || p.next.Spec.OnMove == query.Restart {
+		return false // each stage would be a pause of the whole query
+	}
+	before := s.newStudy(old.Spec)
+	before.asked, before.replies, before.rtts, before.pending = s.asked, s.replies, s.rtts, s.pending
+	before.solveTime = min(s.solveTime, s.SolveTime/haste)
+	defer func() { s.asked = before.asked }()
+	j.need = need{spec: old.Spec}
+
+	from := old
+	for range old.Placed().Operators { // every stage brings at least one to its place
+		partial, progress := s.approach(from, p.next, from == old)
+		if !progress {
+			return false
+		}
+		req := before.request
+		req.Running = []query.Placement{partial}
+		plan, err := before.plan(ctx, holdingAll(req), tolerant)
+		if err != nil {
+			return false
+		}
+		next := before.proposal(j, plan).next
+		if !isMove(from, next) || len(s.crowded(from, next, from == old)) > 0 {
+			return false
+		}
+		if p.stages, from = append(p.stages, next), next; len(s.crowded(from, p.next, false)) == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// approach returns from with as many operators moved to their place in goal as there is
+// room for, and whether there are any.
+func (s *study) approach(from, goal *catalog.Deployment, running bool) (_ query.Placement, progress bool) {
+	partial := *from
+	partial.Plan.Queries = []query.Placement{from.Placed()}
+	operators := slices.Clone(from.Placed().Operators)
+	partial.Plan.Queries[0].Operators = operators
+	for i, was := range operators {
+		is, stays := goal.Find(from.IDs[was.Name])
+		if !stays || was.Reuses != "" || catalog.SameHosting(was, is) || !allows(from.Declared(was), is, s) {
+			continue
+		}
+		if operators[i].Shares, operators[i].Slots = is.Shares, is.Slots; len(s.crowded(from, &partial, running)) > 0 {
+			operators[i] = was
+		} else {
+			progress = true
+		}
+	}
+	return partial.Placed(), progress
+}
+
+// allows reports whether an operator as it was declared may run where an edit puts it.
+func allows(declared query.Operator, placed query.PlacedOperator, net query.Network) bool {
+	for name := range placed.Shares {
+		if node, _ := net.Node(name); !declared.Accepts(node) || cmp.Or(declared.Node, name) != name {
+			return false
+		}
+	}
+	return len(placed.Shares) == 1 || cmp.Or(declared.Distribution, query.Single) != query.Single
 }

@@ -42,6 +42,7 @@ type study struct {
 	only string
 	// withheld is room, by node, that a move cannot use until it is over.
 	withheld map[string]query.Usage
+	pending  pending
 
 	asked   []string
 	replies map[string]peer.SurveyReply
@@ -53,8 +54,8 @@ func (c *Controller) newStudy(specs ...query.Query) *study {
 	s := &study{
 		Controller: c, members: c.roster(), marks: c.Catalog.Marks(), providers: c.providers(specs),
 		request: optimize.Request{Queries: specs, MaxNodes: maxSurveyed},
-		held:    map[string]query.Usage{}, withheld: map[string]query.Usage{},
-		solver: c.Solver, solveTime: c.SolveTime,
+		held:    map[string]query.Usage{},
+		solver:  c.Solver, solveTime: c.SolveTime,
 		replies: map[string]peer.SurveyReply{}, rtts: map[[2]string]float64{},
 	}
 	s.spaces, _ = c.Catalog.Spaces()

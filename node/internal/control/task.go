@@ -96,6 +96,15 @@ func (t *task) hurry() {
 	}
 }
 
+func (t *task) retriesOtherThan(causes ...catalog.Cause) bool {
+	for cause := range t.backoffs {
+		if !slices.Contains(causes, cause) {
+			return true
+		}
+	}
+	return false
+}
+
 func (t *task) retryDue(now time.Time) bool {
 	for _, b := range t.backoffs {
 		if !now.Before(b.until) {

@@ -40,14 +40,27 @@ func (s *study) world(l leeway) *optimize.World {
 	world := optimize.NewWorld(nodes, s.spaces)
 	for _, name := range slices.Sorted(maps.Keys(s.providers)) {
 		e := s.providers[name]
-		running, _ := s.running(e)
+		running := e.Stored.Current.Placed()
+		if _, imagined := s.pending.entries[name]; !imagined {
+			running, _ = s.running(e)
+		}
 		world.Offer(e.Stored.Current.Spec, running)
 	}
 	return world
 }
 
-// state returns a node's reply to the survey, or what gossip suggests it would be.
+// state returns what a node could do for the queries, once those before them in a dry run are placed.
 func (s *study) state(m gossip.Member) peer.SurveyReply {
+	reply := s.reply(m)
+	if taken, changed := s.pending.taken[m.Name]; changed {
+		reply.Room = larger(reply.Room.Plus(-1, taken), smaller(reply.Room, reply.Held))
+		reply.Tenants = max(0, reply.Tenants+s.pending.tenants[m.Name])
+	}
+	return reply
+}
+
+// reply returns a node's reply to the survey, or what gossip suggests it would be.
+func (s *study) reply(m gossip.Member) peer.SurveyReply {
 	if reply, answered := s.replies[m.Name]; answered {
 		if reply.NoEngine && s.coordinated() {
 			reply.Closed = ""
@@ -90,9 +103,11 @@ func (s *study) node(m gossip.Member, l leeway) optimize.Node {
 	state := s.state(m)
 	n := optimize.Node{Node: roster.Node(m.Name, m.Card), Coordinate: m.Coordinate, Room: state.Room}
 	n.Load = state.Load
-	// A pinned node's price decides nothing, and in full it leaves the plan's proof intact.
+	// A pinned node's price decides nothing, and at the query's own share it leaves the plan's proof intact.
 	if s.optional || !s.pins(m.Name) {
 		n.Price *= s.priceShare(state)
+	} else {
+		n.Price = s.ownPrice(m.Name)
 	}
 	if s.wary > 1 {
 		n.Room = n.Room.Plus(0, nil)

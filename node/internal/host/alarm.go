@@ -50,7 +50,8 @@ func (h *Host) cuts(now time.Time) map[string]query.Resources {
 	var tenants []grants.Tenant
 	staying := grants.Claims{}
 	for name := range h.table.Granted() {
-		p := h.Catalog.Entry(name).Live()
+		e := h.Catalog.Entry(name)
+		p := e.Live()
 		held := h.claims(h.Catalog, name, p.Current)
 		movable := p.Current.Claims(h.Node.Name, func(op query.PlacedOperator) bool {
 			return held[p.Current.IDs[op.Name]] != nil && p.Current.Declared(op).Node == ""
@@ -59,7 +60,7 @@ func (h *Host) cuts(now time.Time) map[string]query.Resources {
 		since, asked := h.askedSince[name]
 		tenants = append(tenants, grants.Tenant{
 			Query: name, Held: held.Sum().Peak(), Movable: movable.Sum().Peak(),
-			Stuck: (p.Obstacle != nil && p.Obstacle.Cause == catalog.Overload) || (asked && now.Sub(since) > noticePeriod),
+			Stuck: e.Blocked(catalog.Overload) || (asked && now.Sub(since) > noticePeriod),
 		})
 	}
 	return grants.Shed(tenants, h.excess(staying.Sum(), now))

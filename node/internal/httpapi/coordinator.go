@@ -77,7 +77,7 @@ func (s *Server) queryAssignments(name string) (list api.QueryAssignments) {
 		e := still.Entry(name)
 		p := e.Live()
 		list = api.QueryAssignments{Epoch: p.Epoch, Phase: p.Step().Phase, Nodes: map[string][]api.Assignment{}}
-		list.State, list.Reasons = state(e, r, still)
+		list.State, list.Reasons = r.State(e, still)
 		hosts := map[string]map[string]float64{} // by operator ID
 		for _, d := range p.Deployments() {
 			for _, op := range d.Placed().Operators {

@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"cmp"
 	"math"
 	"net/http"
 	"slices"
@@ -9,7 +8,6 @@ import (
 	"time"
 
 	"github.com/settle/settle/api"
-	"github.com/settle/settle/query"
 )
 
 const (
@@ -50,28 +48,7 @@ func (s *Server) SampleCost() {
 	s.historyFeed.outdate() // raising Changed would have every other list rendered again
 }
 
-// cost returns that of all placements: their traffic as their owners last measured
-// it, their hosts' load as it is now, and each node's price once.
-func (s *Server) cost() float64 {
-	r := s.roster()
-	spaces, _ := s.Catalog.Spaces()
-	var cost float64
-	paid := map[string]bool{}
-	for _, e := range s.Catalog.Entries() {
-		d := e.Live().Current
-		if d == nil {
-			continue
-		}
-		now := d.Placed().Price(d.Spec, spaces[cmp.Or(d.Spec.Space, query.DefaultSpace)], r)
-		cost += max(0, d.Placed().Cost-d.Plan.Breakdown.Load) + now.Load
-		for _, node := range d.Hosts() {
-			if m, _ := r.Get(node); !paid[node] {
-				cost, paid[node] = cost+m.Card.Price, true
-			}
-		}
-	}
-	return cost
-}
+func (s *Server) cost() float64 { return s.Control.Prices().Total() }
 
 func (s *Server) history(name string) api.History {
 	return api.History{Decisions: s.Catalog.History(name, historyDecisions), Costs: s.costs.add(s.cost(), time.Now())}
@@ -85,6 +62,6 @@ func (s *Server) listHistory(w http.ResponseWriter, r *http.Request) error {
 	if name := r.URL.Query().Get("query"); name != "" {
 		list = s.history(name)
 	}
-	list.Index = index
+	list.Index, list.Costs = index, s.costs.add(s.cost(), time.Now())
 	return send(w, http.StatusOK, list)
 }

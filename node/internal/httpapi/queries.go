@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
 
@@ -29,7 +28,7 @@ func (s *Server) queries() api.Queries {
 func (s *Server) describe(e catalog.Entry, r roster.Roster) api.Query {
 	p := e.Live()
 	q := api.Query{Name: e.Name, Epoch: p.Epoch, Spec: e.Spec, Paused: e.Paused, Wait: e.Wait()}
-	if q.State, q.Reasons = state(e, r, s.Catalog); q.State != api.Removed {
+	if q.State, q.Reasons = r.State(e, s.Catalog); q.State != api.Removed {
 		q.Owner = r.Owner(e)
 	}
 	if p.Current != nil {
@@ -41,56 +40,18 @@ func (s *Server) describe(e catalog.Entry, r roster.Roster) api.Query {
 	return q
 }
 
-func state(e catalog.Entry, r roster.Roster, c *catalog.Catalog) (api.QueryState, []string) {
-	if e.Removed() {
-		return api.Removed, nil
-	}
-	d, reasons := e.Live().Current, slices.Clone(e.Reasons())
-	degraded := false
-	for _, node := range d.Hosts() {
-		switch m, _ := r.Get(node); {
-		case r.Dead(node):
-			degraded, reasons = true, append(reasons, lostOn(d, node, "dead"))
-		case c.Lacks(node, d.Engine()):
-			degraded, reasons = true, append(reasons, lostOn(d, node, "without "+d.Engine()))
-		case m.Card.Engine == string(api.EngineSilent) && d.Engine() == "":
-			degraded, reasons = true, append(reasons, fmt.Sprintf("the engine on node %s has gone silent; start it, or drain the node", node))
-		}
-	}
-	if _, trouble := e.Confirmed(); trouble != "" {
-		degraded, reasons = true, append(reasons, fmt.Sprintf("the coordinator of %s says: %s", d.Engine(), trouble))
-	}
-	if living := len(r.Living()); slices.ContainsFunc(d.Hosts(), r.Dead) && !r.Majority(living) && d.Spec.OnPartition != query.Replace {
-		reasons = append(reasons, fmt.Sprintf(
-			"nothing is replaced while this side sees %d of %d nodes; forget the nodes that are gone for good, or set on_partition: replace", living, len(r)))
-	}
-	refused := len(e.Reasons()) > 0 && e.Stored.Obstacle.Cause == catalog.Refusal
-	switch {
-	case !e.Realised() && r.Owner(e) == "":
-		return api.Pending, append(reasons, "no node can place it, since the disks of all that are alive are failing")
-	case !e.Realised() && len(reasons) == 0:
-		return api.Pending, []string{"its owner, " + r.Owner(e) + ", has not placed it yet"}
-	case !e.Realised():
-		return api.Pending, reasons
-	case degraded || refused:
-		return api.Degraded, reasons
-	}
-	return api.Placed, reasons
-}
-
-func lostOn(d *catalog.Deployment, node, state string) string {
-	for _, op := range d.Spec.Operators {
-		if op.Node == node {
-			return fmt.Sprintf("node %s is %s, and operator %s is pinned to it", node, state, op.Name)
-		}
-	}
-	return fmt.Sprintf("node %s is %s, and holds a share", node, state)
-}
-
 func (s *Server) listQueries(w http.ResponseWriter, r *http.Request) error {
 	list, index, err := s.queriesFeed.read(w, r)
 	if list.Index = index; err != nil {
 		return err
+	}
+	// Costs drift all the time, so they are no part of what the index follows.
+	prices := s.Control.Prices()
+	list.Queries = slices.Clone(list.Queries)
+	for i, q := range list.Queries {
+		if e := s.Catalog.Entry(q.Name); q.Plan != nil && e.Live().Epoch == q.Epoch {
+			list.Queries[i].Plan = prices.Plan(e)
+		}
 	}
 	return send(w, http.StatusOK, list)
 }
@@ -109,7 +70,14 @@ func (s *Server) getQuery(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return send(w, http.StatusOK, s.describe(e, s.roster()))
+	return send(w, http.StatusOK, s.priced(e))
+}
+
+// priced describes a query at its present cost.
+func (s *Server) priced(e catalog.Entry) api.Query {
+	q := s.describe(e, s.roster())
+	q.Plan = s.Control.Prices().Plan(e)
+	return q
 }
 
 // admitQueries checks the pins, spaces and engines of specs against the cluster.
@@ -147,7 +115,13 @@ func (s *Server) putQuery(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	answer := s.describe(s.awaitOutcome(r.Context(), spec.Name), s.roster())
+	outcome := s.awaitOutcome(r.Context(), spec.Name)
+	var next *catalog.Deployment
+	if outcome.Realised() {
+		next = outcome.Live().Current
+	}
+	answer := s.priced(outcome)
+	answer.Warnings = e.Live().Current.Discards(spec, next)
 	if answer.Copies = written.Copies; answer.State == api.Pending {
 		return send(w, http.StatusAccepted, answer)
 	}
@@ -163,8 +137,7 @@ func (s *Server) awaitOutcome(ctx context.Context, name string) catalog.Entry {
 	for {
 		changed := s.Changed.Next()
 		e := s.Catalog.Entry(name)
-		refused := len(e.Reasons()) > 0 && e.Stored.Obstacle.Cause == catalog.Submit
-		if refused || e.Removed() || (e.Realised() && !e.Moving()) {
+		if e.Blocked(catalog.Submit) || e.Removed() || (e.Realised() && !e.Moving()) {
 			s.spread(ctx, e)
 			return e
 		}

@@ -21,13 +21,14 @@ func (s *Server) status() api.Status {
 		Queries:   map[api.QueryState]int{api.Placed: 0, api.Pending: 0, api.Degraded: 0},
 		Hosts:     []api.Hosted{},
 		Decisions: s.Catalog.History("", statusDecisions), Warnings: s.Warnings(), CatchingUp: !s.Readiness.IsReady(),
+		Cost: s.Control.Prices().Total(),
 	}
 	status.Spaces, _ = s.Catalog.Spaces()
 	for _, m := range r {
 		status.Members[nodeStates[m.State]]++
 	}
 	for _, e := range s.Catalog.Entries() {
-		if state, _ := state(e, r, s.Catalog); state != api.Removed {
+		if state, _ := r.State(e, s.Catalog); state != api.Removed {
 			status.Queries[state]++
 		}
 	}
@@ -51,7 +52,7 @@ func (s *Server) health(w http.ResponseWriter, _ *http.Request) error {
 func (s *Server) scrape(w http.ResponseWriter, r *http.Request) error {
 	s.Metrics.Handler(func() metrics.State {
 		card := s.Host.Card()
-		state := metrics.State{Status: s.status(), Cost: s.cost(), Overloaded: card.Overloaded, Engine: api.EngineState(card.Engine)}
+		state := metrics.State{Status: s.status(), Overloaded: card.Overloaded, Engine: api.EngineState(card.Engine)}
 		state.Coordinators = coordinators(s.Catalog.Engines(), s.Name)
 		for name := range s.Catalog.Moving() {
 			if wait := s.Catalog.Entry(name).Wait(); wait != nil {

@@ -84,7 +84,6 @@ func (m *Metrics) StoreFailed() { m.storeErrors.Inc() }
 // State is what the gauges show at a scrape.
 type State struct {
 	api.Status
-	Cost         float64
 	Overloaded   bool
 	Engine       api.EngineState
 	Coordinators []string
@@ -126,7 +125,7 @@ func (m *Metrics) Handler(state func() State) http.Handler {
 		}
 		m.showEngines(s)
 		m.coordinateError.Set(s.Coordinate.Error)
-		m.cost.Set(s.Cost)
+		m.cost.Set(s.Status.Cost)
 		m.warnings.Set(float64(len(s.Warnings)))
 		if m.overloaded.Set(0); s.Overloaded {
 			m.overloaded.Set(1)

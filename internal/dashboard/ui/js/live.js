@@ -4,9 +4,9 @@
 import { request } from "./api.js";
 import { selectedQuery, state, subscribe, update } from "./state.js";
 
-// Coordinates and cost drift without raising the index, so that read is kept short.
+// Coordinates and costs drift without raising an index, so the reads are kept short.
 const NODES_WAIT_S = 2;
-const QUERIES_WAIT_S = 25;
+const QUERIES_WAIT_S = 5;
 // A busy cluster would otherwise be read in a tight loop.
 const PAUSE_MS = 400;
 const RETRY_MS = 2000;

@@ -5,7 +5,7 @@ import { state } from "../state.js";
 import { dot, empty, more, name, tag } from "../widgets.js";
 
 const MAX_ROWS = 100;
-const TONES = { place: "good", move: "warn", rollback: "bad", wait: "bad", supersede: "bad" };
+const TONES = { place: "good", move: "warn", rollback: "bad", wait: "bad", supersede: "bad", lose: "bad", degrade: "bad", recover: "good" };
 
 export function renderDecisions() {
   const decisions = state.decisions.filter((d) => !byId("only-selected").checked || d.query === state.query);
@@ -17,18 +17,18 @@ export function renderDecisions() {
 }
 
 function entry(decision) {
-  const { at, query, epoch, by, action, reason, moved } = decision;
+  const { at, query, node, epoch, by, action, reason, moved } = decision;
   const facts = [costChange(decision), action === "move" && moved?.length > 0 && `moved ${moved.join(", ")}`].filter(Boolean);
   return h(
     "li",
-    { class: "decision", key: `${at} ${query} ${epoch} ${action}` },
+    { class: "decision", key: `${at} ${node ?? query} ${epoch} ${action}` },
     h(
       "div",
       null,
-      dot(colourOf(query)),
-      name(query),
+      !node && dot(colourOf(query)),
+      name(node ?? query),
       tag(action, own(TONES, action) ?? "plain"),
-      h("time", { class: "number", datetime: at, title: `Decided by ${by}, at epoch ${epoch}` }, clock(at)),
+      h("time", { class: "number", datetime: at, title: node ? `Seen by ${by}` : `Decided by ${by}, at epoch ${epoch}` }, clock(at)),
     ),
     h("p", null, reason),
     facts.length > 0 && h("p", { class: "muted" }, facts.map((fact, i) => [i > 0 && " · ", fact])),

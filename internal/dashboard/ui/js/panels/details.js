@@ -41,6 +41,7 @@ function queryDetails(query) {
       facts([
         ["Traffic cost", breakdown && number(breakdown.traffic)],
         ["Load cost", breakdown && number(breakdown.load)],
+        ["Share of node prices", breakdown && number(breakdown.price)],
         ["Worst delay", placement && ms(placement.delay_ms)],
         ["Plan", placement && `${query.plan.status}, by ${query.plan.solver}`],
         ["Scope", query.plan?.scope],

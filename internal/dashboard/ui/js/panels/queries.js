@@ -1,6 +1,6 @@
 import { byId, h, patch } from "../dom.js";
 import { number } from "../format.js";
-import { colourOf, placementOf, standingOf } from "../model.js";
+import { colourOf, standingOf } from "../model.js";
 import { selectQuery, state } from "../state.js";
 import { dot, empty, listbox, more, name, options, tag } from "../widgets.js";
 
@@ -27,13 +27,12 @@ export function renderQueries() {
 
 function row(query, props) {
   const [word, tone] = standingOf(query);
-  const placement = placementOf(query);
   return h(
     "li",
     { class: "row", style: { "--colour": colourOf(query.name) }, ...props },
     dot(),
     name(query.name),
     word !== "placed" && tag(word, tone),
-    h("span", { class: "number muted", title: "Cost" }, placement ? number(placement.cost) : "–"),
+    h("span", { class: "number muted", title: "Cost" }, query.plan ? number(query.plan.cost) : "–"),
   );
 }

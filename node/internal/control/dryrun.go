@@ -1,0 +1,144 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/api"
+	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/peer"
+	"github.com/settle/settle/query"
+)
+
+// Trial says how to make a dry run. A zero field takes the agent's own setting.
+type Trial struct {
+	TimeLimit time.Duration
+	Region    int
+	Solver    allocate.Solver
+}
+
+// pending is what the earlier queries of a dry run would have changed.
+type pending struct {
+	// taken is the room that they would take on each node, less what they would free.
+	taken   map[string]query.Usage
+	tenants map[string]int
+	entries map[string]catalog.Entry
+}
+
+// DryRun plans specs as submitting them in that order would, and changes nothing.
+func (c *Controller) DryRun(ctx context.Context, specs []query.Query, trial Trial) (api.DryRun, error) {
+	run := api.DryRun{Changes: []api.Change{}}
+	earlier := pending{map[string]query.Usage{}, map[string]int{}, map[string]catalog.Entry{}}
+	deadline := time.Now().Add(trial.TimeLimit)
+	var s *study
+	var deployments []*catalog.Deployment
+	for i, spec := range specs {
+		e := c.Catalog.Entry(spec.Name)
+		old := e.Live().Current
+		if e.Stored, e.Digest = e.Live(), catalog.Digest(&spec); old != nil && old.Digest == e.Digest {
+			same := *old
+			same.Plan = *c.Prices().Plan(e)
+			deployments = append(deployments, &same)
+			continue
+		}
+		s = c.newStudy(spec).following(s, earlier)
+		if s.request.Region, s.solver = trial.Region, cmp.Or(trial.Solver, s.solver); trial.Region != 0 {
+			s.request.MaxNodes = 0
+		}
+		if trial.TimeLimit > 0 {
+			s.solveTime = max(time.Millisecond, time.Until(deadline)/time.Duration(len(specs)-i))
+		}
+		p, err := s.propose(ctx, job{entry: e, need: need{cause: catalog.Submit, spec: spec}})
+		if err != nil {
+			return api.DryRun{}, err
+		}
+		deployments = append(deployments, p.next)
+		run.Changes = append(run.Changes, catalog.Changes(spec.Name, old.Placed(), p.next.Placed())...)
+		run.Stages = append(run.Stages, p.describeStages(old)...)
+		run.Warnings = append(run.Warnings, old.Discards(spec, p.next)...)
+		earlier.add(e, p.next)
+	}
+	run.Plan = c.combine(deployments, earlier)
+	return run, nil
+}
+
+func (p pending) add(e catalog.Entry, next *catalog.Deployment) {
+	for sign, d := range map[int]*catalog.Deployment{-1: e.Live().Current, 1: next} {
+		for _, node := range d.Hosts() {
+			p.taken[node] = p.taken[node].Plus(float64(sign), claims(d, node).Sum())
+			p.tenants[node] += sign
+		}
+	}
+	p.entries[e.Name] = catalog.Entry{Name: e.Name, Spec: &next.Spec, Stored: catalog.Placement{Current: next}}
+}
+
+// following returns s as it would be after the earlier queries. It keeps what the last
+// study has heard from nodes that neither query runs on, which would answer the same.
+func (s *study) following(last *study, earlier pending) *study {
+	s.pending = earlier
+	if slices.ContainsFunc(s.request.Queries[0].Operators, func(op query.Operator) bool { return op.Signature != "" }) {
+		maps.Copy(s.providers, earlier.entries)
+	}
+	if last != nil && len(last.asked) <= maxSurveyed/2 {
+		own := slices.Concat(s.hosts(), last.hosts())
+		s.asked = slices.DeleteFunc(last.asked, func(node string) bool { return slices.Contains(own, node) })
+		s.replies, s.rtts = last.replies, last.rtts
+		maps.DeleteFunc(s.replies, func(node string, _ peer.SurveyReply) bool { return slices.Contains(own, node) })
+	}
+	return s
+}
+
+// describeStages lists the steps of a move from old, if it takes more than one.
+func (p proposal) describeStages(old *catalog.Deployment) (stages []api.Stage) {
+	if len(p.stages) == 0 {
+		return nil
+	}
+	name := p.next.Spec.Name
+	for _, next := range slices.Concat(p.stages, []*catalog.Deployment{p.next}) {
+		stages = append(stages, api.Stage{Query: name, Cost: next.Plan.Cost, Changes: catalog.Changes(name, old.Placed(), next.Placed())})
+		old = next
+	}
+	return stages
+}
+
+// combine returns the plans of single queries as one, at the cost that they have once all run.
+func (c *Controller) combine(deployments []*catalog.Deployment, all pending) query.Plan {
+	if len(deployments) == 1 {
+		return deployments[0].Plan
+	}
+	sum := query.Plan{
+		Status: query.Feasible, Scope: query.ScopeRegion, Solver: deployments[0].Plan.Solver,
+		Notes: []string{"the queries are planned one after another, as a submit places them"},
+	}
+	r, demands := c.roster(), map[string]query.Usage{}
+	for _, d := range deployments {
+		plan := d.Plan
+		sum.Queries, sum.Region, sum.Notes = append(sum.Queries, plan.Queries...), append(sum.Region, plan.Region...), append(sum.Notes, plan.Notes...)
+		sum.Breakdown.Traffic += plan.Breakdown.Traffic
+		sum.Breakdown.Load += plan.Breakdown.Load
+		sum.Seconds += plan.Seconds
+		for _, node := range d.Hosts() {
+			m, _ := r.Get(node)
+			sum.Breakdown.Price += m.Card.Price / float64(max(1, c.Catalog.Tenants(node)+all.tenants[node]))
+			demands[node] = demands[node].Plus(1, claims(d, node).Sum())
+		}
+	}
+	for _, node := range slices.Sorted(maps.Keys(demands)) {
+		m, _ := r.Get(node)
+		use := query.NodeUse{Name: node, Demand: demands[node].Peak(), Utilisation: query.Resources{}}
+		for resource, amount := range use.Demand {
+			if capacity := m.Card.Capacity[resource]; capacity > 0 {
+				use.Utilisation[resource] = amount / capacity
+			}
+		}
+		sum.Nodes = append(sum.Nodes, use)
+	}
+	slices.Sort(sum.Region)
+	slices.Sort(sum.Notes)
+	sum.Cost, sum.Region, sum.Notes = sum.Breakdown.Total(), slices.Compact(sum.Region), slices.Compact(sum.Notes)
+	return sum
+}

@@ -1,0 +1,63 @@
+package roster
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/settle/settle/api"
+	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/query"
+)
+
+// State says how much of a query runs, and why not all.
+func (r Roster) State(e catalog.Entry, c *catalog.Catalog) (api.QueryState, []string) {
+	if e.Removed() {
+		return api.Removed, nil
+	}
+	faults := r.Faults(e, c)
+	reasons := slices.Concat(e.Reasons(), faults)
+	switch {
+	case !e.Realised() && r.Owner(e) == "":
+		return api.Pending, append(reasons, "no node can place it, since the disks of all that are alive are failing")
+	case !e.Realised() && len(reasons) == 0:
+		return api.Pending, []string{"its owner, " + r.Owner(e) + ", has not placed it yet"}
+	case !e.Realised():
+		return api.Pending, reasons
+	case len(faults) > 0 || e.Blocked(catalog.Refusal):
+		return api.Degraded, reasons
+	}
+	return api.Placed, reasons
+}
+
+// Faults says why a query's deployment runs only in part, if it does.
+func (r Roster) Faults(e catalog.Entry, c *catalog.Catalog) (faults []string) {
+	d := e.Live().Current
+	hosts := d.Hosts()
+	for _, node := range hosts {
+		switch m, _ := r.Get(node); {
+		case r.Dead(node):
+			faults = append(faults, lostOn(d, node, "dead"))
+		case c.Lacks(node, d.Engine()):
+			faults = append(faults, lostOn(d, node, "without "+d.Engine()))
+		case m.Card.Engine == string(api.EngineSilent) && d.Engine() == "":
+			faults = append(faults, fmt.Sprintf("the engine on node %s has gone silent; start it, or drain the node", node))
+		}
+	}
+	if _, trouble := e.Confirmed(); trouble != "" {
+		faults = append(faults, fmt.Sprintf("the coordinator of %s says: %s", d.Engine(), trouble))
+	}
+	if slices.ContainsFunc(hosts, r.Dead) && !r.Majority(len(r.Living())) && d.Spec.OnPartition != query.Replace {
+		faults = append(faults, fmt.Sprintf(
+			"nothing is replaced while this side sees %d of %d nodes; forget the nodes that are gone for good, or set on_partition: replace", len(r.Living()), len(r)))
+	}
+	return faults
+}
+
+func lostOn(d *catalog.Deployment, node, state string) string {
+	for _, op := range d.Spec.Operators {
+		if op.Node == node {
+			return fmt.Sprintf("node %s is %s, and operator %s is pinned to it", node, state, op.Name)
+		}
+	}
+	return fmt.Sprintf("node %s is %s, and holds a share", node, state)
+}
