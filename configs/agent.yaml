@@ -44,7 +44,7 @@ load_source: host               # or `reported`: only what PUT /v1/load says
 min_gain: 0.1                   # an optional move must save this part of the cost,
 gain_window: 30s                # for this long,
 cool_down: 2m                   # this long after the query's last move,
-max_moves: 4                    # with fewer than this many under way
+max_moves: 4                    # with fewer than this many under way at its nodes
 move_cost: 0.1                  # charged for each node that a share newly starts on
 move_cost_per_gb: 1             # and for the state that it carries
 prepare_timeout: 30s            # a move whose targets are not ready by then is undone

@@ -83,7 +83,7 @@ type Tuning struct {
 	GainWindow time.Duration
 	// CoolDown is the least time between a query's move and its next optional one.
 	CoolDown time.Duration
-	// MaxMoves limits the optional moves under way in the cluster.
+	// MaxMoves limits the moves under way into a node, and those out of it that can wait.
 	MaxMoves int
 	// PrepareTimeout is how long a move waits for its targets before it is undone.
 	PrepareTimeout time.Duration

@@ -170,6 +170,57 @@ func TestMovesThatCanWaitTakeTurns(t *testing.T) {
 	})
 }
 
+func TestDrainGoesAsFastAsItsMovesEnd(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.add("a")
+		for i := range 60 {
+			s.place(parse("{name: q%d, operators: [{name: w, demand: {cpu: 0.01}}]}", i))
+		}
+		s.net.SetRTT(func(string, string) time.Duration { return ms(2) })
+		s.add("b")
+		time.Sleep(5 * time.Second)
+		must(s.client("a").Drain(s.ctx, "a"))
+		s.within(time.Second, "a is empty", func() bool { return len(s.assignments("a")) == 0 })
+	})
+}
+
+func TestStuckMovesHoldUpOnlyTheirOwnNodes(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(map[string]float64{"a": 0, "b": 10, "y": 100, "z": 110}, func(n *simNode) { n.Tuning.MaxMoves = 1 })
+		s.place(pipeline("q", "a", "a", "demand: {cpu: 1}"))
+		s.place(pipeline("far", "z", "z", "demand: {cpu: 1}"))
+		must(s.client("b").Assignments(s.ctx, api.Confirming())) // and confirms nothing
+		must(s.client("a").Drain(s.ctx, "a"))
+		s.reaches(api.Prepare)
+		must(s.client("a").Drain(s.ctx, "z"))
+		s.settlesOn(5*time.Second, "far", "work", "y")
+	})
+}
+
+func TestOverloadSpreadsSlowTransfersOverIdleNodes(t *testing.T) {
+	const queries = 22
+	simulate(t, 1, func(s *sim) {
+		s.line(map[string]float64{"a": 0, "b": 10, "c": 20, "d": 30, "e": 40, "f": 50})
+		for i := range queries {
+			s.place(pipeline(fmt.Sprint("q", i), "a", "a", "state: 1GB, demand: {cpu: 0.1}"))
+		}
+		engines := s.attachEngines()
+		engines.hold(api.Switch)
+		s.load("a", 1)
+		time.Sleep(10 * time.Second)
+		for _, node := range s.names[1:] {
+			if n := len(s.assignments(node)); n != DefaultTuning().MaxMoves {
+				s.Errorf("%d transfers go into %s", n, node)
+			}
+		}
+		if waits := s.decisions("", api.ActionWait); waits > 0 {
+			s.Errorf("a queue is reported as an overload with no cure\n%s", s.describe())
+		}
+		engines.hold("")
+		s.within(3*time.Second, "a holds only its pins", func() bool { return len(s.assignments("a")) == 2*queries })
+	})
+}
+
 func TestMoveThatDoesNotFitAtOnceGoesInStages(t *testing.T) {
 	label := func(values ...string) option {
 		return func(n *simNode) {

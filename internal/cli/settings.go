@@ -91,7 +91,7 @@ func addTuning(f *pflag.FlagSet, t *node.Tuning) {
 	f.Var(value(&t.MinGain, "PART", aboveZero(parsePart, math.SmallestNonzeroFloat32)), "min-gain", "the part of its query's cost that an optional move must save")
 	f.Var(value(&t.GainWindow, "TIME", pause), "gain-window", "how long that gain must last first")
 	f.Var(value(&t.CoolDown, "TIME", pause), "cool-down", "the least time from a query's move to its next optional one")
-	f.Var(value(&t.MaxMoves, "N", parseCount), "max-moves", "the most optional moves under way in the cluster")
+	f.Var(value(&t.MaxMoves, "N", parseCount), "max-moves", "the most moves under way into a node, and the most optional ones out of it")
 	f.Var(value(&t.PrepareTimeout, "TIME", parseLimit), "prepare-timeout", "how long a move waits for its targets before it is undone")
 	f.Var(value(&t.MoveCost, "COST", cost), "move-cost", "the cost of starting a share on a new node")
 	f.Var(value(&t.MoveCostPerGB, "COST", cost), "move-cost-per-gb", "the cost of moving 1 GB of state")

@@ -20,6 +20,10 @@ func Plan(plan query.Plan) string {
 // DryRun shows a plan, and then what it would move.
 func DryRun(run api.DryRun) string {
 	var p page
+	if len(run.Queries) == 1 { // the cost that its status would show
+		run.Queries = slices.Clone(run.Queries)
+		run.Queries[0].Cost = run.Cost
+	}
 	p.plan(run.Plan)
 	p.gap()
 	switch {

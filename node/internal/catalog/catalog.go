@@ -65,6 +65,7 @@ type Catalog struct {
 	paused  bool
 
 	nodeEvents map[string][]api.Decision
+	movesEnded int
 }
 
 // New returns an empty catalog.
@@ -155,6 +156,8 @@ func update[V any](c *Catalog, name string, r ledger.Record, set func(*Entry, V)
 		c.entries[name] = after
 		if delete(c.moving, name); after.Moving() {
 			c.moving[name] = true
+		} else if before.Moving() {
+			c.movesEnded++
 		}
 		c.recount(before, after)
 		affected = c.reindex(before, after)

@@ -96,6 +96,11 @@ func (p Placement) Gainers() []string {
 	return surplus(p.Current, p.Previous, func(is, was float64) bool { return is > was+ShareNoise })
 }
 
+// Losers returns the nodes whose share of an operator shrinks in it.
+func (p Placement) Losers() []string {
+	return surplus(p.Previous, p.Current, func(was, is float64) bool { return was > is+ShareNoise })
+}
+
 // StopsAnything reports whether the move under way takes an operator off a node.
 func (p Placement) StopsAnything() bool {
 	return len(surplus(p.Previous, p.Current, func(_, is float64) bool { return is == 0 })) > 0

@@ -62,7 +62,6 @@ type Controller struct {
 	stale    *signal.Queue // queries to look at, or everything
 	planning chan struct{} // holds a token for each plan in progress
 	swept    chan struct{} // wakes the witness
-	turns    turns
 	damper   *damping.Damper
 
 	mu    sync.Mutex
@@ -70,8 +69,9 @@ type Controller struct {
 	// learnt holds the stamp of the penalties that the damper has of each query.
 	learnt map[string]time.Time
 	// reviewing is set during a review, and restUntil spaces them.
-	reviewing bool
-	restUntil time.Time
+	reviewing  bool
+	restUntil  time.Time
+	movesEnded int // as many as have woken a queued task
 
 	layout layout // only Run uses it
 }
@@ -83,7 +83,7 @@ const everything = ""
 func New(cfg Config) *Controller {
 	return &Controller{
 		Config: cfg, stale: signal.NewQueue(), planning: make(chan struct{}, maxPlanning), swept: make(chan struct{}, 1),
-		tasks: map[string]*task{}, turns: turns{given: map[string]time.Time{}}, learnt: map[string]time.Time{},
+		tasks: map[string]*task{}, learnt: map[string]time.Time{},
 		damper: damping.New(damping.Settings{MinGain: cfg.MinGain, GainWindow: cfg.GainWindow, CoolDown: cfg.CoolDown, Retry: cfg.PrepareTimeout}),
 	}
 }
@@ -201,6 +201,9 @@ func (c *Controller) retries() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var names []string
+	ended := c.Catalog.MovesEnded()
+	c.wakeQueued(ended - c.movesEnded)
+	c.movesEnded = ended
 	now := time.Now()
 	for name, t := range c.tasks {
 		if t.retryDue(now) {

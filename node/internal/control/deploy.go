@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -25,22 +26,45 @@ var (
 	errUnchanged = errors.New("the best plan is the one that runs")
 )
 
-// deploy reserves room for a proposal at each of its hosts, and then publishes it.
+// deploy reserves room for a proposal, or for its first stage, and then publishes that.
 func (c *Controller) deploy(ctx context.Context, j job, pr proposal) error {
+	p, d, err := c.decision(j, pr)
+	if err != nil {
+		return err
+	}
+	requests := c.reservations(j, p, pr.inPlace)
+	hosts := slices.Collect(maps.Keys(requests))
+	if err = c.reserve(ctx, j.task, hosts, func(node string) peer.ReserveRequest { return requests[node] }); err == nil {
+		err = c.decide(ctx, j.entry, p, d)
+	}
+	if err != nil {
+		ctx, cancel := context.WithTimeout(ctx, callTime)
+		defer cancel()
+		// A reservation that this does not reach runs out by itself.
+		peer.Release.CallAll(ctx, c.gossip, hosts, func(node string) grants.Reservation { return requests[node].Reservation })
+		return err
+	}
+	if p.Previous != nil {
+		c.Metrics.Moved(string(j.need.cause))
+	}
+	return nil
+}
+
+// decision returns the placement that starts on a proposal, and its entry in the history.
+func (c *Controller) decision(j job, pr proposal) (p catalog.Placement, d api.Decision, err error) {
 	e, old, next := j.entry, j.entry.Stored.Current, pr.next
-	reason := j.need.reason
-	var goal *catalog.Goal
+	d = api.Decision{Action: api.ActionPlace, Reason: j.need.reason, CostBefore: pr.costBefore}
 	if len(pr.stages) > 0 {
 		// The need outlasts the stage, and its next job takes up the goal.
-		goal = &catalog.Goal{Cause: j.need.cause, Digest: e.Digest, Placed: next.Placed()}
+		p.Goal = &catalog.Goal{Cause: j.need.cause, Digest: e.Digest, Placed: next.Placed()}
+		d.Reason += fmt.Sprintf("; a stage that makes room for a placement at a cost of %.5g", next.Plan.Cost)
 		first := *pr.stages[0]
 		first.Epoch, next = next.Epoch, &first
-		reason += fmt.Sprintf("; a stage that makes room for a placement at a cost of %.5g", pr.next.Plan.Cost)
 	} else if j.need.cause == catalog.Submit {
-		reason = strings.Join(slices.Insert(old.Discards(next.Spec, next), 0, reason), "; ")
+		d.Reason = strings.Join(slices.Insert(old.Discards(next.Spec, next), 0, d.Reason), "; ")
 	}
-	p := catalog.Placement{Current: next, Epoch: next.Epoch, History: e.Stored.History, Goal: goal}
-	d := api.Decision{Action: api.ActionPlace, Reason: reason, CostBefore: pr.costBefore, CostAfter: next.Plan.Cost}
+	p.Current, p.Epoch, p.History, d.CostAfter = next, next.Epoch, e.Stored.History, next.Plan.Cost
+
 	changes := catalog.Changes(e.Name, old.Placed(), next.Placed())
 	switch {
 	case isMove(old, next):
@@ -49,42 +73,43 @@ func (c *Controller) deploy(ctx context.Context, j job, pr proposal) error {
 		d.Action = api.ActionMove // which the shared operator's keeper has carried out
 	case j.need.cause == catalog.Profile:
 		d.Action = api.ActionCorrect
-	case j.need.cause == catalog.Overload || j.need.cause == catalog.Refusal:
-		return errUnchanged // the alarm is out of date
-	}
-	if o := e.Stored.Obstacle; o != nil && o.Cause == catalog.Submit && j.need.cause != catalog.Submit {
-		p.Obstacle = o
-	}
-	var gainers []string
-	if p.Previous != nil {
-		gainers = p.Gainers()
+	case j.need.cause == catalog.Overload || j.need.cause == catalog.Refusal || j.need.cause == catalog.Gain:
+		return p, d, errUnchanged // the reason is out of date
 	}
 	if d.Action == api.ActionMove {
 		for _, change := range changes {
 			d.Moved = append(d.Moved, change.Operator)
 		}
 	}
-	p.Penalties = c.penalties(e, j.need.event(p.Previous != nil && goal == nil))
+	if o := e.Stored.Obstacle; o != nil && o.Cause == catalog.Submit && j.need.cause != catalog.Submit {
+		p.Obstacle = o
+	}
+	p.Penalties = c.penalties(e, j.need.event(p.Previous != nil && p.Goal == nil))
+	return p, d, nil
+}
 
-	reservation := grants.Reservation{Query: e.Name, Owner: c.Name, Epoch: next.Epoch}
-	hosts := slices.DeleteFunc(next.Hosts(), func(node string) bool { return !c.roster().Alive(node) && !slices.Contains(gainers, node) })
-	err := c.reserve(ctx, j.task, hosts, func(node string) peer.ReserveRequest {
-		return peer.ReserveRequest{Reservation: reservation, Claims: claims(next, node), InPlace: pr.inPlace}
-	})
-	if err == nil {
-		err = c.decide(ctx, e, p, d)
-	}
-	if err != nil {
-		ctx, cancel := context.WithTimeout(ctx, callTime)
-		defer cancel()
-		// A reservation that this does not reach runs out by itself.
-		peer.Release.CallAll(ctx, c.gossip, hosts, func(string) grants.Reservation { return reservation })
-		return err
-	}
+// reservations returns what to ask of each node before p is published.
+func (c *Controller) reservations(j job, p catalog.Placement, inPlace bool) map[string]peer.ReserveRequest {
+	var gainers, losers []string
 	if p.Previous != nil {
-		c.Metrics.Moved(string(j.need.cause))
+		gainers = p.Gainers()
 	}
-	return nil
+	if canWait(j.need.cause) {
+		losers = p.Losers()
+	}
+	requests, r := map[string]peer.ReserveRequest{}, c.roster()
+	for _, node := range slices.Concat(p.Current.Hosts(), losers) {
+		req := peer.ReserveRequest{Claims: claims(p.Current, node), InPlace: inPlace, Reservation: grants.Reservation{
+			Query: j.entry.Name, Owner: c.Name, Epoch: p.Epoch, Arrives: slices.Contains(gainers, node), Leaves: slices.Contains(losers, node),
+		}}
+		if throttled(j.need.cause) {
+			req.MaxMoves = c.MaxMoves
+		}
+		if r.Alive(node) || req.Reservation.Arrives {
+			requests[node] = req
+		}
+	}
+	return requests
 }
 
 // silence is how long a node that did not answer gets no new work. By then gossip
@@ -109,6 +134,9 @@ func (c *Controller) reserve(ctx context.Context, t *task, hosts []string, reque
 		err = fmt.Errorf("%w: node %s: %w", errRefused, node, failure)
 	}
 	for node, refusal := range replies {
+		if refusal == peer.Busy {
+			return errQueued
+		}
 		if refusal != "" {
 			err = fmt.Errorf("%w: node %s %s", errRefused, node, refusal)
 		}

@@ -66,6 +66,10 @@ func (c *Controller) work(ctx context.Context, j job) {
 	if j.need.cause == catalog.Gain {
 		c.reviewing = false
 	}
+	// Only now have the hosts heard that a move is over, so a task that its end woke may have come too early.
+	if j.need.cause == moving && !c.Catalog.Entry(j.entry.Name).Moving() {
+		c.wakeQueued(1)
+	}
 	c.stale.Add(j.entry.Name)
 }
 

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/settle/settle/api"
@@ -30,8 +31,8 @@ func (c *Controller) replan(ctx context.Context, j job) (err error) {
 	if j.need.cause == catalog.Submit && current != nil && current.Digest == e.Digest {
 		return c.relabel(ctx, e)
 	}
-	if j.need.cause == catalog.Drain && len(c.Catalog.Moving()) >= c.MaxMoves {
-		return errLater // or every query in the queue would plan once a second, in vain
+	if c.queuesToLeave(j.need) {
+		return errQueued
 	}
 	if err := c.checkWaits(ctx, j); err != nil {
 		return err
@@ -48,11 +49,6 @@ func (c *Controller) replan(ctx context.Context, j job) (err error) {
 		var p proposal
 		if p, err = s.propose(ctx, j); err != nil {
 			return c.noteObstacle(ctx, j, err)
-		}
-		if j.need.cause == catalog.Drain {
-			if err := c.takeTurn(ctx, e.Name); err != nil {
-				return err
-			}
 		}
 		switch err = c.deploy(ctx, j, p); {
 		case errors.Is(err, ledger.ErrTooLarge):
@@ -92,7 +88,15 @@ func (s *study) propose(ctx context.Context, j job) (p proposal, err error) {
 	if j.need.cause != catalog.Submit || s.mustAvoidBarred(j) {
 		s.barred = s.damper.Barred(time.Now())
 	}
-	if p, err = s.cure(ctx, j); isNoPlacement(err) && len(s.barred) > 0 && !s.mustAvoidBarred(j) {
+	// Another node is better than a queue, and a queue better than a barred node.
+	if throttled(j.need.cause) {
+		s.maxArrivals = s.MaxMoves
+	}
+	if p, err = s.cure(ctx, j); isNoPlacement(err) && slices.ContainsFunc(s.asked, s.congested) {
+		s.maxArrivals = 0
+		p, err = s.cure(ctx, j)
+	}
+	if isNoPlacement(err) && len(s.barred) > 0 && !s.mustAvoidBarred(j) {
 		s.barred = nil
 		return s.cure(ctx, j)
 	}

@@ -143,9 +143,6 @@ func (s *study) improve(ctx context.Context, j job, region *optimize.Region, now
 
 func (s *study) moveForGain(ctx context.Context, j job, p proposal) error {
 	j.task.reviewAt = time.Now().Add(jitter(s.GainWindow / 2))
-	if err := s.takeTurn(ctx, j.entry.Name); err != nil {
-		return err
-	}
 	j.need.reason = s.benefit(p)
 	return s.deploy(ctx, j, p)
 }

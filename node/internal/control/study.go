@@ -36,6 +36,8 @@ type study struct {
 	optional bool
 	// barred holds the nodes that get no work back yet.
 	barred map[string]bool
+	// maxArrivals, if set, closes the nodes that have that many slow moves into them.
+	maxArrivals int
 	// wary, if above 1, is how many times its declared CPU work needs on a new node.
 	wary float64
 	// only, if set, is the one host that work has to leave, whatever ails the others.

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"math"
@@ -35,6 +36,8 @@ type task struct {
 type backoff struct {
 	failures        int
 	failedAt, until time.Time
+	// queuedAt is set while the attempts wait for other moves to end.
+	queuedAt time.Time
 }
 
 const (
@@ -80,6 +83,10 @@ func (t *task) finish(cause catalog.Cause, err error) {
 	switch {
 	case err == nil && cause == moving:
 		delete(t.backoffs, cause)
+	case errors.Is(err, errQueued):
+		// The end of a move cuts the wait short, so these tries only look for another target.
+		queuedAt := cmp.Or(b.queuedAt, now)
+		t.backoffs[cause] = backoff{failedAt: now, queuedAt: queuedAt, until: now.Add(min(maxBackoff, max(tick/2, now.Sub(queuedAt)/4)))}
 	case errors.Is(err, errLater):
 		t.backoffs[cause] = backoff{failedAt: now, until: now.Add(tick / 2)}
 	default:

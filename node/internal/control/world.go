@@ -150,14 +150,20 @@ func (s *study) node(m gossip.Member, l leeway) optimize.Node {
 		keepsOnly(state.Closed)
 	case time.Now().Before(s.shunned[m.Name]):
 		keepsOnly("it did not answer in time")
+	case s.congested(m.Name):
+		keepsOnly("it " + peer.Busy)
 	case s.barred[m.Name]:
 		keepsOnly("it has lately failed the work that it had")
 	}
-	if n.Admission == optimize.RunningOnly && l != growing && (state.Closed != "" || s.barred[m.Name] || !s.pins(m.Name)) {
+	if n.Admission == optimize.RunningOnly && l != growing && (state.Closed != "" || s.barred[m.Name] || s.congested(m.Name) || !s.pins(m.Name)) {
 		n.Room = smaller(n.Room, state.Held)
 	}
 	n.Room = larger(n.Room.Plus(-1, s.withheld[m.Name]), nil)
 	return n
+}
+
+func (s *study) congested(node string) bool {
+	return s.maxArrivals > 0 && s.replies[node].SlowArrivals >= s.maxArrivals
 }
 
 // troubledHosts counts the hosts that are dead, or want work of the queries to leave.

@@ -4,6 +4,7 @@ package grants
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -49,6 +50,8 @@ type Reservation struct {
 	Query, Owner string
 	// Epoch is the one that the placement will have.
 	Epoch uint64
+	// Arrives and Leaves say that its move brings work to the node, and takes work from it.
+	Arrives, Leaves bool
 }
 
 // reservationLife frees what an owner reserved before it crashed.
@@ -77,6 +80,9 @@ func NewTable(granted map[string]Claims) *Table {
 
 // Granted returns the grants by query, which the caller must not change.
 func (t *Table) Granted() map[string]Claims { return t.granted }
+
+// Reservations returns those that stand.
+func (t *Table) Reservations() iter.Seq[Reservation] { return maps.Keys(t.reserved) }
 
 // Total returns all that is granted or reserved.
 func (t *Table) Total() query.Usage { return t.all.sum() }

@@ -69,7 +69,7 @@ func (h *Host) offer(queries []string) peer.SurveyReply {
 	defer h.mu.Unlock()
 	now := time.Now()
 	n, stale := h.node(now)
-	reply := peer.SurveyReply{Load: n.Load, Tenants: h.table.Tenants(queries)}
+	reply := peer.SurveyReply{Load: n.Load, Tenants: h.table.Tenants(queries), SlowArrivals: h.slowArrivals(now)}
 
 	claims, cut := grants.Claims{}, query.Resources{}
 	cuts := h.cuts(now)
@@ -129,6 +129,9 @@ func (h *Host) reserve(ctx context.Context, _ string, req peer.ReserveRequest) (
 	free := n.Free()
 	if req.InPlace {
 		free = grants.Limit(n)
+	}
+	if h.atMoveLimit(req) {
+		return peer.Busy, nil
 	}
 	if err := h.table.Reserve(req.Reservation, req.Claims, free, now); err != nil {
 		return err.Error(), nil

@@ -30,7 +30,7 @@ const (
 	// ForgetEngine answers why the host will not, or nothing.
 	ForgetEngine Method[Empty, string] = "forget-engine"
 	Alert        Method[Alarm, Empty]  = "alert"
-	// Turn asks for leave to start an optional move of the named query.
+	// Turn is how an owner of the first release asks for leave to start an optional move.
 	Turn Method[string, bool] = "turn"
 )
 
@@ -97,6 +97,8 @@ type SurveyReply struct {
 	NoEngine bool
 	// Unmeasured says that Load may include these queries' own use.
 	Unmeasured bool
+	// SlowArrivals counts the moves into the node that have been under way for a while.
+	SlowArrivals int
 	// RTTMs follows the request's Peers, with [Unknown] and [Unreachable].
 	RTTMs []float32
 }
@@ -135,7 +137,13 @@ type ReserveRequest struct {
 	Claims      grants.Claims
 	// InPlace marks running work that has grown, which may use the headroom.
 	InPlace bool
+	// MaxMoves, if set, has the host answer [Busy] where it has that many moves under way
+	// in a direction that the reservation names.
+	MaxMoves int
 }
+
+// Busy is the refusal of a host that has too many moves under way.
+const Busy = "has too many moves under way"
 
 // DeliverRequest hands a node a query's registers ahead of gossip.
 type DeliverRequest struct {
