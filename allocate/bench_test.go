@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/settle/settle/allocate"
-	"github.com/settle/settle/internal/alloctest"
+	"github.com/settle/settle/allocate/internal/alloctest"
 )
 
 func benchmark(b *testing.B, p *allocate.Problem, work int64) (s allocate.Solution) {

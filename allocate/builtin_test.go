@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/settle/settle/allocate"
-	"github.com/settle/settle/internal/alloctest"
+	"github.com/settle/settle/allocate/internal/alloctest"
 )
 
 // everyRule is a query that uses the whole model, as an agent might meet it.

@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/settle/settle/allocate"
-	"github.com/settle/settle/internal/alloctest"
+	"github.com/settle/settle/allocate/internal/alloctest"
 )
 
 func TestCompleteNamesTheBrokenRule(t *testing.T) {

@@ -3,7 +3,7 @@ package allocate
 import (
 	"slices"
 
-	"github.com/settle/settle/internal/pool"
+	"github.com/settle/settle/allocate/internal/pool"
 )
 
 // consolidate looks for plans on fewer nodes, and for a fresh arrangement of the

@@ -3,7 +3,7 @@ package allocate
 import (
 	"slices"
 
-	"github.com/settle/settle/internal/pool"
+	"github.com/settle/settle/allocate/internal/pool"
 )
 
 // extract reads the result off the program; its shares only if that places every

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/settle/settle/internal/pool"
-	"github.com/settle/settle/internal/prover"
+	"github.com/settle/settle/allocate/internal/homogeneous"
+	"github.com/settle/settle/allocate/internal/pool"
 )
 
 // farmGap is the relative gap at which a farm counts as solved. Prices dwarf
@@ -19,7 +19,7 @@ const farmGap = 1e-8
 // its bound holds but its placements may cost more.
 type farm struct {
 	*Problem
-	abstract prover.Problem
+	abstract homogeneous.Problem
 	// servers lists the identical nodes. Any others hold only pins.
 	servers []int
 	// unit holds each operator's index in abstract; those pinned to a node are one.
@@ -35,14 +35,14 @@ const outside = -1
 
 // asFarm returns p as a farm, or nil if it is none or too large.
 func (p *Problem) asFarm() *farm {
-	if len(p.Apart) > 0 || len(p.Operators) > 2*prover.MaxOperators {
+	if len(p.Apart) > 0 || len(p.Operators) > 2*homogeneous.MaxOperators {
 		return nil
 	}
 	f := &farm{Problem: p, pins: map[int]int{}, servers: filter(upTo(len(p.Nodes)), p.takesWork)}
 	if !f.uniform() {
 		return nil
 	}
-	f.abstract = prover.Problem{Price: p.Nodes[f.servers[0]].Price, Servers: len(f.servers)}
+	f.abstract = homogeneous.Problem{Price: p.Nodes[f.servers[0]].Price, Servers: len(f.servers)}
 	for i := range p.Operators {
 		if !f.add(&p.Operators[i]) {
 			return nil
@@ -92,7 +92,7 @@ func (f *farm) link(s Stream) bool {
 		a, b = b, a
 	}
 	if f.unit[a] != outside {
-		f.abstract.Links = append(f.abstract.Links, prover.Link{A: f.unit[a], B: f.unit[b], Weight: s.Weight * f.rtt(f.servers[0], f.servers[1])})
+		f.abstract.Links = append(f.abstract.Links, homogeneous.Link{A: f.unit[a], B: f.unit[b], Weight: s.Weight * f.rtt(f.servers[0], f.servers[1])})
 		return true
 	}
 	from, to := f.Operators[a].Fixed[0].Node, f.servers
@@ -126,7 +126,7 @@ func (f *farm) add(op *Operator) bool {
 		f.offset += op.hostingCost(first, 1)
 	}
 	if unit == len(f.abstract.Operators) {
-		f.abstract.Operators = append(f.abstract.Operators, prover.Operator{
+		f.abstract.Operators = append(f.abstract.Operators, homogeneous.Operator{
 			Size: make([]float64, len(op.Demand)), Whole: op.mostNodes() == 1, Pinned: op.fixed(),
 		})
 	}
@@ -146,7 +146,7 @@ func (f *farm) add(op *Operator) bool {
 // between turns, until it has the optimum or ctx or the work ends. It tells found
 // of each better placement and bound of each better bound. A bound of +Inf says
 // that no placement exists. It makes these calls, and opts.Renew, one at a time.
-func (f *farm) prove(ctx context.Context, opts prover.Options, cost func() float64, found func([][]Share), bound func(float64)) {
+func (f *farm) prove(ctx context.Context, opts homogeneous.Options, cost func() float64, found func([][]Share), bound func(float64)) {
 	judge := &farmJudge{farm: f, best: cost() - f.offset, proven: math.Inf(-1), found: found, bound: bound}
 	if renew := opts.Renew; renew != nil {
 		opts.Renew = func() int64 {
@@ -157,7 +157,7 @@ func (f *farm) prove(ctx context.Context, opts prover.Options, cost func() float
 			return work
 		}
 	}
-	prover.Solve(ctx, &f.abstract, judge, opts)
+	homogeneous.Solve(ctx, &f.abstract, judge, opts)
 }
 
 // farmJudge keeps the prover's score, in its costs, which lack the offset.
@@ -179,7 +179,7 @@ func (j *farmJudge) Cutoff() float64 {
 	return j.best - farmGap*max(1, j.best+j.offset)
 }
 
-func (j *farmJudge) Found(p prover.Placement) {
+func (j *farmJudge) Found(p homogeneous.Placement) {
 	shares := j.shares(p)
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -199,7 +199,7 @@ func (j *farmJudge) Bound(bound float64) {
 }
 
 // shares gives the servers of a placement their nodes.
-func (f *farm) shares(p prover.Placement) [][]Share {
+func (f *farm) shares(p homogeneous.Placement) [][]Share {
 	spare := slices.DeleteFunc(slices.Clone(f.servers), func(n int) bool { _, pinned := f.pins[n]; return pinned })
 	shares := make([][]Share, len(f.Operators))
 	for i, unit := range f.unit {

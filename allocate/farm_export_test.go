@@ -5,7 +5,7 @@ import (
 	"math"
 	"runtime"
 
-	"github.com/settle/settle/internal/prover"
+	"github.com/settle/settle/allocate/internal/homogeneous"
 )
 
 // ProveFarm runs the prover alone. It returns the cost of each placement that it
@@ -15,7 +15,7 @@ func ProveFarm(p *Problem, work int64) (costs []float64, bound float64, isFarm b
 	if f == nil {
 		return nil, 0, false
 	}
-	opts := prover.Options{Work: work}
+	opts := homogeneous.Options{Work: work}
 	if work == 0 {
 		opts.Threads = runtime.GOMAXPROCS(0)
 	}

@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"github.com/settle/settle/allocate"
-	"github.com/settle/settle/internal/alloctest"
+	"github.com/settle/settle/allocate/internal/alloctest"
 )
 
-// The tests of internal/highs hold these proofs against the plain model too.
+// The tests of internal/highs/search hold these proofs against the plain model too.
 func TestFarmsAreProvenAndAgreeWithEnumeration(t *testing.T) {
 	farms := 0
 	for seed := range uint64(alloctest.Seeds(400)) {

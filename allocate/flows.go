@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/transport"
+	"github.com/settle/settle/allocate/internal/lp"
 )
 
 // crumb is the remainder that is rounding error, not a flow.
@@ -22,7 +22,7 @@ func (p *Problem) route(stream Stream, from, to []Share) []Flow {
 	case p.equidistant(from, to):
 		flows = localFlows(from, to)
 	default:
-		moves, _ := transport.Solve(fractions(from), fractions(to), func(a, b int) float64 {
+		moves, _ := lp.Transport(fractions(from), fractions(to), func(a, b int) float64 {
 			return p.rtt(from[a].Node, to[b].Node)
 		})
 		for _, move := range moves {

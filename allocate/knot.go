@@ -4,8 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/transport"
-	"github.com/settle/settle/internal/simplex"
+	"github.com/settle/settle/allocate/internal/lp"
 )
 
 // mostKnotLanes keeps the exact weave of a cycle to about a millisecond.
@@ -55,7 +54,7 @@ func (g *keyGroup) weaveExactly() bool {
 	for b, block := range g.blocks {
 		supply[b] = block.fraction()
 	}
-	moves, ok := transport.Solve(supply, amounts, func(b, j int) float64 {
+	moves, ok := lp.Transport(supply, amounts, func(b, j int) float64 {
 		return sum(upTo(len(g.members)), func(k int) float64 { return g.upheaval(b, k, lanes[j][k]) })
 	})
 	if ok {
@@ -93,7 +92,7 @@ func (g *keyGroup) cheapestMix(lanes [][]int) (used [][]int, amounts []float64) 
 	for _, nodes := range lanes {
 		dearest = max(dearest, g.laneCost(nodes))
 	}
-	var program simplex.Program
+	var program lp.Program
 	whole := program.AddRow(-1, unplacedPenalty)
 	rows := make(map[[2]int]int)
 	for k, i := range g.members {
@@ -103,9 +102,9 @@ func (g *keyGroup) cheapestMix(lanes [][]int) (used [][]int, amounts []float64) 
 	}
 	columns := make([]int, len(lanes))
 	for j, nodes := range lanes {
-		entries := []simplex.Entry{{Row: whole, Value: -1}}
+		entries := []lp.Entry{{Row: whole, Value: -1}}
 		for k, n := range nodes {
-			entries = append(entries, simplex.Entry{Row: rows[[2]int{k, n}], Value: 1})
+			entries = append(entries, lp.Entry{Row: rows[[2]int{k, n}], Value: 1})
 		}
 		columns[j] = program.AddColumn(g.laneCost(nodes)/dearest, entries...)
 	}

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/settle/settle/internal/simplex"
+	"github.com/settle/settle/allocate/internal/lp"
 )
 
 const (
@@ -46,7 +46,7 @@ type master struct {
 	pools   []lanePool // by block
 	// result collects the bound and the value.
 	result  mix
-	entries []simplex.Entry
+	entries []lp.Entry
 }
 
 // lanePool holds a block's rows and columns.
@@ -149,7 +149,7 @@ func (m *master) addLane(k int, pick []int) {
 	if math.IsInf(cost, 1) {
 		return
 	}
-	m.entries = append(m.entries[:0], simplex.Entry{Row: pool.row, Value: -1})
+	m.entries = append(m.entries[:0], lp.Entry{Row: pool.row, Value: -1})
 	for v, i := range b.operators {
 		if m.held[i] == nil {
 			m.addDemand(b.vertices[v].Nodes[pick[v]], m.Operators[i].Demand)
@@ -157,7 +157,7 @@ func (m *master) addLane(k int, pick []int) {
 	}
 	for _, l := range pool.limits {
 		if pick[l.vertex] == l.position {
-			m.entries = append(m.entries, simplex.Entry{Row: l.row, Value: 1})
+			m.entries = append(m.entries, lp.Entry{Row: l.row, Value: 1})
 		}
 	}
 	pool.lanes, pool.columns = append(pool.lanes, slices.Clone(pick)), append(pool.columns, m.program.AddColumn(cost, m.entries...))
@@ -175,9 +175,9 @@ func (m *master) addDemand(node int, demand []float64) {
 			*row, m.touched = m.program.AddRow(1, math.Inf(1)), append(m.touched, node*len(m.Dimensions)+d)
 			m.budget.spend(100 + 3*m.program.Rows())
 		}
-		k := slices.IndexFunc(m.entries, func(e simplex.Entry) bool { return e.Row == *row })
+		k := slices.IndexFunc(m.entries, func(e lp.Entry) bool { return e.Row == *row })
 		if k < 0 {
-			k, m.entries = len(m.entries), append(m.entries, simplex.Entry{Row: *row})
+			k, m.entries = len(m.entries), append(m.entries, lp.Entry{Row: *row})
 		}
 		m.entries[k].Value += amount / m.room[node][d]
 	}

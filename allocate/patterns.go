@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/settle/settle/internal/simplex"
+	"github.com/settle/settle/allocate/internal/lp"
 )
 
 // mostPatternItems keeps the bound from problems on which it would never finish.
@@ -27,7 +27,7 @@ func (s *search) boundByPatterns(effort int64) {
 type knapsack struct {
 	*search
 	items, nodes []int
-	cover        simplex.Program // a row for each item
+	cover        lp.Program // a row for each item
 	// bins is the bound so far, and done is set when it can rise no more.
 	bins int
 	done bool
@@ -90,10 +90,10 @@ func (k *knapsack) generate() {
 
 // add makes the chosen pattern a column.
 func (k *knapsack) add() {
-	entries := make([]simplex.Entry, len(k.chosen))
+	entries := make([]lp.Entry, len(k.chosen))
 	for j, i := range k.chosen {
 		row, _ := slices.BinarySearch(k.items, i)
-		entries[j] = simplex.Entry{Row: row, Value: -1}
+		entries[j] = lp.Entry{Row: row, Value: -1}
 	}
 	k.cover.AddColumn(1, entries...)
 	k.added++

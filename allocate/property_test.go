@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/settle/settle/allocate"
-	"github.com/settle/settle/internal/alloctest"
+	"github.com/settle/settle/allocate/internal/alloctest"
 )
 
 // inHalves returns the cost of the cheapest plan whose shares are all 1 or 1/2,

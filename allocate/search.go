@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/settle/settle/allocate/internal/lane"
-	"github.com/settle/settle/internal/simplex"
+	"github.com/settle/settle/allocate/internal/lp"
 	"github.com/settle/settle/query"
 )
 
@@ -49,7 +49,7 @@ type search struct {
 	scarcest int
 	bulk     []float64
 
-	program  simplex.Program
+	program  lp.Program
 	vertexOf []int // by operator, in the block being built
 }
 

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/transport"
+	"github.com/settle/settle/allocate/internal/lp"
 )
 
 // skein holds strands that one member cannot tell apart: its neighbours are on the
@@ -30,7 +30,7 @@ func (g *keyGroup) thread(k int) bool {
 			}
 		}
 	}
-	moves, ok := transport.Solve(supply, fractions(held), func(a, b int) float64 {
+	moves, ok := lp.Transport(supply, fractions(held), func(a, b int) float64 {
 		return costs[a][b]/dearest + g.upheaval(g.strands[skeins[a].strands[0]].block, k, held[b].Node)
 	})
 	if !ok {

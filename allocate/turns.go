@@ -5,7 +5,7 @@ import (
 	"math"
 	"runtime"
 
-	"github.com/settle/settle/internal/prover"
+	"github.com/settle/settle/allocate/internal/homogeneous"
 )
 
 const (
@@ -40,7 +40,7 @@ func (s *search) improveFarm(ctx context.Context, f *farm, unlimited bool) {
 	if len(s.Streams) == 0 || len(s.Operators) > quickFarm {
 		turn = min(turn, shortProof)
 	}
-	opts := prover.Options{Work: turn/microsecond + 1}
+	opts := homogeneous.Options{Work: turn/microsecond + 1}
 	if unlimited {
 		opts.Threads = runtime.GOMAXPROCS(0)
 	}

@@ -6,7 +6,7 @@ baseline_if_needed  := $(shell echo BenchmarkSpeed | grep -Eq '$(firstword $(sub
 .PHONY: bench-allocation
 bench-allocation: highs $(baseline_if_needed) ## Measure the solvers against their targets, and against each other
 	SETTLE_BINARY=$(abspath settle) SETTLE_BASELINE=$(abspath $(ALLOCATION_BASELINE)) \
-		$(GO) test ./internal/allocbench -run '^$$' -bench '$(ALLOCATION_BENCH)' -benchtime 1x -timeout 1h
+		$(GO) test ./allocate/internal/allocbench -run '^$$' -bench '$(ALLOCATION_BENCH)' -benchtime 1x -timeout 1h
 
 $(ALLOCATION_BASELINE): | highs
 	@test -d "$(SETTLE_BENCH_DIR)/cases" || { echo "set SETTLE_BENCH_DIR to the folder that holds cases/ and tools/"; exit 1; }

@@ -16,8 +16,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/settle/settle/allocate/highs"
 	"github.com/settle/settle/api"
-	"github.com/settle/settle/internal/highs"
 )
 
 // TestMain puts this binary on the PATH as settle.

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/allocate/highs"
 	"github.com/settle/settle/api"
-	"github.com/settle/settle/internal/highs"
 	"github.com/settle/settle/internal/render"
 	"github.com/settle/settle/optimize"
 	"github.com/settle/settle/query"

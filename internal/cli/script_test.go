@@ -18,7 +18,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/settle/settle/internal/highs"
+	"github.com/settle/settle/allocate/highs"
 )
 
 // TestScripts runs the commands as a user does. Beside testscript's own, a script has:

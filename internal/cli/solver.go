@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/settle/settle/allocate"
-	"github.com/settle/settle/internal/highs"
+	"github.com/settle/settle/allocate/highs"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/settle/settle/internal/highs"
+	"github.com/settle/settle/allocate/highs"
 	"github.com/settle/settle/internal/render"
 )
 

@@ -1,0 +1,147 @@
+// Package model states an allocation problem as a mixed-integer program, and
+// reads shares back from the program's solutions.
+package model
+
+import (
+	"slices"
+
+	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/allocate/internal/highs/linear"
+)
+
+// none stands for a column, or an operator, that is not there.
+const none = -1
+
+// Model is a program whose optimum is that of a problem, or a bound on it.
+type Model struct {
+	linear.Program
+	p    *allocate.Problem
+	bins []bin
+	// share holds the column of each operator in each bin, or none.
+	share [][]int
+	// shareColumns is their number; they come first.
+	shareColumns int
+	// tight strengthens rows in ways that speed up a proof but lose no placement.
+	tight bool
+	// sites holds the bins of each site that has any.
+	sites [][]int
+	// flows holds each stream's column from one of sites to another, or none. It is
+	// nil for a stream that is priced through its shares.
+	flows [][][]int
+}
+
+// bin is where the program puts shares: one node, or some nodes of a pool.
+type bin struct {
+	// nodes holds the node, or all those of the pool.
+	nodes []int
+	// leader is the whole operator that a pool's node is in use with, or none.
+	leader int
+	// merged marks the bin for all of a pool's nodes that hold no whole operator.
+	merged bool
+	// open is the column that counts its nodes in use.
+	open int
+}
+
+// Plain returns the textbook model, with a bin for every node.
+func Plain(p *allocate.Problem) *Model {
+	m := &Model{p: p}
+	for n := range p.Nodes {
+		m.bins = append(m.bins, bin{nodes: []int{n}, leader: none})
+	}
+	m.build(nil)
+	return m
+}
+
+// build adds all columns and rows. rank orders the whole operators, as leaders.
+func (m *Model) build(rank []int) {
+	m.addShares(rank)
+	m.shareColumns = len(m.Cost)
+	for b := range m.bins {
+		m.addCapacity(b)
+	}
+	for i := range m.p.Operators {
+		m.addPieces(i)
+	}
+	for k := range m.p.Apart {
+		m.addApart(k)
+	}
+	m.sites = m.binsBySite()
+	m.flows = make([][][]int, len(m.p.Streams))
+	for k := range m.p.Streams {
+		m.addStream(k)
+	}
+}
+
+// node returns the index of a node that stands for all those of bin b.
+func (m *Model) node(b int) int { return m.bins[b].nodes[0] }
+
+// Relaxed reports whether p's models give only a bound on its cost: they choose
+// the flows of a shuffle that is split at both ends, and of a cycle of streams
+// with one key, which slots may be unable to follow.
+func Relaxed(p *allocate.Problem) bool {
+	return HasBilinear(p) || alignedCycle(p)
+}
+
+// HasBilinear reports whether any stream of p is [Bilinear].
+func HasBilinear(p *allocate.Problem) bool {
+	return slices.ContainsFunc(p.Streams, func(s allocate.Stream) bool { return Bilinear(p, s) })
+}
+
+// MostlyPacking reports whether the hard part is to choose and fill nodes.
+func (m *Model) MostlyPacking() bool { return len(m.p.Streams) == 0 }
+
+// Bilinear reports whether s costs the product of two unknown fractions.
+func Bilinear(p *allocate.Problem, s allocate.Stream) bool {
+	return s.Routing == allocate.Shuffle && splits(&p.Operators[s.From]) && splits(&p.Operators[s.To])
+}
+
+func alignedCycle(p *allocate.Problem) bool {
+	spread := func(i int) bool { return splits(&p.Operators[i]) || len(p.Operators[i].Fixed) > 1 }
+	parts := newPartition(len(p.Operators))
+	for _, s := range p.Streams {
+		if s.Routing != allocate.Aligned || !spread(s.From) || !spread(s.To) {
+			continue
+		}
+		// The slots of a fixed operator may be given, which binds as a cycle does.
+		if len(p.Operators[s.From].Fixed) > 0 || len(p.Operators[s.To].Fixed) > 0 || !parts.join(s.From, s.To) {
+			return true
+		}
+	}
+	return false
+}
+
+// splits reports whether the solver may spread op over several nodes.
+func splits(op *allocate.Operator) bool {
+	return len(op.Fixed) == 0 && op.Split && op.MaxNodes != 1 && len(op.Candidates) != 1
+}
+
+// Whole reports whether the solver has to choose one node for op.
+func Whole(op *allocate.Operator) bool { return len(op.Fixed) == 0 && !splits(op) }
+
+// partition is a union-find forest.
+type partition []int
+
+func newPartition(n int) partition {
+	p := make(partition, n)
+	for i := range p {
+		p[i] = i
+	}
+	return p
+}
+
+func (p partition) root(i int) int {
+	for p[i] != i {
+		p[i] = p[p[i]]
+		i = p[i]
+	}
+	return i
+}
+
+// join reports whether a and b were apart.
+func (p partition) join(a, b int) bool {
+	a, b = p.root(a), p.root(b)
+	p[a] = b
+	return a != b
+}
+
+func term(column int, value float64) linear.Term { return linear.Term{Column: column, Value: value} }

@@ -1,0 +1,75 @@
+// Package search finds and proves optimal allocations, with HiGHS in this process.
+package search
+
+import (
+	"context"
+
+	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/allocate/internal/highs/capi"
+	"github.com/settle/settle/allocate/internal/highs/model"
+)
+
+// Method is a way to solve a problem's linear part.
+type Method int
+
+// The methods. All reach the same optimum.
+const (
+	Auto     Method = iota // whichever is faster for the class of problem
+	Tree                   // our branch-and-bound, over HiGHS's LPs of the pooled model
+	MIP                    // HiGHS's branch-and-cut, on the pooled model
+	PlainMIP               // the same on the textbook model, as a reference
+)
+
+// Searcher solves problems.
+type Searcher struct {
+	API    *capi.API
+	Method Method
+	// Threads is the number of cores that it may use; 0 means 1.
+	Threads int
+}
+
+// Run improves the record until it is proven, nothing more can be tried, or ctx ends.
+func (s Searcher) Run(ctx context.Context, r *Record) error {
+	optimum, err := s.solveLinear(ctx, r)
+	if err != nil || r.Closed() || !model.HasBilinear(r.p) {
+		return err
+	}
+	return s.untangle(ctx, r, optimum)
+}
+
+// solveLinear solves the record's model, and returns the shares of the model's best
+// solution below the cut-off, or nil.
+func (s Searcher) solveLinear(ctx context.Context, r *Record) ([][]allocate.Share, error) {
+	if s.Method == PlainMIP {
+		return s.branchAndCut(ctx, r, model.Plain(r.p))
+	}
+	m := model.Pooled(r.p, r.Cost())
+	if s.Method == MIP || s.Method == Auto && m.MostlyPacking() {
+		return s.branchAndCut(ctx, r, m)
+	}
+	best, err := s.branchAndBound(ctx, r, m)
+	if s.Method == Auto && err == nil && ctx.Err() == nil && !r.Closed() && !model.Relaxed(r.p) {
+		// The tree gave a node up to rounding errors, which presolving may avoid.
+		return s.branchAndCut(ctx, r, m)
+	}
+	return best, err
+}
+
+func (s Searcher) branchAndCut(ctx context.Context, r *Record, m *model.Model) (best [][]allocate.Share, err error) {
+	bound, err := s.API.SolveMIP(&m.Program, capi.MIP{
+		Gap:    gap,
+		Cutoff: r.Cutoff(),
+		Found: func(x []float64) {
+			best = m.Shares(x)
+			r.Offer(best)
+		},
+		Continue: func(bound float64) bool {
+			r.Prove(bound)
+			return ctx.Err() == nil && !r.Closed()
+		},
+	})
+	if err == nil {
+		r.Prove(bound)
+	}
+	return best, err
+}

@@ -1,0 +1,178 @@
+package homogeneous
+
+import (
+	"math"
+	"slices"
+)
+
+// block stands for the servers that hold the whole operators in, and none of out.
+// It treats the other whole operators as free, until that matters and it is split.
+type block struct {
+	in, out mask
+	*certificate
+	// heat is the number of quick rounds in which it will still be priced.
+	heat int
+}
+
+// filler finds the best content of one server, by mixing lanes: sets of operators
+// that each hold the same fraction of the server.
+type filler struct {
+	cutter
+	// mix has a row for each dimension, and one that makes the lanes add up to 1.
+	mix   *simplex
+	lanes []set
+	store []entry
+	sizes []float64
+	// content holds the fractions of the last optimum.
+	content []float64
+}
+
+func newFiller(g *graph) *filler {
+	f := &filler{cutter: cutter{graph: g}, mix: newSimplex(g.dims + 1), sizes: make([]float64, g.dims), content: make([]float64, g.n)}
+	for d := range g.dims {
+		f.mix.add(0, entry{d, 1})
+	}
+	return f
+}
+
+// takeSteps returns the work since the last call.
+func (f *filler) takeSteps() int {
+	steps := f.steps + f.mix.steps
+	f.steps, f.mix.steps = 0, 0
+	return steps
+}
+
+// quickFloor bounds the block's boundary less its worth, from its certificate alone.
+func (f *filler) quickFloor(b *block, worth []float64) float64 {
+	f.steps += f.n
+	return f.floor(b.certificate, worth, b.in, b.out) - totalRent(b.certificate)
+}
+
+func totalRent(c *certificate) float64 {
+	sum := 0.0
+	for _, rent := range c.rent {
+		sum += rent
+	}
+	return sum * (1 + slack)
+}
+
+// fill returns a bound on the block's boundary less its worth. If that is below
+// enough, it reports true and content attains it, as nearly as rounding allows.
+func (f *filler) fill(b *block, owner *node, worth []float64, enough float64) (bound float64, filled bool) {
+	if bound = f.quickFloor(b, worth); bound >= enough {
+		return bound, false
+	}
+	if b.owner != owner {
+		b.certificate = f.copyCertificate(b.certificate, owner)
+		f.steps += f.n + len(f.edges)
+	}
+	for round := range 20 * (f.dims + 1) { // The limit ends cycling.
+		lane, exact := f.minimise(b.certificate, worth, b.in, b.out, enough+totalRent(b.certificate))
+		if bound = max(bound, f.quickFloor(b, worth)); !exact || bound >= enough {
+			return bound, false
+		}
+		if round == 0 {
+			f.startMix(b, worth)
+		}
+		if !f.addLane(lane, worth) && round > 0 || !f.mix.solve() || f.mix.objective() <= bound+optimality {
+			break
+		}
+		for d := range f.dims {
+			f.setRent(b.certificate, d, max(0, -f.mix.dual[d]))
+		}
+	}
+	f.keepMix(b)
+	return bound, true
+}
+
+// startMix begins from the whole operators alone, and the block's last lanes.
+func (f *filler) startMix(b *block, worth []float64) {
+	f.mix.truncate(f.dims)
+	f.lanes, f.store = f.lanes[:0], f.store[:0]
+	f.addLane(set{b.in}, worth)
+	for d, size := range f.sizes {
+		f.mix.rhs[d], f.mix.basis[d] = max(1, size), d
+	}
+	f.mix.rhs[f.dims], f.mix.basis[f.dims] = 1, f.dims
+	f.mix.refactor()
+	for _, lane := range b.lanes {
+		lane[0] = lane[0]&^b.out | b.in
+		f.addLane(lane, worth)
+	}
+}
+
+// addLane reports whether the lane is new.
+func (f *filler) addLane(lane set, worth []float64) bool {
+	if slices.Contains(f.lanes, lane) {
+		return false
+	}
+	cost := f.boundary(lane)
+	for i := range lane.all() {
+		cost -= worth[i]
+		f.steps += 8
+	}
+	f.load(f.sizes, lane)
+	start := len(f.store)
+	for d, size := range f.sizes {
+		f.store = append(f.store, entry{d, size})
+	}
+	f.store = append(f.store, entry{f.dims, 1})
+	f.lanes = append(f.lanes, lane)
+	f.mix.add(cost, f.store[start:]...)
+	return true
+}
+
+// keepMix sets content, and the block's lanes, from the mix.
+func (f *filler) keepMix(b *block) {
+	clear(f.content)
+	b.lanes = b.lanes[:0]
+	for k, column := range f.mix.basis {
+		if part := f.mix.value[k]; column >= f.dims && part > trickle {
+			lane := f.lanes[column-f.dims]
+			b.lanes = append(b.lanes, lane)
+			for i := range lane.all() {
+				f.content[i] += part
+			}
+		}
+	}
+}
+
+// mostSplit returns the whole operator that content gains most by splitting, or -1.
+func (f *filler) mostSplit(b *block) int {
+	worst, largest := -1, 0.0
+	for i := range (below(f.whole) &^ b.in &^ b.out).all() {
+		part := min(f.content[i], 1-f.content[i])
+		if score := part * (f.degree[i] + trickle); part > slack && score > largest {
+			worst, largest = i, score
+		}
+	}
+	return worst
+}
+
+// pattern returns content as a column of the master program.
+func (f *filler) pattern() *column {
+	c := &column{cost: f.price}
+	count := 0
+	for i, x := range f.content {
+		if x > 1-slack {
+			f.content[i] = 1
+		}
+		if x > 0 {
+			count++
+		}
+	}
+	c.entries = make([]entry, 0, count+2)
+	for i, x := range f.content {
+		if x > slack || x > 0 && i >= f.whole {
+			c.entries = append(c.entries, entry{i, x})
+			if i < f.whole {
+				c.whole |= bit(i)
+			}
+		}
+	}
+	c.entries = append(c.entries, entry{f.atLeastRow(), 1}, entry{f.atMostRow(), 1})
+	for _, e := range f.edges {
+		c.cost += e.half * math.Abs(f.content[e.a]-f.content[e.b])
+	}
+	return c
+}
