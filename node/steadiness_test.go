@@ -119,7 +119,7 @@ func TestRecurringTroubleMakesFewMoves(t *testing.T) {
 
 func TestFigureTrouble(t *testing.T) {
 	figure(t)
-	const firstSeed = 0 // the rule was tuned on those below
+	const firstSeed = 100 // the rule was tuned on those below
 	for trouble := range recurringTroubles {
 		t.Run(strings.ReplaceAll(trouble, " ", "_"), func(t *testing.T) {
 			var moves []int

@@ -96,6 +96,8 @@ func (c *Controller) reservations(j job, p catalog.Placement, inPlace bool) map[
 	}
 	if canWait(j.need.cause) {
 		losers = p.Losers()
+	} else if p.Goal == nil {
+		losers = slices.DeleteFunc(p.Losers(), func(node string) bool { return j.need.saturated[node].IsZero() })
 	}
 	requests, r := map[string]peer.ReserveRequest{}, c.roster()
 	for _, node := range slices.Concat(p.Current.Hosts(), losers) {
@@ -103,7 +105,7 @@ func (c *Controller) reservations(j job, p catalog.Placement, inPlace bool) map[
 			Query: j.entry.Name, Owner: c.Name, Epoch: p.Epoch, Arrives: slices.Contains(gainers, node), Leaves: slices.Contains(losers, node),
 		}}
 		if throttled(j.need.cause) {
-			req.MaxMoves = c.MaxMoves
+			req.MaxMoves, req.Evicted = c.MaxMoves, req.Reservation.Leaves && j.need.cause == catalog.Overload
 		}
 		if r.Alive(node) || req.Reservation.Arrives {
 			requests[node] = req

@@ -8,6 +8,7 @@ import (
 
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/grants"
 	"github.com/settle/settle/node/internal/ledger"
 	"github.com/settle/settle/optimize"
 	"github.com/settle/settle/query"
@@ -47,7 +48,9 @@ func (c *Controller) replan(ctx context.Context, j job) (err error) {
 			s.solveTime /= haste
 		}
 		var p proposal
-		if p, err = s.propose(ctx, j); err != nil {
+		if p, err = s.propose(ctx, j); j.need.cause == catalog.Overload && !s.askedToLeave(j.need.nodes) {
+			return errUnchanged
+		} else if err != nil {
 			return c.noteObstacle(ctx, j, err)
 		}
 		switch err = c.deploy(ctx, j, p); {
@@ -73,6 +76,14 @@ func sleep(ctx context.Context, d time.Duration) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// askedToLeave reports whether an alarm still holds, since other work may have made room.
+func (s *study) askedToLeave(nodes []string) bool {
+	return slices.ContainsFunc(nodes, func(node string) bool {
+		reply, answered := s.replies[node]
+		return !answered || grants.Fits(nil, reply.Held, reply.Room) != nil
+	})
 }
 
 // propose meets a need as well as it can, and with the least disturbance.

@@ -3,6 +3,7 @@ package grants
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -64,7 +65,7 @@ func TestAdmitKeepsWhatDoesNotGrow(t *testing.T) {
 
 func TestShed(t *testing.T) {
 	tenant := func(name string, held, movable float64, stuck bool) Tenant {
-		return Tenant{name, query.Resources{query.CPU: held}, query.Resources{query.CPU: movable}, stuck}
+		return Tenant{name, query.Resources{query.CPU: held}, query.Resources{query.CPU: movable}, stuck, false}
 	}
 	tenants := []Tenant{tenant("small", 1, 1, false), tenant("large", 3, 3, false), tenant("pinned", 2, 0, false)}
 	for name, c := range map[string]struct {
@@ -79,6 +80,28 @@ func TestShed(t *testing.T) {
 	} {
 		if got := fmt.Sprint(Shed(c.tenants, query.Resources{query.CPU: c.excess})); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestSaturatedNodeShedsHalfOfItsTenantsAtMost(t *testing.T) {
+	one := query.Resources{query.CPU: 1}
+	for name, c := range map[string]struct{ staying, leaving, stuck, want int }{
+		"one alone":                     {1, 0, 0, 1},
+		"three":                         {3, 0, 0, 1},
+		"four":                          {4, 0, 0, 2},
+		"one of four is leaving":        {3, 1, 0, 1},
+		"the stuck keep trying":         {1, 0, 2, 3},
+		"but not once enough have left": {0, 1, 2, 0},
+	} {
+		var tenants []Tenant
+		cuts := map[string]query.Resources{}
+		for i := range c.staying + c.stuck {
+			tenants = append(tenants, Tenant{Query: fmt.Sprint(i), Held: one, Movable: one, Stuck: i >= c.staying})
+			cuts[fmt.Sprint(i)] = one
+		}
+		if Ration(append(tenants, slices.Repeat([]Tenant{{Leaving: true}}, c.leaving)...), cuts); len(cuts) != c.want {
+			t.Errorf("%s: %d are asked to leave, want %d", name, len(cuts), c.want)
 		}
 	}
 }

@@ -41,6 +41,8 @@ type Tenant struct {
 	Held, Movable query.Resources
 	// Stuck says that its owner has found it nowhere to go, or has not acted.
 	Stuck bool
+	// Leaving says that a move under way takes some of it away.
+	Leaving bool
 }
 
 // Shed chooses who gives up the excess, and how much each. It asks as few tenants
@@ -79,4 +81,33 @@ func Shed(tenants []Tenant, excess query.Resources) map[string]query.Resources {
 		}
 	}
 	return cuts
+}
+
+// Ration drops cuts, so that no more than half of the tenants that can leave do so at
+// once. It is for a saturated node, where what each really uses is unknown: if all left,
+// they would only saturate the next.
+func Ration(tenants []Tenant, cuts map[string]query.Resources) {
+	var able, leaving int
+	for _, t := range tenants {
+		if t.Leaving {
+			leaving++
+		}
+		if t.Leaving || t.canMove() {
+			able++
+		}
+	}
+	left := max(1, able/2) - leaving
+	full := left <= 0
+	for _, t := range slices.SortedFunc(slices.Values(tenants), func(a, b Tenant) int { return cmp.Compare(a.Query, b.Query) }) {
+		if cuts[t.Query] == nil || !t.canMove() || (t.Stuck && !full) || t.Leaving {
+			continue
+		}
+		if left--; left < 0 {
+			delete(cuts, t.Query)
+		}
+	}
+}
+
+func (t Tenant) canMove() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(t.Movable)), func(amount float64) bool { return amount > 0 })
 }

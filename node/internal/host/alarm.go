@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/settle/settle/node/internal/catalog"
@@ -48,7 +49,7 @@ func (h *Host) cuts(now time.Time) map[string]query.Resources {
 		return nil
 	}
 	var tenants []grants.Tenant
-	staying := grants.Claims{}
+	staying, flights := grants.Claims{}, h.inFlight()
 	for name := range h.table.Granted() {
 		e := h.Catalog.Entry(name)
 		p := e.Live()
@@ -59,11 +60,16 @@ func (h *Host) cuts(now time.Time) map[string]query.Resources {
 		staying.Cover(held)
 		since, asked := h.askedSince[name]
 		tenants = append(tenants, grants.Tenant{
-			Query: name, Held: held.Sum().Peak(), Movable: movable.Sum().Peak(),
+			Query: name, Held: held.Sum().Peak(), Movable: movable.Sum().Peak(), Leaving: flights[name].Leaves,
 			Stuck: e.Blocked(catalog.Overload) || (asked && now.Sub(since) > noticePeriod),
 		})
 	}
-	return grants.Shed(tenants, h.excess(staying.Sum(), now))
+	excess := h.excess(staying.Sum(), now)
+	cuts := grants.Shed(tenants, excess)
+	if slices.ContainsFunc(slices.Collect(maps.Keys(excess)), func(resource string) bool { return h.meter.Saturated(resource, now) }) {
+		grants.Ration(tenants, cuts)
+	}
+	return cuts
 }
 
 // AlarmRepeat is how often an alarm is sent while its cause lasts. Owners keep no

@@ -7,18 +7,28 @@ import (
 	"github.com/settle/settle/node/internal/peer"
 )
 
+// inFlight returns, by query, the moves that change what the node runs, with those that
+// are reserved and yet to be published. The lock is held.
+func (h *Host) inFlight() map[string]catalog.Flight {
+	flights := h.Catalog.InFlight(h.Node.Name)
+	for r := range h.table.Reservations() {
+		if r.Arrives || r.Leaves {
+			flights[r.Query] = catalog.Flight{Arrives: r.Arrives, Leaves: r.Leaves}
+		}
+	}
+	return flights
+}
+
 // atMoveLimit reports whether a reservation's move would be one too many into the node
-// or, if it can wait, out of it. The lock is held.
-func (h *Host) atMoveLimit(req peer.ReserveRequest) bool {
+// or out of it. The lock is held.
+func (h *Host) atMoveLimit(req peer.ReserveRequest, now time.Time) bool {
 	r := req.Reservation
 	if req.MaxMoves == 0 || (!r.Arrives && !r.Leaves) {
 		return false
 	}
-	flights := h.Catalog.InFlight(h.Node.Name)
-	for other := range h.table.Reservations() { // moves that are yet to be published
-		if other.Arrives || other.Leaves {
-			flights[other.Query] = catalog.Flight{Arrives: other.Arrives, Leaves: other.Leaves}
-		}
+	flights := h.inFlight()
+	if req.Evicted && !flights[r.Query].Leaves && h.cuts(now)[r.Query] == nil {
+		return true // enough others have started to leave since it was asked
 	}
 	delete(flights, r.Query)
 	var arriving, leaving int
@@ -30,7 +40,7 @@ func (h *Host) atMoveLimit(req peer.ReserveRequest) bool {
 			leaving++
 		}
 	}
-	return (r.Arrives && arriving >= req.MaxMoves) || (r.Leaves && leaving >= req.MaxMoves)
+	return (r.Arrives && arriving >= req.MaxMoves) || (r.Leaves && !req.Evicted && leaving >= req.MaxMoves)
 }
 
 // slowMove is how long a move into a node takes before others had better go elsewhere

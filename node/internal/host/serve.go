@@ -130,7 +130,7 @@ func (h *Host) reserve(ctx context.Context, _ string, req peer.ReserveRequest) (
 	if req.InPlace {
 		free = grants.Limit(n)
 	}
-	if h.atMoveLimit(req) {
+	if h.atMoveLimit(req, now) {
 		return peer.Busy, nil
 	}
 	if err := h.table.Reserve(req.Reservation, req.Claims, free, now); err != nil {

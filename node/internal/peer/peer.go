@@ -140,6 +140,9 @@ type ReserveRequest struct {
 	// MaxMoves, if set, has the host answer [Busy] where it has that many moves under way
 	// in a direction that the reservation names.
 	MaxMoves int
+	// Evicted says that the host is saturated and has asked for the move. Whether it still
+	// does then takes the place of the limit on moves that leave.
+	Evicted bool
 }
 
 // Busy is the refusal of a host that has too many moves under way.
