@@ -32,10 +32,13 @@ const (
 	// growth is what a setback multiplies a penalty by. It has to outrun the decay, or
 	// trouble that returns every half hour would be met with the same wait each time.
 	growth = 8
-	// ceiling keeps a long spell of trouble from being held against anyone for days.
+	// ceiling keeps a long spell of trouble from being held against anyone for ever.
 	ceiling = growth * growth * growth * growth
 	// halfLifeCoolDowns makes a penalty halve in an hour by default.
 	halfLifeCoolDowns = 30
+	// gainHalfLives makes that six hours for the wait for a gain. Real load comes back
+	// after hours, and the gains that matter are large enough to outweigh the penalty.
+	gainHalfLives = 6
 	// saturationWait is the wait before leaving a saturated host, for each unit of
 	// penalty. It is short, since the overload may well be that of other work.
 	saturationWait = 3 * time.Second
@@ -73,8 +76,8 @@ func (p penalty) wait(first, halfLife time.Duration, now time.Time) time.Duratio
 
 // Damper holds the penalties of a cluster. It is safe for concurrent use.
 type Damper struct {
-	settings Settings
-	halfLife time.Duration
+	settings               Settings
+	halfLife, gainHalfLife time.Duration
 
 	mu      sync.Mutex
 	nodes   map[string]penalty
@@ -92,7 +95,8 @@ type standing struct {
 
 // New returns a damper that holds nothing against anyone.
 func New(s Settings) *Damper {
-	return &Damper{settings: s, halfLife: halfLifeCoolDowns * s.CoolDown, nodes: map[string]penalty{}, queries: map[string]standing{}}
+	halfLife := halfLifeCoolDowns * s.CoolDown
+	return &Damper{settings: s, halfLife: halfLife, gainHalfLife: gainHalfLives * halfLife, nodes: map[string]penalty{}, queries: map[string]standing{}}
 }
 
 // Barred returns the nodes that are to get no work back yet.

@@ -75,7 +75,7 @@ func nearSaves(gain float64) func(string, time.Duration) float64 {
 }
 
 func TestGainHasToLastTheLongerTheSmallerItIs(t *testing.T) {
-	for gain, want := range map[float64]time.Duration{0.9: 30 * time.Second, 0.21: 30 * time.Second, 0.131: 105 * time.Second, 0.09: 0} {
+	for gain, want := range map[float64]time.Duration{0.9: 30 * time.Second, 0.21: 30 * time.Second, 0.131: 390 * time.Second, 0.09: 0} {
 		moves := scenario{gain: func(on string, _ time.Duration) float64 { return map[string]float64{"near": gain}[on] }}.run(24 * time.Hour)
 		if got := append(moves, 0)[0]; got != want || len(moves) > 1 {
 			t.Errorf("a gain of %v is taken after %v, want %v", gain, moves, want)

@@ -1,14 +1,28 @@
 package damping
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // offer is a gain that has lasted from since until seen.
 type offer struct {
 	since, seen time.Time
-	// excess is the latest gain beyond MinGain, and earned its integral over seconds.
+	// excess is the latest gain beyond MinGain, weighed, and earned its integral over seconds.
 	excess, earned float64
 	// peak is the most that earned has been.
 	peak float64
+}
+
+// weighed returns what a gain beyond MinGain counts for: its cube, within bounds. A move
+// disturbs as much whatever it saves, so the few that a penalty allows should be the large ones.
+func (s Settings) weighed(excess float64) float64 {
+	const least, most = 0.5, 3.5 // times MinGain
+	if excess >= most*s.MinGain {
+		return most * most * most * s.MinGain
+	}
+	times := max(least, math.Abs(excess)/s.MinGain)
+	return excess * times * times
 }
 
 // Interrupt ends a query's offer without a setback, since its gain cannot be watched.
@@ -29,7 +43,7 @@ func (d *Damper) Offer(query string, gain float64, movedAt, now time.Time) (wait
 	defer d.mu.Unlock()
 	q, s := d.queries[query], d.settings
 	defer func() { d.queries[query] = q }()
-	o, excess := &q.offer, gain-s.MinGain
+	o, excess := &q.offer, s.weighed(gain-s.MinGain)
 	// Without a penalty, twice the least gain earns the price of a move in one window.
 	unit := s.MinGain * s.GainWindow.Seconds()
 	switch {
@@ -45,7 +59,7 @@ func (d *Damper) Offer(query string, gain float64, movedAt, now time.Time) (wait
 	// A dip just below the least gain only uses up what was earned, or a gain that is
 	// large but noisy would never be taken.
 	if o.seen, o.excess = now, excess; o.earned < 0 || gain <= s.MinGain/2 {
-		if factor := min(ceiling, growth*o.peak/unit); factor > q.gain.level(d.halfLife, now) {
+		if factor := min(ceiling, growth*o.peak/unit); factor > q.gain.level(d.gainHalfLife, now) {
 			q.gain = penalty{factor, now}
 		}
 		*o = offer{}
@@ -54,6 +68,6 @@ func (d *Damper) Offer(query string, gain float64, movedAt, now time.Time) (wait
 	if excess <= 0 {
 		return s.GainWindow, true
 	}
-	owed := min((q.gain.level(d.halfLife, now)*unit-o.earned)/excess, d.halfLife.Seconds())
+	owed := min((q.gain.level(d.gainHalfLife, now)*unit-o.earned)/excess, d.gainHalfLife.Seconds())
 	return max(0, time.Duration(owed*float64(time.Second)), o.since.Add(s.GainWindow).Sub(now), movedAt.Add(s.CoolDown).Sub(now)), true
 }

@@ -54,7 +54,7 @@ func (d *Damper) After(query string, e Event, now time.Time) Record {
 		q.gain, q.saturation = penalty{}, penalty{}
 	}
 	if e.Moved {
-		q.gain = q.gain.raised(false, d.halfLife, now)
+		q.gain = q.gain.raised(false, d.gainHalfLife, now)
 	}
 	// All that one overload or crash sets moving is a single setback.
 	if e.Saturated {
@@ -65,7 +65,7 @@ func (d *Damper) After(query string, e Event, now time.Time) Record {
 		q.rollback = q.rollback.raised(false, d.halfLife, now)
 	}
 	r := Record{
-		Gain: q.gain.written(d.halfLife, now), Saturation: q.saturation.written(saturationHalfLife, now),
+		Gain: q.gain.written(d.gainHalfLife, now), Saturation: q.saturation.written(saturationHalfLife, now),
 		Rollback: q.rollback.written(d.halfLife, now), Nodes: map[string]Penalty{},
 	}
 	for _, node := range slices.Concat(q.failedBy, e.Failed) {
