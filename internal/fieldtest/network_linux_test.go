@@ -54,22 +54,26 @@ func (n namespace) serve(args ...string) {
 	spawn(n.t, cmd)
 }
 
-// dial connects from inside. A socket stays in the namespace where it was made.
-func (n namespace) dial(ctx context.Context, network, address string) (net.Conn, error) {
+// inside calls open in the namespace. A socket stays where it was made.
+func inside[Socket any](n namespace, open func() (Socket, error)) (none Socket, err error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	outside := must(os.Open("/proc/thread-self/ns/net"))
-	defer outside.Close()
-	inside, err := os.Open(n.path())
+	host := must(os.Open("/proc/thread-self/ns/net"))
+	defer host.Close()
+	guest, err := os.Open(n.path())
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	defer inside.Close()
-	if err := unix.Setns(int(inside.Fd()), unix.CLONE_NEWNET); err != nil {
-		return nil, err
+	defer guest.Close()
+	if err := unix.Setns(int(guest.Fd()), unix.CLONE_NEWNET); err != nil {
+		return none, err
 	}
-	defer func() { must(0, unix.Setns(int(outside.Fd()), unix.CLONE_NEWNET)) }()
-	return new(net.Dialer).DialContext(ctx, network, address)
+	defer func() { must(0, unix.Setns(int(host.Fd()), unix.CLONE_NEWNET)) }()
+	return open()
+}
+
+func (n namespace) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	return inside(n, func() (net.Conn, error) { return new(net.Dialer).DialContext(ctx, network, address) })
 }
 
 func (n namespace) httpClient() *http.Client {

@@ -1,0 +1,54 @@
+package settle.flink;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import java.util.List;
+import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.JsonNode;
+import org.junit.jupiter.api.Test;
+
+class SpecTest {
+  private final JobRecord job = Graphs.record(Graphs.chain());
+  private final Vertex source = job.vertices.get(0);
+  private final Vertex count = job.vertices.get(1);
+
+  @Test
+  void givenRatesOutrankMeasuredOnes() {
+    count.readRates.put(source.id, 7.0);
+    assertEquals(7, new Spec(job).query().at("/operators/1/inputs/0/rate").asDouble());
+    source.hints.put("rate", 9);
+    assertEquals(9, new Spec(job).query().at("/operators/1/inputs/0/rate").asDouble());
+  }
+
+  @Test
+  void partsAddUpToTheirVertex() {
+    count.cores = 6.0;
+    count.readRates.put(source.id, 700.0);
+    for (count.parallelism = 1; count.parallelism < 12; count.parallelism++) {
+      count.parts = 1;
+      do {
+        var parts =
+            new Spec(job)
+                .query().findParents("config").stream()
+                    .filter(part -> part.at("/config/vertex").asText().equals(count.id))
+                    .toList();
+        assertEquals(count.parallelism, sum(parts, "/config/subtasks"));
+        assertEquals(6, sum(parts, "/demand/cpu"), 1e-9);
+        assertEquals(700, sum(parts, "/inputs/0/rate"), 1e-9);
+      } while (Spec.splitLargest(job.vertices));
+      assertEquals(count.parallelism, count.parts);
+    }
+  }
+
+  private static double sum(List<JsonNode> parts, String field) {
+    return parts.stream().mapToDouble(part -> part.at(field).asDouble()).sum();
+  }
+
+  @Test
+  void namesAreReadableAndValid() {
+    assertEquals(
+        List.of("cars > parse", "count", "out"),
+        job.vertices.stream().map(vertex -> vertex.name).toList());
+    assertEquals("insert-into-db-t--", Spec.validName(" insert-into.db/t#\n"));
+    assertEquals("unnamed", Spec.validName(" "));
+  }
+}
