@@ -2,6 +2,7 @@ package node
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -129,6 +130,10 @@ func TestEvictedWorkAvoidsANodeThatHasJustFailedOtherWork(t *testing.T) {
 		time.Sleep(5 * time.Second)
 		s.load("a", 0.5)
 		s.within(2*time.Second, "work goes to c", func() bool { return len(s.assignments("c")) == 1 })
+		why := must(s.client("a").Explain(s.ctx, "q", "work", "b")).Operators[0].Alternatives[0].Reason
+		if !strings.Contains(why, "lately failed") {
+			s.Errorf("it is not on b since %s", why)
+		}
 		s.load("c", 1) // now only a barred node has room, which is better than none
 		s.within(2*time.Second, "work goes to b", func() bool { return len(s.assignments("b")) == 3 })
 	})

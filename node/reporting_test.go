@@ -30,6 +30,15 @@ func TestRunningVersionIsReviewedWhileAnUpdateIsPending(t *testing.T) {
 	})
 }
 
+func TestProfileThatFitsNowhereIsReported(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		s.place(pipeline("q", "a", "a", "demand: {cpu: 1}"))
+		s.every(time.Second, func() { s.profile("a", api.Measurement{ID: "q.work", Use: query.Resources{query.CPU: 9}}) })
+		s.says(time.Minute, "q", "the engine measures")
+	})
+}
+
 // journal is a log that a test can read.
 type journal struct {
 	mu   sync.Mutex

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/settle/settle/api"
 	"github.com/settle/settle/query"
 )
 
@@ -115,6 +116,21 @@ func TestRecurringTroubleMakesFewMoves(t *testing.T) {
 	for trouble := range recurringTroubles {
 		t.Run(trouble, func(t *testing.T) { endure(t, trouble, 0) })
 	}
+}
+
+func TestCoordinatorThatKeepsRefusingIsAskedEverMoreSeldom(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		s.place(s.job(pipeline("q", "a", "a", "demand: {cpu: 3}"), "a", "c"))
+		must(s.client("a").Drain(s.ctx, "a"))
+		for _, hold := range []time.Duration{25 * time.Second, 3 * time.Minute} {
+			s.answer(api.Prepare, "the savepoint failed")
+			s.settlesOn(5*time.Second, "q", "work", "a")
+			s.staysStill(hold, "q")
+		}
+		s.says(0, "q", "keep being rolled back")
+		s.answer(api.Prepare, "")
+	})
 }
 
 func TestFigureTrouble(t *testing.T) {

@@ -74,11 +74,14 @@ func (c *planCommand) live(files []string) error {
 	if err != nil {
 		return err
 	}
-	client, err := c.remote.connect(c.timeLimit)
+	client, err := c.remote.connect(c.timeLimit * time.Duration(len(queries)))
 	if err != nil {
 		return err
 	}
-	options := api.PlanOptions{TimeLimit: c.solveTime(), Solver: c.solver}
+	options := api.PlanOptions{Solver: c.solver}
+	if c.cmd.Flags().Changed("time-limit") { // else the agent takes as long as for a submit, and so finds the same
+		options.TimeLimit = c.solveTime()
+	}
 	if c.region == optimize.AllNodes {
 		options.Region = "all"
 	} else if c.region > 0 {

@@ -58,7 +58,7 @@ func (s *study) reach(ctx context.Context, j job, best query.Plan, l leeway) (pr
 			known := func(other detour) bool {
 				return len(catalog.Changes("", other.plan.Queries[0], next.plan.Queries[0])) == 0
 			}
-			if s.asked = around.asked; err == nil && (next.retreats > 0 || !(known(d) || slices.ContainsFunc(open, known))) {
+			if s.asked = around.asked; err == nil && (next.retreats > 0 || (!known(d) && !slices.ContainsFunc(open, known))) {
 				open = append(open, next)
 			}
 		}

@@ -34,6 +34,11 @@ func (c *Controller) DryRun(ctx context.Context, specs []query.Query, trial Tria
 	run := api.DryRun{Changes: []api.Change{}}
 	earlier := pending{map[string]query.Usage{}, map[string]int{}, map[string]catalog.Entry{}}
 	deadline := time.Now().Add(trial.TimeLimit)
+	if trial.TimeLimit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline)
+		defer cancel()
+	}
 	var s *study
 	var deployments []*catalog.Deployment
 	for i, spec := range specs {
@@ -50,7 +55,8 @@ func (c *Controller) DryRun(ctx context.Context, specs []query.Query, trial Tria
 			s.request.MaxNodes = 0
 		}
 		if trial.TimeLimit > 0 {
-			s.solveTime = max(time.Millisecond, time.Until(deadline)/time.Duration(len(specs)-i))
+			s.solveTime = time.Until(deadline) / time.Duration(len(specs)-i)
+			s.solveTime = max(time.Millisecond, s.solveTime-s.solveTime/haste) // leaving some for its stages
 		}
 		p, err := s.propose(ctx, job{entry: e, need: need{cause: catalog.Submit, spec: spec}})
 		if err != nil {

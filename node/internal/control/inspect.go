@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"time"
 
 	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/query"
@@ -13,6 +14,7 @@ func (c *Controller) Explain(ctx context.Context, d *catalog.Deployment, node st
 	if len(s.request.Running) == 0 {
 		return query.Explanation{}, errLater
 	}
+	s.barred = c.damper.Barred(time.Now())
 	s.survey(ctx, []string{node}, maxSurveyed)
 	region, err := s.region(ctx, s.request, tolerant)
 	if err != nil {

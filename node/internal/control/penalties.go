@@ -78,7 +78,9 @@ func (c *Controller) checkWaits(ctx context.Context, j job) error {
 // barred node: its query may take the overload along, or has just failed to start there.
 func (c *Controller) mustAvoidBarred(j job) bool {
 	onlySaturated := len(j.need.saturated) > 0 && len(j.need.saturated) == len(j.need.nodes)
-	return onlySaturated || (j.need.cause != catalog.Failure && c.damper.RetryIn(j.entry.Name, time.Now()) > 0)
+	e := j.entry
+	retries := j.need.cause != catalog.Failure && e.Digest == e.Stored.Penalties.Digest && c.damper.RetryIn(e.Name, time.Now()) > 0
+	return onlySaturated || retries
 }
 
 // overuse returns how many times its declared CPU a query would need, if it and its

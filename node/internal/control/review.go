@@ -120,7 +120,7 @@ func (s *study) improve(ctx context.Context, j job, region *optimize.Region, now
 	}
 	// What counts is the plan that a move can reach, which may be worse than the best.
 	gain, p := judge(plan), proposal{}
-	if gain > 0 {
+	if gain > s.MinGain/2 { // less is not even watched
 		switch p, err = s.reach(ctx, j, plan, tolerant); {
 		case isNoPlacement(err):
 			gain = 0

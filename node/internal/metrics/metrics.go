@@ -125,7 +125,7 @@ func (m *Metrics) Handler(state func() State) http.Handler {
 		}
 		m.showEngines(s)
 		m.coordinateError.Set(s.Coordinate.Error)
-		m.cost.Set(s.Status.Cost)
+		m.cost.Set(s.Cost)
 		m.warnings.Set(float64(len(s.Warnings)))
 		if m.overloaded.Set(0); s.Overloaded {
 			m.overloaded.Set(1)
