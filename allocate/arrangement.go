@@ -9,7 +9,7 @@ import (
 
 // arrangement states the problem of putting operators whole on nodes, each at
 // first where from has most of it. It returns nil if one has nowhere to go.
-func (s *search) arrangement(operators, nodes []int, from [][]Share) *arrange.Arrangement {
+func (s *heuristics) arrangement(operators, nodes []int, from [][]Share) *arrange.Arrangement {
 	unit := make([]float64, len(s.Dimensions))
 	need := s.totalDemand(operators)
 	for d := range unit {
@@ -41,7 +41,7 @@ func (s *search) arrangement(operators, nodes []int, from [][]Share) *arrange.Ar
 	return arrange.New(items, bins, s.RTT, at, s.random, s.budget.spend)
 }
 
-func (s *search) item(i int, operators, nodes []int, unit []float64) arrange.Item {
+func (s *heuristics) item(i int, operators, nodes []int, unit []float64) arrange.Item {
 	item := arrange.Item{Size: make([]float64, len(unit)), Cost: make([]float64, len(nodes))}
 	for d := range unit {
 		item.Size[d] = s.demand(i, d) / unit[d]

@@ -1,6 +1,7 @@
 package allocate
 
 import (
+	"math"
 	"slices"
 
 	"github.com/settle/settle/allocate/internal/pool"
@@ -8,9 +9,9 @@ import (
 
 // consolidate looks for plans on fewer nodes, and for a fresh arrangement of the
 // nodes in use. It works on whole operators, and lets the split ones fill in.
-func (s *search) consolidate() {
+func (s *heuristics) consolidate() {
 	if t := s.unfinished; t != nil {
-		if t.cutoff = min(t.cutoff, s.cutoff()); !t.descend() {
+		if t.tightenCutoff(); !t.descend() {
 			return
 		}
 		s.unfinished = nil
@@ -31,7 +32,7 @@ func (s *search) consolidate() {
 
 // settleOnFewest tries the cheapest nodes that have room for everything, and then
 // ever more of them.
-func (s *search) settleOnFewest() {
+func (s *heuristics) settleOnFewest() {
 	nodes := s.byValue()
 	fewest := s.enough(nodes)
 	for extra := 0; fewest+extra <= len(nodes) && !s.stopped(); extra = 2*extra + 1 {
@@ -43,14 +44,14 @@ func (s *search) settleOnFewest() {
 }
 
 // shrink empties one node after another, until it fails and looks for the reason.
-func (s *search) shrink() {
+func (s *heuristics) shrink() {
 	for s.best != nil && !s.stopped() {
 		before, set := s.cost(), s.oneFewer()
 		if set == nil || !s.saves(set) {
 			return
 		}
 		if s.settleOn(set, s.best.Shares, s.budget.left()/2); s.cost() >= before {
-			s.boundByPatterns(s.budget.left() * 2 / 3)
+			s.priceBound.boundByPatterns(s.budget.left() * 2 / 3)
 			return
 		}
 	}
@@ -58,7 +59,7 @@ func (s *search) shrink() {
 
 // saves reports whether a set of nodes has a lower price than the best plan's, by
 // enough to matter beside its other costs, yet not so low that the bound rules it out.
-func (s *search) saves(nodes []int) bool {
+func (s *heuristics) saves(nodes []int) bool {
 	const noticeable = 0.02
 	price := sum(nodes, s.price)
 	if s.best == nil {
@@ -70,7 +71,7 @@ func (s *search) saves(nodes []int) bool {
 
 // oneFewer returns the nodes in use but the one that holds least for its price,
 // if the others have room enough.
-func (s *search) oneFewer() []int {
+func (s *heuristics) oneFewer() []int {
 	nodes := s.nodesInUse(s.best.Shares)
 	held := make([]float64, len(s.Nodes))
 	for i, shares := range s.best.Shares {
@@ -91,7 +92,7 @@ func (s *search) oneFewer() []int {
 
 // settleOn looks for a plan on a set of nodes, starting from shares if there are
 // any, and reports whether it found one.
-func (s *search) settleOn(nodes []int, from [][]Share, effort int64) bool {
+func (s *heuristics) settleOn(nodes []int, from [][]Share, effort int64) bool {
 	whole := filter(s.movable, func(i int) bool { return !s.splits(i) })
 	a := s.arrangement(whole, nodes, from)
 	if a == nil {
@@ -131,7 +132,7 @@ func (s *search) settleOn(nodes []int, from [][]Share, effort int64) bool {
 const annealTries = 2000
 
 // small reports whether an operator would leave much of a node to others.
-func (s *search) small(i int, nodes []int) bool {
+func (s *heuristics) small(i int, nodes []int) bool {
 	const most = 0.6
 	return slices.ContainsFunc(nodes, func(n int) bool {
 		for d, demand := range s.Operators[i].Demand {
@@ -145,7 +146,7 @@ func (s *search) small(i int, nodes []int) bool {
 
 // fillIn puts each whole operator of items on its bin, lets the split ones fill
 // the room that is left on nodes, and reports whether they fitted.
-func (s *search) fillIn(nodes, items, at []int) bool {
+func (s *heuristics) fillIn(nodes, items, at []int) bool {
 	shares := slices.Clone(s.fixed)
 	for k, i := range items {
 		if !s.splits(i) {
@@ -164,9 +165,9 @@ func (s *search) fillIn(nodes, items, at []int) bool {
 	cutoff, l := s.ceiling, s.around(shares, nodes, nil)
 	var like *mix
 	if s.best != nil {
-		cutoff, like = s.cutoff(), s.best.mix
+		cutoff, like = s.cutoff(), s.relax.incumbent().mix
 	}
-	t := s.dive(l, cutoff, longDive, like)
+	t := s.relax.dive(l, cutoff, longDive, like)
 	if t.found == nil && s.budget.over() {
 		s.unfinished = t
 	}
@@ -175,13 +176,13 @@ func (s *search) fillIn(nodes, items, at []int) bool {
 
 // tractableOn reports whether the relaxation is worth solving on so many nodes.
 // Beyond that it is slow, and its plans have too many pieces.
-func (s *search) tractableOn(nodes int) bool {
+func (s *heuristics) tractableOn(nodes int) bool {
 	return len(s.movable)*nodes <= pool.MaxPieces
 }
 
 // flood adds split operators to shares, filling nodes to the brim without regard
 // to distance. The result may break rules.
-func (s *search) flood(shares [][]Share, split, nodes []int) [][]Share {
+func (s *heuristics) flood(shares [][]Share, split, nodes []int) [][]Share {
 	room, used := s.roomAfter(shares), s.used(shares)
 	nodes = slices.Concat(filter(nodes, func(n int) bool { return used[n] }), filter(nodes, func(n int) bool { return !used[n] }))
 	rooms, amounts := make([][]float64, len(nodes)), make([]float64, len(shares))
@@ -194,6 +195,42 @@ func (s *search) flood(shares [][]Share, split, nodes []int) [][]Share {
 	for _, i := range split {
 		amounts[i] = 1
 	}
-	s.deal(shares, amounts, nodes, rooms)
+	s.relax.deal(shares, amounts, nodes, rooms)
 	return shares
+}
+
+// byValue orders the nodes that can hold anything, most room for the price first.
+func (s *heuristics) byValue() []int {
+	movable := s.movable
+	need := s.totalDemand(movable)
+	nodes := slices.Clone(s.union(movable, s.domain))
+	value := make([]float64, len(s.Nodes))
+	for _, n := range nodes {
+		holds := 1.0
+		for d, room := range s.room[n] {
+			if need[d] > 0 {
+				holds = min(holds, max(room, 0)/need[d])
+			}
+		}
+		if value[n] = math.Inf(1); s.price(n) > 0 {
+			value[n] = holds / s.price(n)
+		}
+	}
+	slices.SortStableFunc(nodes, descending(func(n int) float64 { return value[n] }))
+	return nodes
+}
+
+// enough returns how many of the first nodes together have room for all demand,
+// or more than there are.
+func (s *heuristics) enough(nodes []int) int {
+	need := s.totalDemand(s.movable)
+	for k, n := range nodes {
+		for d, room := range s.room[n] {
+			need[d] -= max(room+capacityTolerance*s.Nodes[n].Free[d], 0)
+		}
+		if !slices.ContainsFunc(need, func(x float64) bool { return x > 0 }) {
+			return k + 1
+		}
+	}
+	return len(nodes) + 1
 }

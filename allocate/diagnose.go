@@ -9,7 +9,7 @@ import (
 // shortfall. Where counting finds none it searches, for a fraction of a second at
 // most. An empty answer does not prove that a placement exists.
 func (p *Problem) Diagnose() []string {
-	if causes := newModel(p).causes(); causes != nil {
+	if causes := (diagnosis{newModel(p)}).causes(); causes != nil {
 		return causes
 	}
 	if cause := p.conflict(); cause != "" {
@@ -18,8 +18,11 @@ func (p *Problem) Diagnose() []string {
 	return nil
 }
 
+// diagnosis words why a problem has no solution.
+type diagnosis struct{ *model }
+
 // causes returns what simple counting proves.
-func (m *model) causes() []string {
+func (m diagnosis) causes() []string {
 	causes := m.fixedCauses()
 	for _, i := range m.movable {
 		causes = append(causes, m.operatorCauses(i)...)
@@ -37,7 +40,7 @@ func (m *model) causes() []string {
 }
 
 // fixedCauses finds the nodes that Fixed operators overfill.
-func (m *model) fixedCauses() []string {
+func (m diagnosis) fixedCauses() []string {
 	var causes []string
 	for n, room := range m.room {
 		var short []shortage
@@ -58,7 +61,7 @@ func (m *model) fixedCauses() []string {
 }
 
 // operatorCauses finds why an operator would not fit even beside the Fixed ones alone.
-func (m *model) operatorCauses(i int) []string {
+func (m diagnosis) operatorCauses(i int) []string {
 	op := &m.Operators[i]
 	if len(m.eligible[i]) == 0 {
 		return []string{op.Name + " has no node that it may run on"}
@@ -95,7 +98,7 @@ func (m *model) operatorCauses(i int) []string {
 }
 
 // reach returns how much of an operator its best choice among nodes could hold.
-func (m *model) reach(i int, nodes []int) float64 {
+func (m diagnosis) reach(i int, nodes []int) float64 {
 	portion := func(n int) float64 { return m.portion(i, m.room[n], n) }
 	held, most := 0.0, m.Operators[i].mostNodes()
 	for k, n := range nodes {
@@ -107,7 +110,7 @@ func (m *model) reach(i int, nodes []int) float64 {
 }
 
 // limitOf words the rule that limits an operator's nodes, to follow its name.
-func (m *model) limitOf(i int) string {
+func (m diagnosis) limitOf(i int) string {
 	switch op := &m.Operators[i]; {
 	case op.mostNodes() >= len(m.eligible[i]):
 		return ""
@@ -118,7 +121,7 @@ func (m *model) limitOf(i int) string {
 }
 
 // holders words the best count of an operator's nodes, with a verb.
-func (m *model) holders(i, count int) string {
+func (m diagnosis) holders(i, count int) string {
 	switch {
 	case count == len(m.eligible[i]):
 		return m.nodesHave(m.eligible[i])
@@ -128,6 +131,6 @@ func (m *model) holders(i, count int) string {
 	return fmt.Sprintf("the %d best nodes that it may use have", count)
 }
 
-func (m *model) nodesHave(nodes []int) string {
+func (m diagnosis) nodesHave(nodes []int) string {
 	return m.nodeNames(nodes) + agree(len(nodes), " has", " together have")
 }

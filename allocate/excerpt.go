@@ -5,22 +5,22 @@ import "slices"
 // excerpt is the problem of some operators on some nodes, while all other
 // operators stay as they are.
 type excerpt struct {
-	*search
+	*Problem
 	// operators and nodes hold the whole problem's indices, ascending.
 	operators, nodes []int
 }
 
 // newExcerpt frees operators from shares, and lets them choose among nodes. Their
 // neighbours come along as Fixed operators that need and cost nothing.
-func (s *search) newExcerpt(shares [][]Share, operators, nodes []int) excerpt {
+func (m *model) newExcerpt(shares [][]Share, operators, nodes []int) *excerpt {
 	rest := slices.Clone(shares)
 	for _, i := range operators {
 		rest[i] = nil
 	}
-	all := slices.Concat(operators, s.bordering(operators))
-	e := excerpt{operators: operators, nodes: s.withNodesOf(all, shares, nodes)}
-	p := &Problem{Dimensions: s.Dimensions, RTT: s.RTT, Nodes: picked(s.Nodes, e.nodes)}
-	room, used := s.roomAfter(rest), s.used(rest)
+	all := slices.Concat(operators, m.bordering(operators))
+	e := &excerpt{operators: operators, nodes: m.withNodesOf(all, shares, nodes)}
+	p := &Problem{Dimensions: m.Dimensions, RTT: m.RTT, Nodes: picked(m.Nodes, e.nodes)}
+	room, used := m.roomAfter(rest), m.used(rest)
 	for k, n := range e.nodes {
 		if p.Nodes[k].Free = room[n]; used[n] {
 			p.Nodes[k].Price = 0
@@ -28,21 +28,20 @@ func (s *search) newExcerpt(shares [][]Share, operators, nodes []int) excerpt {
 	}
 	index := make(map[int]int)
 	for k, i := range all {
-		index[i], p.Operators = k, append(p.Operators, e.operator(s.Operators[i], s.domain[i], rest[i]))
+		index[i], p.Operators = k, append(p.Operators, e.operator(m.Operators[i], m.domain[i], rest[i]))
 	}
-	for _, stream := range s.Streams {
+	for _, stream := range m.Streams {
 		if contains(operators, stream.From) || contains(operators, stream.To) {
 			stream.From, stream.To = index[stream.From], index[stream.To]
 			p.Streams = append(p.Streams, stream)
 		}
 	}
-	for _, rule := range s.Apart {
+	for _, rule := range m.Apart {
 		if contains(operators, rule.A) || contains(operators, rule.B) {
 			p.Apart = append(p.Apart, Apart{index[rule.A], index[rule.B], picked(rule.Domain, e.nodes)})
 		}
 	}
-	s.budget.spend(40*len(s.Nodes) + 20*(pieces(shares)+len(s.Streams)) + 40*len(all)*len(e.nodes))
-	e.search = newSearch(newModel(p), s.budget)
+	e.Problem = p
 	return e
 }
 
@@ -56,18 +55,6 @@ func (m *model) bordering(operators []int) []int {
 	return slices.Compact(others)
 }
 
-// tied lists the operators that a stream or a rule ties to one.
-func (m *model) tied(i int) []int {
-	var others []int
-	for _, l := range m.links[i] {
-		others = append(others, l.other)
-	}
-	for _, r := range m.rivals[i] {
-		others = append(others, r.other)
-	}
-	return others
-}
-
 // withNodesOf returns nodes and those where the operators are or run, ascending.
 func (m *model) withNodesOf(operators []int, shares [][]Share, nodes []int) []int {
 	nodes = slices.Clone(nodes)
@@ -79,7 +66,7 @@ func (m *model) withNodesOf(operators []int, shares [][]Share, nodes []int) []in
 }
 
 // operator restates an operator, as a neighbour if it has shares to keep.
-func (e excerpt) operator(op Operator, domain []int, keep []Share) Operator {
+func (e *excerpt) operator(op Operator, domain []int, keep []Share) Operator {
 	if keep != nil {
 		return Operator{Name: op.Name, Keyed: op.Keyed, Fixed: e.inwards(keep)}
 	}
@@ -89,7 +76,7 @@ func (e excerpt) operator(op Operator, domain []int, keep []Share) Operator {
 }
 
 // inwards restates shares on the excerpt's nodes; any other becomes -1.
-func (e excerpt) inwards(shares []Share) []Share {
+func (e *excerpt) inwards(shares []Share) []Share {
 	shares = slices.Clone(shares)
 	for k := range shares {
 		var ok bool
@@ -101,7 +88,7 @@ func (e excerpt) inwards(shares []Share) []Share {
 }
 
 // start returns the excerpt's part of the whole problem's shares.
-func (e excerpt) start(shares [][]Share) [][]Share {
+func (e *excerpt) start(shares [][]Share) [][]Share {
 	start := make([][]Share, len(e.Operators))
 	for k, i := range e.operators {
 		start[k] = e.inwards(shares[i])
@@ -109,10 +96,10 @@ func (e excerpt) start(shares [][]Share) [][]Share {
 	return start
 }
 
-// paste writes the excerpt's best shares into the whole problem's.
-func (e excerpt) paste(shares [][]Share) {
+// paste writes shares that solve the excerpt into the whole problem's.
+func (e *excerpt) paste(shares, solved [][]Share) {
 	for k, i := range e.operators {
-		shares[i] = slices.Clone(e.best.Shares[k])
+		shares[i] = slices.Clone(solved[k])
 		for j := range shares[i] {
 			shares[i][j].Node = e.nodes[shares[i][j].Node]
 		}

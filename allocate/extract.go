@@ -67,7 +67,7 @@ func (r *relaxation) unmerged(shares [][]Share) [][]Share {
 }
 
 // deal adds to shares an amount of each operator, spread over nodes with rooms.
-func (s *search) deal(shares [][]Share, amounts []float64, nodes []int, rooms [][]float64) {
+func (s *relaxer) deal(shares [][]Share, amounts []float64, nodes []int, rooms [][]float64) {
 	parts := make([]pool.Part, len(amounts))
 	for i, amount := range amounts {
 		parts[i] = pool.Part{Amount: amount, Demand: s.Operators[i].Demand}

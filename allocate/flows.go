@@ -35,14 +35,6 @@ func (p *Problem) route(stream Stream, from, to []Share) []Flow {
 	return flows
 }
 
-func (p *Problem) meanRTT(flows []Flow) float64 {
-	ms := 0.0
-	for _, f := range flows {
-		ms += f.Fraction * p.rtt(f.From, f.To)
-	}
-	return ms
-}
-
 func (p *Problem) unreachable(a, b int) error {
 	return fmt.Errorf("the stream between %s and %s would join nodes that cannot reach each other",
 		p.Operators[a].Name, p.Operators[b].Name)

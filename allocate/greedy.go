@@ -8,7 +8,7 @@ import (
 
 // filling is a plan that is being built greedily.
 type filling struct {
-	*search
+	*heuristics
 	shares [][]Share
 	room   [][]float64
 	inUse  []bool
@@ -19,7 +19,7 @@ type filling struct {
 
 // fill returns placed with what it lacks of the operators of order added, one at a
 // time and each where it is cheapest, or nil if one of them finds no room.
-func (s *search) fill(placed [][]Share, order []int) [][]Share {
+func (s *heuristics) fill(placed [][]Share, order []int) [][]Share {
 	f := filling{s, slices.Clone(placed), s.roomAfter(placed), s.used(placed), make([]uint64, len(s.Nodes))}
 	for _, i := range order {
 		if !f.pour(i) {
@@ -95,20 +95,8 @@ func (f *filling) cheapestNode(i int, left float64) (best int, taken float64) {
 	return best, taken
 }
 
-// pull returns the traffic between a whole operator on a node and the shares of
-// its neighbours.
-func (m *model) pull(i, node int, shares [][]Share) float64 {
-	cost := 0.0
-	for _, l := range m.links[i] {
-		for _, s := range shares[l.other] {
-			cost += carry(l.weight*s.Fraction, m.rtt(node, s.Node))
-		}
-	}
-	return cost
-}
-
 // construct places every operator greedily, in the first order that works.
-func (s *search) construct() {
+func (s *heuristics) construct() {
 	for _, order := range [][]int{s.outwards(), s.hardestFirst(s.movable)} {
 		if s.best == nil {
 			s.evaluate(s.fill(s.fixed, order))
@@ -118,15 +106,15 @@ func (s *search) construct() {
 
 // outwards lists the movable operators by their distance from the Fixed ones, so
 // that each has a placed neighbour to go to.
-func (m *model) outwards() []int {
-	reached := make([]bool, len(m.Operators))
+func (s *heuristics) outwards() []int {
+	reached := make([]bool, len(s.Operators))
 	order := make([]int, 0, len(reached))
 	reach := func(i int) {
 		if !reached[i] {
 			reached[i], order = true, append(order, i)
 		}
 	}
-	for i, fixed := range m.fixed {
+	for i, fixed := range s.fixed {
 		if fixed != nil {
 			reach(i)
 		}
@@ -136,7 +124,7 @@ func (m *model) outwards() []int {
 		for ; k == len(order); next++ {
 			reach(next)
 		}
-		for _, l := range m.links[order[k]] {
+		for _, l := range s.links[order[k]] {
 			reach(l.other)
 		}
 	}
@@ -145,7 +133,7 @@ func (m *model) outwards() []int {
 
 // hardestFirst orders operators by how few nodes they may be on or choose from,
 // and then by bulk.
-func (s *search) hardestFirst(operators []int) []int {
+func (s *heuristics) hardestFirst(operators []int) []int {
 	order := slices.Clone(operators)
 	slices.SortStableFunc(order, func(a, b int) int {
 		return cmp.Or(

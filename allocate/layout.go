@@ -18,8 +18,8 @@ type layout struct {
 }
 
 // root returns the layout in which nothing is decided.
-func (m *model) root() layout {
-	return layout{domain: m.domain, kept: make([][]int, len(m.Operators)), paid: m.paid}
+func (s *relaxer) root() layout {
+	return layout{domain: s.domain, kept: make([][]int, len(s.Operators)), paid: s.paid}
 }
 
 // banning keeps an operator off nodes.
@@ -78,53 +78,4 @@ func (l layout) hash() uint64 {
 		}
 	}
 	return h
-}
-
-// hosts lists the nodes worth trying for a whole operator: those that hold one,
-// and one more of each pool.
-func (s *search) hosts(shares [][]Share, nodes []int) []int {
-	if !s.mergeable {
-		return nodes
-	}
-	hosting := make([]bool, len(s.Nodes))
-	for i, held := range shares {
-		if held != nil && !s.splits(i) {
-			hosting[held[0].Node] = true
-		}
-	}
-	for range 2 {
-		for _, n := range s.distinct(nodes, func(n int) bool { return !hosting[n] }) {
-			hosting[n] = true
-		}
-	}
-	return filter(nodes, func(n int) bool { return hosting[n] })
-}
-
-// around returns the layout that pays for nodes and keeps the discrete choices of
-// shares. Operators with no shares choose among nodes and extra.
-func (s *search) around(shares [][]Share, nodes, extra []int) layout {
-	l := s.root()
-	l.domain, l.paid = slices.Clone(l.domain), slices.Clone(l.paid)
-	for _, n := range nodes {
-		l.paid[n] = true
-	}
-	open, hosts := append(slices.Clone(extra), nodes...), append(slices.Clone(extra), s.hosts(shares, nodes)...)
-	slices.Sort(open)
-	slices.Sort(hosts)
-	for _, i := range s.movable {
-		op, choices := &s.Operators[i], open
-		switch {
-		case len(shares[i]) == op.mostNodes():
-			choices = nodesOf(shares[i])
-		case !s.splits(i):
-			choices = hosts
-		case shares[i] != nil && (op.MaxNodes > 0 || (len(op.Running) > 0 && op.StartCost > 0)):
-			l.kept[i] = nodesOf(shares[i])
-		}
-		l.domain[i] = filter(choices, func(n int) bool {
-			yields := shares[i] != nil && s.splits(i) && fractionOn(shares[i], n) == 0 && s.barred(i, n, shares)
-			return contains(s.domain[i], n) && !yields
-		})
-	}
-	return l
 }

@@ -8,7 +8,7 @@ import (
 
 // mend keeps as much of broken shares as still holds, and places the rest
 // greedily. It returns nil if that finds no room.
-func (s *search) mend(broken [][]Share) [][]Share {
+func (s *heuristics) mend(broken [][]Share) [][]Share {
 	// Whole operators cannot give way by a little, so they choose first.
 	order := slices.Clone(s.movable)
 	slices.SortStableFunc(order, func(a, b int) int {
@@ -27,7 +27,7 @@ func (s *search) mend(broken [][]Share) [][]Share {
 }
 
 // salvage returns what an operator can keep of its shares beside those placed.
-func (s *search) salvage(i int, broken []Share, placed [][]Share, room [][]float64) []Share {
+func (s *heuristics) salvage(i int, broken []Share, placed [][]Share, room [][]float64) []Share {
 	var kept []Share
 	left, most := 1.0, s.Operators[i].mostNodes()
 	for _, h := range broken {
@@ -44,9 +44,9 @@ func (s *search) salvage(i int, broken []Share, placed [][]Share, room [][]float
 }
 
 // cutOff reports whether a node reaches no share of one of an operator's neighbours.
-func (m *model) cutOff(i, node int, shares [][]Share) bool {
-	return slices.ContainsFunc(m.links[i], func(l link) bool {
+func (s *heuristics) cutOff(i, node int, shares [][]Share) bool {
+	return slices.ContainsFunc(s.links[i], func(l link) bool {
 		return shares[l.other] != nil &&
-			!slices.ContainsFunc(shares[l.other], func(s Share) bool { return !math.IsInf(m.rtt(node, s.Node), 1) })
+			!slices.ContainsFunc(shares[l.other], func(h Share) bool { return !math.IsInf(s.rtt(node, h.Node), 1) })
 	})
 }

@@ -21,6 +21,15 @@ type model struct {
 	eligible, domain [][]int
 	links            [][]link
 	rivals           [][]rival
+	// pools holds the groups of several interchangeable nodes, and twins each
+	// node's group.
+	pools, twins [][]int
+	// mergeable is whether no rule can tell a merged pool from its even split.
+	mergeable bool
+	// bulk is each operator's demand in the scarcest dimension. Where nothing has
+	// a demand, scarcest is -1 and bulk is 1.
+	scarcest int
+	bulk     []float64
 }
 
 // link is a stream as one of its ends sees it.
@@ -71,6 +80,8 @@ func newModel(p *Problem) *model {
 	m.movable = filter(upTo(count), func(i int) bool { return m.fixed[i] == nil })
 	m.room = m.roomAfter(m.fixed)
 	m.findDomains()
+	m.findPools()
+	m.scarcest, m.bulk = m.scarcity()
 	return m
 }
 
@@ -176,4 +187,60 @@ func (m *model) demand(i, d int) float64 {
 		return demand[d]
 	}
 	return 0
+}
+
+// scarcity returns the dimension whose room is most in demand, and each
+// operator's demand for it.
+func (m *model) scarcity() (scarcest int, bulk []float64) {
+	scarcest, highest := -1, 0.0
+	movable := m.movable
+	for d := range m.Dimensions {
+		need := sum(movable, func(i int) float64 { return m.demand(i, d) })
+		room := sum(upTo(len(m.Nodes)), func(n int) float64 { return max(m.room[n][d], 0) })
+		if need > highest*room {
+			scarcest, highest = d, need/room
+		}
+	}
+	bulk = slices.Repeat([]float64{1}, len(m.Operators))
+	for i := 0; scarcest >= 0 && i < len(bulk); i++ {
+		bulk[i] = m.demand(i, scarcest)
+	}
+	return scarcest, bulk
+}
+
+func (m *model) totalDemand(operators []int) []float64 {
+	need := make([]float64, len(m.Dimensions))
+	for _, i := range operators {
+		addScaled(need, m.Operators[i].Demand, 1)
+	}
+	return need
+}
+
+// used marks the nodes that hold a share.
+func (m *model) used(shares [][]Share) []bool {
+	used := make([]bool, len(m.Nodes))
+	for _, held := range shares {
+		for _, s := range held {
+			used[s.Node] = true
+		}
+	}
+	return used
+}
+
+// nodesInUse lists the nodes that hold a share.
+func (m *model) nodesInUse(shares [][]Share) []int {
+	used := m.used(shares)
+	return filter(upTo(len(used)), func(n int) bool { return used[n] })
+}
+
+// tied lists the operators that a stream or a rule ties to one.
+func (m *model) tied(i int) []int {
+	var others []int
+	for _, l := range m.links[i] {
+		others = append(others, l.other)
+	}
+	for _, r := range m.rivals[i] {
+		others = append(others, r.other)
+	}
+	return others
 }

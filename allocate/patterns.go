@@ -13,7 +13,7 @@ const mostPatternItems = 250
 // boundByPatterns bounds the prices by the nodes that the whole operators need.
 // It covers them fractionally with patterns, the sets that fit a node as large as
 // any in each dimension (Gilmore and Gomory).
-func (s *search) boundByPatterns(effort int64) {
+func (s *priceBound) boundByPatterns(effort int64) {
 	if s.patterns == nil {
 		s.patterns = s.newKnapsack()
 	}
@@ -25,7 +25,7 @@ func (s *search) boundByPatterns(effort int64) {
 
 // knapsack generates the patterns that are worth the most.
 type knapsack struct {
-	*search
+	*state
 	items, nodes []int
 	cover        lp.Program // a row for each item
 	// bins is the bound so far, and done is set when it can rise no more.
@@ -44,9 +44,9 @@ type knapsack struct {
 	added int
 }
 
-func (s *search) newKnapsack() *knapsack {
+func (s *priceBound) newKnapsack() *knapsack {
 	k := &knapsack{
-		search: s, items: filter(s.movable, func(i int) bool { return !s.splits(i) }),
+		state: s.state, items: filter(s.movable, func(i int) bool { return !s.splits(i) }),
 		size: make([]float64, len(s.Operators)), worth: make([]float64, len(s.Operators)), spare: make([]float64, len(s.Dimensions)),
 	}
 	if k.done = len(k.items) < 2 || len(k.items) > mostPatternItems; k.done {

@@ -10,7 +10,7 @@ import (
 // It lets every operator split, spreads prices and start costs over the shares,
 // and lets shuffles choose their flows, so no plan of the layout costs less.
 type relaxation struct {
-	*search
+	*relaxer
 	layout layout
 	// held holds the shares of the decided operators, and nil for the others.
 	held [][]Share
@@ -25,8 +25,8 @@ type relaxation struct {
 }
 
 // newRelaxation returns nil if the layout plainly has no plan.
-func (s *search) newRelaxation(l layout, merge bool) *relaxation {
-	r := &relaxation{search: s, layout: l, held: slices.Clone(s.fixed)}
+func (s *relaxer) newRelaxation(l layout, merge bool) *relaxation {
+	r := &relaxation{relaxer: s, layout: l, held: slices.Clone(s.fixed)}
 	for i, domain := range l.domain {
 		if r.held[i] == nil && len(domain) == 1 {
 			r.held[i] = []Share{{Node: domain[0], Fraction: 1}}

@@ -1,7 +1,5 @@
 package allocate
 
-import "math"
-
 const (
 	// firstRound is the effort of the first round of search. Each doubles it, so
 	// that every method has had its turn whenever the budget ends.
@@ -17,54 +15,68 @@ const (
 	mostPatience = 20_000 * millisecond
 	// narrowed is the part of the gap that a turn may leave and still count as a gain.
 	narrowed = 0.8
-	// leastPricings keeps the tree from turns too short for one relaxation.
-	leastPricings = 40
+	// mostBranched is the most operators on which branch-and-bound gets anywhere.
+	mostBranched = 40
 	// A method's share doubles when it gains and halves when it does not, within these.
 	leastShare, mostShare = 0.25, 2
 )
 
-// rounds holds what a search carries from one round to the next.
-type rounds struct {
-	effort int64
-	// fruitless is the effort since the last gain.
-	fruitless int64
+// portfolio runs the built-in solver's methods in turns, on one state.
+type portfolio struct {
+	*state
+	relax      *relaxer
+	local      *heuristics
+	priceBound *priceBound
+
+	// effort is that of the present round, and fruitless that since the last gain.
+	effort, fruitless int64
 	// shares holds each method's part of a round's effort, in the order of their turns.
 	shares [4]float64
-	// whole is the tree of the whole problem.
-	whole *tree
-	// unfinished is a dive that the last turn cut short.
-	unfinished *tree
-	// exhausted is set when the whole tree held nothing cheaper. Around cycles that
+	// exhausted is set when branch-and-bound found nothing cheaper. Around cycles that
 	// is no proof, but it cuts the patience to lastHope.
 	exhausted bool
 	lastHope  int64
-	// stuck is set when the walk has run out of layouts.
-	stuck bool
-	// untangled holds the hashes of the layouts that were tried for their shuffles.
-	untangled map[uint64]bool
-	// tried holds what the walk found each layout to cost at least, by its hash.
-	tried map[uint64]float64
 }
 
-func newRounds() rounds {
-	return rounds{shares: [...]float64{1, 1, 1, 1}, untangled: make(map[uint64]bool), tried: make(map[uint64]float64)}
+func newPortfolio(s *state) *portfolio {
+	relax, bound := newRelaxer(s), newPriceBound(s)
+	return &portfolio{state: s, relax: relax, local: newHeuristics(s, relax, bound), priceBound: bound, shares: [...]float64{1, 1, 1, 1}}
+}
+
+// begin finds the solutions and bounds that take no search.
+func (s *portfolio) begin(start [][]Share) {
+	s.local.resume(start)
+	if s.best == nil && len(s.Operators) > windowSize {
+		s.local.construct()
+	}
+	s.boundQuickly()
+	if s.best == nil && !s.proven() {
+		s.local.construct()
+	}
+}
+
+// boundQuickly bounds the prices and the traffic apart, which often is a proof.
+func (s *portfolio) boundQuickly() {
+	if s.priceBound.byVolume(); !s.stopped() {
+		s.relax.solveIgnoringRoom()
+	}
 }
 
 // improve runs rounds of growing effort until they stop paying.
-func (s *search) improve() {
+func (s *portfolio) improve() {
 	for more := !s.stopped() && !s.solveParts(); more; {
 		more = s.round()
 	}
 }
 
 // round gives each method a turn, and reports whether another round may pay.
-func (s *search) round() bool {
+func (s *portfolio) round() bool {
 	if s.stopped() || s.fruitless > s.patience() {
 		return false
 	}
 	s.effort = min(max(2*s.effort, firstRound, firstPerPair*int64(len(s.movable)*len(s.Nodes))), longestRound)
 	cost, spent := s.cost(), s.budget.spent
-	for k, method := range []func(){s.branch, s.consolidate, s.solveWindows, s.walk} {
+	for k, method := range []func(){s.branch, s.local.consolidate, s.solveWindows, s.local.walk} {
 		if s.stopped() {
 			break
 		}
@@ -79,33 +91,25 @@ func (s *search) round() bool {
 	if s.fruitless += max(s.budget.spent-spent, s.effort); s.cost() < cost*(1-minGain) {
 		s.fruitless = 0
 	}
-	return !s.stuck || s.whole == nil || len(s.whole.open) > 0
+	return !s.local.stuck || !s.relax.finished()
 }
 
-// branch goes on with the whole tree. Around cycles it prunes on guesses, which
-// is several times faster, and looks for a proof only once that has reached the end.
-func (s *search) branch() {
-	pricing := sum(s.movable, func(i int) float64 { return float64(len(s.domain[i]) * min(len(s.domain[i]), len(s.RTT))) })
-	if len(s.movable) > 2*windowSize || float64(s.budget.left()) < leastPricings*pricing {
-		return
-	}
-	if s.whole == nil {
-		s.whole = s.newTree(s.root(), s.cutoff(), nil)
-		s.whole.proofs = 1
-	}
-	t := s.whole
-	t.cutoff = min(t.cutoff, s.cutoff())
-	for more := true; more; {
-		more = t.step()
-	}
-	s.prove(t.bound())
-	if len(t.open) == 0 && !t.unsure && t.proofs <= 0 {
-		s.whole, s.exhausted = s.newTree(s.root(), s.cutoff(), nil), s.best != nil
-		s.whole.proofs, s.shares[0], s.lastHope = math.MaxInt, mostShare, s.fruitless+3*s.effort
+func (s *portfolio) branch() {
+	if len(s.movable) <= mostBranched && s.relax.branchAndBound() {
+		s.exhausted, s.shares[0], s.lastHope = s.best != nil, mostShare, s.fruitless+3*s.effort
 	}
 }
 
-func (s *search) patience() int64 {
+// solveWindows gives each window a portfolio of its own.
+func (s *portfolio) solveWindows() {
+	s.local.solveWindows(func(window *state) {
+		p := newPortfolio(window)
+		p.boundQuickly()
+		p.improve()
+	})
+}
+
+func (s *portfolio) patience() int64 {
 	if s.best == nil {
 		return mostPatience
 	}

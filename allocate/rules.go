@@ -14,22 +14,6 @@ func fits(load, free, tolerance float64) bool {
 	return load <= max(free, 0)*(1+tolerance)
 }
 
-func (p *Problem) rtt(a, b int) float64 {
-	if a == b {
-		return 0
-	}
-	return p.RTT[p.Nodes[a].Site][p.Nodes[b].Site]
-}
-
-// carry prices a weight over a round trip. An unreachable pair costs +Inf even
-// for a stream of no weight.
-func carry(weight, rtt float64) float64 {
-	if rtt > math.MaxFloat64 {
-		return rtt
-	}
-	return weight * rtt
-}
-
 func (o *Operator) fixed() bool { return len(o.Fixed) > 0 }
 
 // mostNodes returns the number of nodes that the operator may use.
@@ -51,22 +35,6 @@ func (o *Operator) allows(node int) bool {
 	}
 	_, found := slices.BinarySearch(o.Candidates, node)
 	return found || o.Candidates == nil
-}
-
-// hostingCost returns what a fraction of the operator costs on a node, moves included.
-func (o *Operator) hostingCost(node int, fraction float64) float64 {
-	cost := 0.0
-	if o.Cost != nil {
-		cost = fraction * o.Cost[node]
-	}
-	if len(o.Running) == 0 {
-		return cost
-	}
-	running := fractionOn(o.Running, node)
-	if running == 0 {
-		cost += o.StartCost
-	}
-	return cost + o.MoveCost*max(0, fraction-running)
 }
 
 func (a *Apart) domain(node int) int {
@@ -130,20 +98,4 @@ func (p *Problem) checkCapacity(shares [][]Share, tolerance float64) error {
 		}
 	}
 	return nil
-}
-
-// hostingCost returns all of the cost but traffic.
-func (p *Problem) hostingCost(shares [][]Share) float64 {
-	cost := 0.0
-	used := make([]bool, len(p.Nodes))
-	for i, held := range shares {
-		for _, s := range held {
-			cost += p.Operators[i].hostingCost(s.Node, s.Fraction)
-			if !used[s.Node] {
-				used[s.Node] = true
-				cost += p.Nodes[s.Node].Price
-			}
-		}
-	}
-	return cost
 }

@@ -56,20 +56,3 @@ func pieces(shares [][]Share) int {
 	}
 	return count
 }
-
-// used marks the nodes that hold a share.
-func (m *model) used(shares [][]Share) []bool {
-	used := make([]bool, len(m.Nodes))
-	for _, held := range shares {
-		for _, s := range held {
-			used[s.Node] = true
-		}
-	}
-	return used
-}
-
-// nodesInUse lists the nodes that hold a share.
-func (m *model) nodesInUse(shares [][]Share) []int {
-	used := m.used(shares)
-	return filter(upTo(len(used)), func(n int) bool { return used[n] })
-}

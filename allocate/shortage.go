@@ -19,7 +19,7 @@ type shortage struct {
 
 // worstOf words shortages that differ only in their dimension, once for each
 // resource. It names the worst period, unless all are alike.
-func (m *model) worstOf(short []shortage) []string {
+func (m diagnosis) worstOf(short []shortage) []string {
 	var causes []string
 	for len(short) > 0 {
 		resource := m.Dimensions[short[0].dimension].Resource
@@ -37,7 +37,7 @@ func (m *model) worstOf(short []shortage) []string {
 }
 
 // capacityCauses finds sets of nodes too small for the operators confined to them.
-func (m *model) capacityCauses() []string {
+func (m diagnosis) capacityCauses() []string {
 	var causes []string
 	movable := filter(m.movable, func(i int) bool { return len(m.eligible[i]) > 0 })
 	for _, nodes := range m.nodeSets(movable) {
@@ -65,7 +65,7 @@ func (m *model) capacityCauses() []string {
 }
 
 // nodeSets returns the operators' distinct sets of candidates, and their union.
-func (m *model) nodeSets(operators []int) [][]int {
+func (m diagnosis) nodeSets(operators []int) [][]int {
 	var sets [][]int
 	add := func(nodes []int) {
 		if !slices.ContainsFunc(sets, func(set []int) bool { return len(set) == len(nodes) && subset(set, nodes) }) {
@@ -82,7 +82,7 @@ func (m *model) nodeSets(operators []int) [][]int {
 }
 
 // crowding finds more whole operators of some size than the nodes have places for.
-func (m *model) crowding(users, nodes []int, d int) (word func(Dimension) string) {
+func (m diagnosis) crowding(users, nodes []int, d int) (word func(Dimension) string) {
 	whole := slices.Clone(filter(users, func(i int) bool { return !m.splits(i) && len(m.domain[i]) > 0 }))
 	slices.SortStableFunc(whole, descending(func(i int) float64 { return m.demand(i, d) }))
 	for k, i := range whole {
@@ -103,7 +103,7 @@ func (m *model) crowding(users, nodes []int, d int) (word func(Dimension) string
 }
 
 // apartCauses finds operators that must all be apart, with too few domains for them.
-func (m *model) apartCauses() []string {
+func (m diagnosis) apartCauses() []string {
 	var causes []string
 	for k := range m.Apart {
 		rule := &m.Apart[k]
@@ -140,7 +140,7 @@ func (m *model) apartCauses() []string {
 }
 
 // clique grows a rule's pair into operators that are all apart in the same domains.
-func (m *model) clique(rule *Apart) []int {
+func (m diagnosis) clique(rule *Apart) []int {
 	clique := []int{rule.A, rule.B}
 	for _, r := range m.rivals[rule.A] {
 		joined := 0

@@ -4,17 +4,19 @@ import "slices"
 
 // tangles reports whether shares split a shuffle at both ends, so that the
 // relaxation takes it for cheaper than it is.
-func (m *model) tangles(s Stream, shares [][]Share) bool {
-	return s.Routing == Shuffle && len(shares[s.From]) > 1 && len(shares[s.To]) > 1 && m.fixed[s.From] == nil && m.fixed[s.To] == nil
+func (s *relaxer) tangles(stream Stream, shares [][]Share) bool {
+	from, to := stream.From, stream.To
+	return stream.Routing == Shuffle && len(shares[from]) > 1 && len(shares[to]) > 1 && s.fixed[from] == nil && s.fixed[to] == nil
 }
 
-func (m *model) tangled(shares [][]Share) bool {
-	return slices.ContainsFunc(m.Streams, func(s Stream) bool { return m.tangles(s, shares) })
+// tangled reports whether any stream [Solver.tangles].
+func (s *relaxer) tangled(shares [][]Share) bool {
+	return slices.ContainsFunc(s.Streams, func(stream Stream) bool { return s.tangles(stream, shares) })
 }
 
 // untangle improves a tangled plan. A shuffle's cost is linear in either end, so
 // it moves each towards where the other is, for as long as that pays.
-func (s *search) untangle(l layout, c *candidate) *candidate {
+func (s *relaxer) untangle(l layout, c *candidate) *candidate {
 	for {
 		l.about = c.Shares
 		next := s.dive(l, c.Cost*(1-minGain), shortDive, c.mix).found

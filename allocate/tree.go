@@ -11,14 +11,14 @@ const mostOpen = 1000
 
 // candidate is a valid solution with the mix that gave it, if one did.
 type candidate struct {
-	Solution
+	*Solution
 	mix *mix
 }
 
 // tree is a branch-and-bound below a layout. It dives until a branch ends, and
 // then goes on from the most promising open one.
 type tree struct {
-	*search
+	*relaxer
 	// cutoff is the cost to beat, and found is the last plan that beat it.
 	cutoff float64
 	found  *candidate
@@ -43,18 +43,21 @@ type branch struct {
 	bound, value float64
 }
 
-func (s *search) newTree(l layout, cutoff float64, like *mix) *tree {
-	return &tree{search: s, cutoff: cutoff, open: []branch{{layout: l, like: like}}, closed: math.Inf(1), guess: math.NaN()}
+func (s *relaxer) newTree(l layout, cutoff float64, like *mix) *tree {
+	return &tree{relaxer: s, cutoff: cutoff, open: []branch{{layout: l, like: like}}, closed: math.Inf(1), guess: math.NaN()}
 }
 
 // dive looks below a layout for a plan cheaper than cutoff. It solves at most so
 // many relaxations, and only a few more once it has a plan.
-func (s *search) dive(l layout, cutoff float64, steps int, like *mix) *tree {
+func (s *relaxer) dive(l layout, cutoff float64, steps int, like *mix) *tree {
 	t := s.newTree(l, cutoff, like)
 	t.steps = steps
 	t.descend()
 	return t
 }
+
+// tightenCutoff lowers the cut-off to the state's, which other methods may have lowered.
+func (t *tree) tightenCutoff() { t.cutoff = min(t.cutoff, t.state.cutoff()) }
 
 // descend goes on with a dive, and reports whether it ended before the budget.
 func (t *tree) descend() bool {
@@ -145,12 +148,16 @@ func (t *tree) solve(b branch) ([]layout, *mix) {
 
 // consider prices a mix that breaks no rule.
 func (t *tree) consider(r *relaxation, solved *mix) {
-	c := t.evaluate(r.unmerged(solved.shares))
-	if c == nil {
+	solution := t.evaluate(r.unmerged(solved.shares))
+	if solution == nil {
 		return
 	}
+	c := &candidate{solution, solved}
+	if solution == t.best {
+		t.bestPlan = c
+	}
 	// Untangling seldom wins back more than half of what the mix overlooked.
-	if c.mix = solved; t.tangled(c.Shares) && r.layout.about == nil && (c.Cost+solved.value)/2 < t.cutoff {
+	if t.tangled(c.Shares) && r.layout.about == nil && (c.Cost+solved.value)/2 < t.cutoff {
 		c = t.untangle(r.layout, c)
 	}
 	if c.Cost < t.cutoff {

@@ -2,7 +2,6 @@ package allocate
 
 import (
 	"context"
-	"math"
 	"runtime"
 
 	"github.com/settle/settle/allocate/internal/homogeneous"
@@ -21,7 +20,7 @@ const (
 
 // improveFarm is improve in turns with the prover, whose first plan may come late.
 // Only a solve without a limit on work uses all cores, since that is not repeatable.
-func (s *search) improveFarm(ctx context.Context, f *farm, unlimited bool) {
+func (s *portfolio) improveFarm(ctx context.Context, f *farm, unlimited bool) {
 	searching := true
 	searchFor := func(effort int64) {
 		for until := s.budget.spent + effort; searching && s.budget.spent < until; {
@@ -61,12 +60,4 @@ func (s *search) improveFarm(ctx context.Context, f *farm, unlimited bool) {
 	for searching {
 		searching = s.round()
 	}
-}
-
-// knownCost returns the best cost, or +Inf.
-func (s *search) knownCost() float64 {
-	if s.best == nil {
-		return math.Inf(1)
-	}
-	return s.best.Cost
 }

@@ -60,3 +60,36 @@ func (p *Problem) alike(a, b int, choosy []*Operator) bool {
 	}
 	return !slices.ContainsFunc(p.Apart, func(rule Apart) bool { return rule.Domain != nil && rule.Domain[a] != rule.Domain[b] })
 }
+
+// picky reports whether a rule or a cost depends on which nodes a split operator is
+// on, rather than on how much of it is there.
+func (m *model) picky(i int) bool {
+	op := &m.Operators[i]
+	return m.splits(i) && (op.MaxNodes > 0 || m.rivals[i] != nil || (len(op.Running) > 0 && op.StartCost > 0) ||
+		slices.ContainsFunc(m.links[i], func(l link) bool { return l.shuffle && m.splits(l.other) && m.fixed[l.other] == nil }))
+}
+
+// distinct lists the nodes that are alike in some way, only the first of each pool.
+func (m *model) distinct(nodes []int, alike func(int) bool) []int {
+	seen := make([]bool, len(m.Nodes))
+	var distinct []int
+	for _, n := range nodes {
+		if leader := m.twins[n][0]; !seen[leader] && alike(n) {
+			seen[leader], distinct = true, append(distinct, n)
+		}
+	}
+	return distinct
+}
+
+func (m *model) findPools() {
+	m.twins = make([][]int, len(m.Nodes))
+	for _, group := range m.Interchangeable() {
+		if len(group) > 1 {
+			m.pools = append(m.pools, group)
+		}
+		for _, n := range group {
+			m.twins[n] = group
+		}
+	}
+	m.mergeable = m.pools != nil && !slices.ContainsFunc(m.movable, m.picky)
+}

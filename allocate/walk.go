@@ -6,9 +6,6 @@ import (
 )
 
 const (
-	// shortDive and longDive bound the relaxations that mend a small change and a
-	// whole new layout.
-	shortDive, longDive = 8, 200
 	// warmth is the mean setback that a walk accepts, as a part of the cost above
 	// the least prices. Without it the walk stays in the first valley.
 	warmth = 0.003
@@ -23,25 +20,27 @@ const (
 // walk is a local search over layouts. Each step opens or closes a node or moves
 // a few whole operators, and the relaxation then finds the best shares.
 type walk struct {
-	*search
+	*heuristics
 	at *candidate
 }
 
-func (s *search) walk() {
+// walk runs the local search from the best solution, until the budget ends.
+func (s *heuristics) walk() {
 	if s.best != nil && s.tractableOn(len(s.nodesInUse(s.best.Shares))) {
-		(&walk{search: s}).run()
+		(&walk{heuristics: s}).run()
 	}
 }
 
 func (w *walk) run() {
 	var best *candidate
 	for idle, stale := 0, 0; !w.stopped(); idle++ {
-		if best != w.best || idle == leash {
-			w.at, best, idle = w.best, w.best, 0
+		if best != w.relax.incumbent() || idle == leash {
+			best = w.relax.incumbent()
+			w.at, idle = best, 0
 		}
 		l := w.propose()
 		cutoff := w.at.Cost*(1-gapTolerance) + warmth*(w.at.Cost-w.prices)*w.random.ExpFloat64()
-		if w.tangled(w.at.Shares) && w.random.IntN(4) > 0 {
+		if w.relax.tangled(w.at.Shares) && w.random.IntN(4) > 0 {
 			l.about = w.at.Shares
 		}
 		key := l.hash()
@@ -54,7 +53,7 @@ func (w *walk) run() {
 			continue
 		}
 		stale = 0
-		t := w.dive(l, cutoff, shortDive, w.at.mix)
+		t := w.relax.dive(l, cutoff, shortDive, w.at.mix)
 		switch {
 		case t.found != nil:
 			w.at, w.tried[key] = t.found, t.found.Cost
@@ -128,18 +127,6 @@ func (w *walk) reshape(c change, i, node int) layout {
 // idle lists an operator's nodes outside a set, one of each pool.
 func (w *walk) idle(i int, nodes []int) []int {
 	return w.distinct(w.domain[i], func(n int) bool { return !contains(nodes, n) })
-}
-
-// distinct lists the nodes that are alike in some way, only the first of each pool.
-func (s *search) distinct(nodes []int, alike func(int) bool) []int {
-	seen := make([]bool, len(s.Nodes))
-	var distinct []int
-	for _, n := range nodes {
-		if leader := s.twins[n][0]; !seen[leader] && alike(n) {
-			seen[leader], distinct = true, append(distinct, n)
-		}
-	}
-	return distinct
 }
 
 // near draws one of the choices, preferring those near a node; -1 if there are none.
@@ -234,4 +221,53 @@ func (w *walk) relocate(c *change, i int) {
 		}
 	}
 	c.shares[i] = []Share{{Node: to, Fraction: 1}}
+}
+
+// hosts lists the nodes worth trying for a whole operator: those that hold one,
+// and one more of each pool.
+func (s *heuristics) hosts(shares [][]Share, nodes []int) []int {
+	if !s.mergeable {
+		return nodes
+	}
+	hosting := make([]bool, len(s.Nodes))
+	for i, held := range shares {
+		if held != nil && !s.splits(i) {
+			hosting[held[0].Node] = true
+		}
+	}
+	for range 2 {
+		for _, n := range s.distinct(nodes, func(n int) bool { return !hosting[n] }) {
+			hosting[n] = true
+		}
+	}
+	return filter(nodes, func(n int) bool { return hosting[n] })
+}
+
+// around returns the layout that pays for nodes and keeps the discrete choices of
+// shares. Operators with no shares choose among nodes and extra.
+func (s *heuristics) around(shares [][]Share, nodes, extra []int) layout {
+	l := s.relax.root()
+	l.domain, l.paid = slices.Clone(l.domain), slices.Clone(l.paid)
+	for _, n := range nodes {
+		l.paid[n] = true
+	}
+	open, hosts := append(slices.Clone(extra), nodes...), append(slices.Clone(extra), s.hosts(shares, nodes)...)
+	slices.Sort(open)
+	slices.Sort(hosts)
+	for _, i := range s.movable {
+		op, choices := &s.Operators[i], open
+		switch {
+		case len(shares[i]) == op.mostNodes():
+			choices = nodesOf(shares[i])
+		case !s.splits(i):
+			choices = hosts
+		case shares[i] != nil && (op.MaxNodes > 0 || (len(op.Running) > 0 && op.StartCost > 0)):
+			l.kept[i] = nodesOf(shares[i])
+		}
+		l.domain[i] = filter(choices, func(n int) bool {
+			yields := shares[i] != nil && s.splits(i) && fractionOn(shares[i], n) == 0 && s.barred(i, n, shares)
+			return contains(s.domain[i], n) && !yields
+		})
+	}
+	return l
 }

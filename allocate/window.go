@@ -11,8 +11,9 @@ const (
 	windowEffort = 10 * millisecond
 )
 
-// solveWindows re-solves one group of neighbouring operators after another.
-func (s *search) solveWindows() {
+// solveWindows re-solves one group of neighbouring operators after another,
+// each with solve.
+func (s *heuristics) solveWindows(solve func(*state)) {
 	if s.best == nil || len(s.movable) <= windowSize {
 		return
 	}
@@ -20,17 +21,14 @@ func (s *search) solveWindows() {
 	effort := min(max(s.budget.left()/int64(len(s.movable)), millisecond/2), windowEffort)
 	for !s.budget.over() {
 		window := s.window(shares)
-		e := s.newExcerpt(shares, window, s.surroundings(window, shares))
-		before := e.evaluate(e.start(shares))
+		e, sub := s.restrict(shares, window, s.surroundings(window, shares))
+		before := sub.evaluate(e.start(shares))
 		if before == nil {
 			continue
 		}
-		s.budget.within(effort, func() {
-			e.solveIgnoringRoom()
-			e.improve()
-		})
-		if e.cost() < before.Cost*(1-gapTolerance) {
-			e.paste(shares)
+		s.budget.within(effort, func() { solve(sub) })
+		if sub.cost() < before.Cost*(1-gapTolerance) {
+			e.paste(shares, sub.best.Shares)
 			gained = true
 		}
 	}
@@ -40,7 +38,7 @@ func (s *search) solveWindows() {
 }
 
 // window draws operators that are linked, and then others that share their nodes.
-func (s *search) window(shares [][]Share) []int {
+func (s *heuristics) window(shares [][]Share) []int {
 	size := 2 + s.random.IntN(windowSize-1)
 	window := []int{s.movable[s.random.IntN(len(s.movable))]}
 	add := func(i int) {
@@ -64,7 +62,7 @@ func (s *search) window(shares [][]Share) []int {
 
 // surroundings draws nodes with room for some of a window, mostly near where its
 // operators and their neighbours are.
-func (s *search) surroundings(window []int, shares [][]Share) []int {
+func (s *heuristics) surroundings(window []int, shares [][]Share) []int {
 	room := s.roomAfter(shares)
 	var nodes []int
 	for range windowNodes {
