@@ -4,6 +4,10 @@ import (
 	"context"
 	"fmt"
 	"strings"
+
+	"github.com/settle/settle/allocate/internal/anytime"
+	"github.com/settle/settle/allocate/internal/homogeneous"
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // Builtin is the solver in pure Go. It has a valid solution almost at once, and
@@ -13,24 +17,24 @@ type Builtin struct{}
 
 // Solve implements [Solver].
 func (Builtin) Solve(ctx context.Context, p *Problem, opts Options) (Solution, error) {
-	m := newModel(p)
+	m := problem.NewIndex(p.core())
 	if causes := (diagnosis{m}).causes(); causes != nil {
 		return Solution{}, fmt.Errorf("%w: %s", ErrInfeasible, strings.Join(causes, "; "))
 	}
-	s := newPortfolio(newState(m, newBudget(ctx, opts.Work), opts.Progress))
+	s := newPortfolio(anytime.NewState(m, anytime.NewBudget(ctx, opts.Work), opts.Progress))
 	s.begin(opts.Start)
-	if f := p.asFarm(); f != nil {
+	if f := homogeneous.Recognise(p.core()); f != nil {
 		s.improveFarm(ctx, f, opts.Work == 0)
 	} else {
 		s.improve()
 	}
 	switch {
-	case s.infeasible():
+	case s.Infeasible():
 		return Solution{}, fmt.Errorf("%w: the operators fit one by one, but not together", ErrInfeasible)
-	case s.best == nil:
+	case s.Best == nil:
 		return Solution{}, ErrNotFound
 	}
-	solution := *s.best
-	solution.Bound, solution.Solver = min(s.bound, solution.Cost), "builtin"
+	solution := *s.Best
+	solution.Bound, solution.Solver = min(s.Bound, solution.Cost), "builtin"
 	return solution, nil
 }

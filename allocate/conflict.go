@@ -8,6 +8,9 @@ import (
 	"slices"
 	"sort"
 	"strings"
+
+	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 const (
@@ -27,13 +30,13 @@ func (p *Problem) conflict() string {
 	if !errors.Is(q.try(verdictWork), ErrInfeasible) {
 		return ""
 	}
-	core := slices.Clone(filter(upTo(len(q.Operators)), func(i int) bool { return !q.Operators[i].fixed() }))
+	core := slices.Clone(lists.Filter(lists.UpTo(len(q.Operators)), func(i int) bool { return !q.Operators[i].IsFixed() }))
 	for k := len(core) - 1; k >= 0 && len(core) <= mostTrimmed; k-- {
 		if smaller := q.excusing(core[k]); errors.Is(smaller.try(trialWork), ErrInfeasible) {
 			q, core = smaller, slices.Delete(core, k, k+1)
 		}
 	}
-	cause := p.operatorNames(core) + agree(len(core), " has no valid placement", " cannot all be placed together")
+	cause := p.core().OperatorNames(core) + problem.Agree(len(core), " has no valid placement", " cannot all be placed together")
 	if len(core) == 0 {
 		cause = "the operators that must stay where they are cannot exchange their streams"
 	}
@@ -95,11 +98,11 @@ func (p *Problem) remedies(core []int) []string {
 			remedies = append(remedies, fmt.Sprintf("with %d%% more %s free on each node", growth, dimension.Resource))
 		}
 	}
-	if whole := filter(core, func(i int) bool { return !p.Operators[i].Split }); len(whole) > 0 {
-		try("if "+p.operatorNames(whole)+" could be split", func(q *Problem) { q.unlimit(whole) })
+	if whole := lists.Filter(core, func(i int) bool { return !p.Operators[i].Split }); len(whole) > 0 {
+		try("if "+p.core().OperatorNames(whole)+" could be split", func(q *Problem) { q.unlimit(whole) })
 	}
-	if limited := filter(core, func(i int) bool { return p.Operators[i].Split && p.Operators[i].MaxNodes > 0 }); len(limited) > 0 {
-		try("without max_nodes on "+p.operatorNames(limited), func(q *Problem) { q.unlimit(limited) })
+	if limited := lists.Filter(core, func(i int) bool { return p.Operators[i].Split && p.Operators[i].MaxNodes > 0 }); len(limited) > 0 {
+		try("without max_nodes on "+p.core().OperatorNames(limited), func(q *Problem) { q.unlimit(limited) })
 	}
 	if len(p.Apart) > 0 {
 		try("without the apart rules", func(q *Problem) { q.Apart = nil })

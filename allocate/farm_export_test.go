@@ -11,7 +11,7 @@ import (
 // ProveFarm runs the prover alone. It returns the cost of each placement that it
 // reports, +Inf for an invalid one, and its last bound.
 func ProveFarm(p *Problem, work int64) (costs []float64, bound float64, isFarm bool) {
-	f := p.asFarm()
+	f := homogeneous.Recognise(p.core())
 	if f == nil {
 		return nil, 0, false
 	}
@@ -19,7 +19,7 @@ func ProveFarm(p *Problem, work int64) (costs []float64, bound float64, isFarm b
 	if work == 0 {
 		opts.Threads = runtime.GOMAXPROCS(0)
 	}
-	f.prove(context.Background(), opts, func() float64 { return math.Inf(1) }, func(shares [][]Share) {
+	f.Prove(context.Background(), opts, func() float64 { return math.Inf(1) }, func(shares [][]Share) {
 		solution, err := p.Complete(shares)
 		if err != nil {
 			solution.Cost = math.Inf(1)

@@ -3,30 +3,32 @@ package allocate
 import (
 	"math"
 	"slices"
+
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // component is a part of a problem that is solved on its own.
 type component struct {
 	*portfolio
-	sub *excerpt
+	sub *problem.Subproblem
 }
 
 // solveParts solves independent parts one by one, and reports whether there were several.
 func (s *portfolio) solveParts() bool {
-	parts := s.parts()
+	parts := s.Parts()
 	if len(parts) < 2 {
 		return false
 	}
 	var components []component
 	for _, part := range parts {
-		if s.budget.over() {
+		if s.Budget.Over() {
 			return true
 		}
-		sub, state := s.restrict(s.fixed, part, s.union(part, s.domain))
+		sub, state := s.Restrict(s.Fixed, part, s.Union(part, s.Domain))
 		e := component{newPortfolio(state), sub}
 		var start [][]Share
-		if s.best != nil {
-			start = sub.start(s.best.Shares)
+		if s.Best != nil {
+			start = sub.Start(s.Best.Shares)
 		}
 		e.begin(start)
 		components = append(components, e)
@@ -39,19 +41,19 @@ func (s *portfolio) solveParts() bool {
 
 // join adds up the components of all parts, and reports whether to go on.
 func (s *portfolio) join(components []component) bool {
-	shares, bound := slices.Clone(s.fixed), s.partialCost(s.fixed)
+	shares, bound := slices.Clone(s.Fixed), s.PartialCost(s.Fixed)
 	for _, e := range components {
 		switch {
-		case e.infeasible():
+		case e.Infeasible():
 			bound = math.Inf(1)
-		case e.best == nil:
+		case e.Best == nil:
 			shares = nil
 		case shares != nil:
-			e.sub.paste(shares, e.best.Shares)
+			e.sub.Paste(shares, e.Best.Shares)
 		}
-		bound += min(e.bound, e.cost())
+		bound += min(e.Bound, e.Cost())
 	}
-	s.evaluate(shares)
-	s.prove(bound)
-	return !s.stopped()
+	s.Evaluate(shares)
+	s.Prove(bound)
+	return !s.Stopped()
 }

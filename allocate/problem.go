@@ -6,7 +6,7 @@
 // [Problem.Diagnose] says why there is none.
 package allocate
 
-import "github.com/settle/settle/query"
+import "github.com/settle/settle/allocate/internal/problem"
 
 // Problem asks for shares that minimise node prices, plus the operators' own
 // costs, plus traffic, plus the cost of moving. It holds only data, so that it
@@ -23,72 +23,47 @@ type Problem struct {
 	Apart     []Apart
 }
 
-// Dimension is one resource in one period.
-type Dimension struct {
-	Resource string
-	Period   string
-}
-
-// Node is a place for shares.
-type Node struct {
-	Name string
-	Site int
-	Free []float64
-	// Price is paid once if the node holds any share.
-	Price float64
-}
-
-// Operator is a thing to place.
-type Operator struct {
-	Name string
-	// Demand is that of the whole operator.
-	Demand []float64
-	// Split allows fractions; Keyed also asks for key slots.
-	Split, Keyed bool
-	// MaxNodes limits a split; 0 means no limit.
-	MaxNodes int
-	// Candidates lists the nodes that it may use, ascending; nil allows all.
-	Candidates []int
-	// Fixed, if set, is the answer, and overrides Candidates.
-	Fixed []Share
-	// Cost is that of the whole operator on each node, by node; nil means 0.
-	Cost []float64
-	// Running is where it is now. Each unit of share that a node gains over it
-	// costs MoveCost, and each node that it newly uses costs StartCost. An
-	// operator with no running share pays neither.
-	Running             []Share
-	MoveCost, StartCost float64
-}
-
-// Share is the fraction of an operator on one node.
-type Share struct {
-	Node     int
-	Fraction float64
-	// Slots holds the node's key slots, for a keyed operator.
-	Slots []query.SlotRange
-}
-
-// Stream joins two operators.
-type Stream struct {
-	From, To int
-	// Weight is the cost of carrying all of it over 1 ms.
-	Weight  float64
-	Routing Routing
-}
-
-// Routing says how a stream's flows follow from the shares at its ends.
-type Routing int
+// The parts of a problem and of its solution.
+type (
+	// Dimension is one resource in one period.
+	Dimension = problem.Dimension
+	// Node is a place for shares, with its free room and its price.
+	Node = problem.Node
+	// Operator is a thing to place, with its demand, its rules and where it runs now.
+	Operator = problem.Operator
+	// Share is the fraction of an operator on one node.
+	Share = problem.Share
+	// Stream joins two operators.
+	Stream = problem.Stream
+	// Routing says how a stream's flows follow from the shares at its ends.
+	Routing = problem.Routing
+	// Apart keeps two operators out of each other's domains.
+	Apart = problem.Apart
+	// Solution is a valid answer: shares, flows, their cost and a proven bound.
+	Solution = problem.Solution
+	// Flow is the fraction of a stream that goes from one node to another.
+	Flow = problem.Flow
+)
 
 // The routings.
 const (
-	Chosen  Routing = iota // any flows that add up to the shares
-	Aligned                // both ends have one key: flows are what their slots give
-	Shuffle                // flow(n,m) = share(n) x share(m)
+	Chosen  = problem.Chosen  // any flows that add up to the shares
+	Aligned = problem.Aligned // both ends have one key: flows are what their slots give
+	Shuffle = problem.Shuffle // flow(n,m) = share(n) x share(m)
 )
 
-// Apart keeps two operators out of each other's domains.
-type Apart struct {
-	A, B int
-	// Domain holds each node's domain, by node; nil makes each node its own.
-	Domain []int
-}
+// core returns p as the solvers see it. It compiles only while both types have the
+// same fields.
+func (p *Problem) core() *problem.Problem { return (*problem.Problem)(p) }
+
+// Complete turns shares, by operator, into a solution: it checks every rule,
+// derives the cheapest flows and key slots that line up, moving as few as it can
+// from Running, and prices the result. It forgives and removes a solver's noise:
+// dust, and sums or loads that are off by up to 1e-5. The shares of a Fixed
+// operator may be left out. Bound and Solver stay unset, and shares is not changed.
+func (p *Problem) Complete(shares [][]Share) (Solution, error) { return p.core().Complete(shares) }
+
+// Interchangeable partitions the nodes into ascending groups, within each of
+// which any two could swap their shares without changing a solution's cost or
+// validity. A node with a Fixed or Running share is in a group of its own.
+func (p *Problem) Interchangeable() [][]int { return p.core().Interchangeable() }

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // candidateSets bounds the sets of nodes whose capacity is added up, so that
@@ -24,11 +27,11 @@ func (m diagnosis) worstOf(short []shortage) []string {
 	for len(short) > 0 {
 		resource := m.Dimensions[short[0].dimension].Resource
 		same := func(s shortage) bool { return m.Dimensions[s.dimension].Resource == resource }
-		periods := filter(short, same)
+		periods := lists.Filter(short, same)
 		worst := slices.MaxFunc(periods, func(a, b shortage) int { return cmp.Compare(a.missing, b.missing) })
 		dimension := m.Dimensions[worst.dimension]
-		alike := filter(periods, func(s shortage) bool { return s.missing == worst.missing })
-		if len(alike) > 1 && len(alike) == len(filter(m.Dimensions, func(d Dimension) bool { return d.Resource == resource })) {
+		alike := lists.Filter(periods, func(s shortage) bool { return s.missing == worst.missing })
+		if len(alike) > 1 && len(alike) == len(lists.Filter(m.Dimensions, func(d Dimension) bool { return d.Resource == resource })) {
 			dimension.Period = ""
 		}
 		causes, short = append(causes, worst.word(dimension)), slices.DeleteFunc(short, same)
@@ -39,21 +42,21 @@ func (m diagnosis) worstOf(short []shortage) []string {
 // capacityCauses finds sets of nodes too small for the operators confined to them.
 func (m diagnosis) capacityCauses() []string {
 	var causes []string
-	movable := filter(m.movable, func(i int) bool { return len(m.eligible[i]) > 0 })
+	movable := lists.Filter(m.Movable, func(i int) bool { return len(m.Eligible[i]) > 0 })
 	for _, nodes := range m.nodeSets(movable) {
-		confined := filter(movable, func(i int) bool { return subset(m.eligible[i], nodes) })
+		confined := lists.Filter(movable, func(i int) bool { return lists.Subset(m.Eligible[i], nodes) })
 		var short []shortage
 		for d := range m.Dimensions {
-			users := filter(confined, func(i int) bool { return m.demand(i, d) > 0 })
+			users := lists.Filter(confined, func(i int) bool { return m.Demand(i, d) > 0 })
 			if len(users) < 2 {
 				continue
 			}
-			need := sum(users, func(i int) float64 { return m.demand(i, d) })
-			room := sum(nodes, func(n int) float64 { return max(m.room[n][d], 0) })
-			slack := capacityTolerance * sum(nodes, func(n int) float64 { return max(m.Nodes[n].Free[d], 0) })
+			need := lists.Sum(users, func(i int) float64 { return m.Demand(i, d) })
+			room := lists.Sum(nodes, func(n int) float64 { return max(m.Room[n][d], 0) })
+			slack := problem.CapacityTolerance * lists.Sum(nodes, func(n int) float64 { return max(m.Nodes[n].Free[d], 0) })
 			if need > room+slack {
 				short = append(short, shortage{d, need - room, func(dimension Dimension) string {
-					return m.operatorNames(users) + " together need " + dimension.shortfall(need, m.nodesHave(nodes), room)
+					return m.OperatorNames(users) + " together need " + dimension.Shortfall(need, m.nodesHave(nodes), room)
 				}})
 			} else if word := m.crowding(users, nodes, d); word != nil {
 				short = append(short, shortage{d, need - room, word})
@@ -68,34 +71,34 @@ func (m diagnosis) capacityCauses() []string {
 func (m diagnosis) nodeSets(operators []int) [][]int {
 	var sets [][]int
 	add := func(nodes []int) {
-		if !slices.ContainsFunc(sets, func(set []int) bool { return len(set) == len(nodes) && subset(set, nodes) }) {
+		if !slices.ContainsFunc(sets, func(set []int) bool { return len(set) == len(nodes) && lists.Subset(set, nodes) }) {
 			sets = append(sets, nodes)
 		}
 	}
 	for _, i := range operators {
 		if len(sets) < candidateSets {
-			add(m.eligible[i])
+			add(m.Eligible[i])
 		}
 	}
-	add(m.union(operators, m.eligible))
+	add(m.Union(operators, m.Eligible))
 	return sets
 }
 
 // crowding finds more whole operators of some size than the nodes have places for.
 func (m diagnosis) crowding(users, nodes []int, d int) (word func(Dimension) string) {
-	whole := slices.Clone(filter(users, func(i int) bool { return !m.splits(i) && len(m.domain[i]) > 0 }))
-	slices.SortStableFunc(whole, descending(func(i int) float64 { return m.demand(i, d) }))
+	whole := slices.Clone(lists.Filter(users, func(i int) bool { return !m.Splits(i) && len(m.Domain[i]) > 0 }))
+	slices.SortStableFunc(whole, lists.Descending(func(i int) float64 { return m.Demand(i, d) }))
 	for k, i := range whole {
-		size, places := m.demand(i, d), 0
+		size, places := m.Demand(i, d), 0
 		for _, n := range nodes {
-			if places += int(min(max(m.room[n][d]+m.Nodes[n].Free[d]*capacityTolerance, 0)/size, float64(k+1))); places > k {
+			if places += int(min(max(m.Room[n][d]+m.Nodes[n].Free[d]*problem.CapacityTolerance, 0)/size, float64(k+1))); places > k {
 				break
 			}
 		}
-		if places <= k && (k+1 == len(whole) || m.demand(whole[k+1], d) < size) {
+		if places <= k && (k+1 == len(whole) || m.Demand(whole[k+1], d) < size) {
 			return func(dimension Dimension) string {
 				return fmt.Sprintf("%s cannot be split and each need at least %s, but %s room for %d of that size: short by %d",
-					m.operatorNames(whole[:k+1]), dimension.need(size), m.nodesHave(nodes), places, k+1-places)
+					m.OperatorNames(whole[:k+1]), dimension.Need(size), m.nodesHave(nodes), places, k+1-places)
 			}
 		}
 	}
@@ -111,26 +114,26 @@ func (m diagnosis) apartCauses() []string {
 		if rule.Domain != nil {
 			place, places = "in the domain of", "apart_by domains"
 		}
-		if n, _, found := rule.clash(m.fixed[rule.A], m.fixed[rule.B]); found {
+		if n, _, found := rule.Clash(m.Fixed[rule.A], m.Fixed[rule.B]); found {
 			causes = append(causes, fmt.Sprintf("%s must be apart, but both must stay %s %s",
-				m.operatorNames([]int{rule.A, rule.B}), place, m.Nodes[n].Name))
+				m.OperatorNames([]int{rule.A, rule.B}), place, m.Nodes[n].Name))
 			continue
 		}
 		clique := m.clique(rule)
-		if slices.ContainsFunc(clique, func(i int) bool { return len(m.domain[i]) == 0 }) {
+		if slices.ContainsFunc(clique, func(i int) bool { return len(m.Domain[i]) == 0 }) {
 			continue // operatorCauses has said why
 		}
-		nodes := m.union(clique, m.domain)
+		nodes := m.Union(clique, m.Domain)
 		domains := make(map[int]bool)
 		for _, n := range nodes {
-			if domains[rule.domain(n)] = true; len(domains) == len(clique) {
+			if domains[rule.DomainOf(n)] = true; len(domains) == len(clique) {
 				break
 			}
 		}
 		if len(domains) < len(clique) {
 			cause := fmt.Sprintf("%s must be apart, which takes %d %s, but they can use only %d (%s): short by %d",
-				m.operatorNames(clique), len(clique), places,
-				len(domains), m.nodeNames(nodes), len(clique)-len(domains))
+				m.OperatorNames(clique), len(clique), places,
+				len(domains), m.NodeNames(nodes), len(clique)-len(domains))
 			if !slices.Contains(causes, cause) {
 				causes = append(causes, cause)
 			}
@@ -142,17 +145,17 @@ func (m diagnosis) apartCauses() []string {
 // clique grows a rule's pair into operators that are all apart in the same domains.
 func (m diagnosis) clique(rule *Apart) []int {
 	clique := []int{rule.A, rule.B}
-	for _, r := range m.rivals[rule.A] {
+	for _, r := range m.Rivals[rule.A] {
 		joined := 0
 		for _, member := range clique {
-			if slices.ContainsFunc(m.rivals[r.other], func(s rival) bool {
-				return s.other == member && slices.Equal(s.rule.Domain, rule.Domain)
+			if slices.ContainsFunc(m.Rivals[r.Other], func(s problem.Rival) bool {
+				return s.Other == member && slices.Equal(s.Rule.Domain, rule.Domain)
 			}) {
 				joined++
 			}
 		}
 		if joined == len(clique) {
-			clique = append(clique, r.other)
+			clique = append(clique, r.Other)
 		}
 	}
 	slices.Sort(clique)

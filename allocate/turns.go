@@ -4,26 +4,27 @@ import (
 	"context"
 	"runtime"
 
+	"github.com/settle/settle/allocate/internal/anytime"
 	"github.com/settle/settle/allocate/internal/homogeneous"
 )
 
 const (
 	// firstProof is the prover's first turn, which settles most farms of up to
 	// quickFarm operators. On others the search should not wait so long.
-	firstProof, shortProof, quickFarm = 160 * millisecond, 20 * millisecond, 60
+	firstProof, shortProof, quickFarm = 160 * anytime.Millisecond, 20 * anytime.Millisecond, 60
 	// packingLead is the search's lead on a farm with no streams, which it packs
 	// sooner than the prover, and largeLead that on one too large for a quick proof.
-	packingLead, largeLead = 5 * millisecond, 80 * millisecond
+	packingLead, largeLead = 5 * anytime.Millisecond, 80 * anytime.Millisecond
 	// longestProof ends a proof that nothing else would.
-	longestProof = 60_000 * millisecond
+	longestProof = 60_000 * anytime.Millisecond
 )
 
 // improveFarm is improve in turns with the prover, whose first plan may come late.
 // Only a solve without a limit on work uses all cores, since that is not repeatable.
-func (s *portfolio) improveFarm(ctx context.Context, f *farm, unlimited bool) {
+func (s *portfolio) improveFarm(ctx context.Context, f *homogeneous.Instance, unlimited bool) {
 	searching := true
 	searchFor := func(effort int64) {
-		for until := s.budget.spent + effort; searching && s.budget.spent < until; {
+		for until := s.Budget.Spent + effort; searching && s.Budget.Spent < until; {
 			searching = s.round()
 		}
 	}
@@ -32,31 +33,31 @@ func (s *portfolio) improveFarm(ctx context.Context, f *farm, unlimited bool) {
 	} else if len(s.Operators) > quickFarm {
 		searchFor(largeLead)
 	}
-	if s.stopped() {
+	if s.Stopped() {
 		return
 	}
-	turn := min(firstProof, s.budget.left()/2)
+	turn := min(firstProof, s.Budget.Left()/2)
 	if len(s.Streams) == 0 || len(s.Operators) > quickFarm {
 		turn = min(turn, shortProof)
 	}
-	opts := homogeneous.Options{Work: turn/microsecond + 1}
+	opts := homogeneous.Options{Work: turn/anytime.Microsecond + 1}
 	if unlimited {
 		opts.Threads = runtime.GOMAXPROCS(0)
 	}
 	_, timed := ctx.Deadline()
 	opts.Renew = func() int64 {
-		s.budget.spend(int(turn))
+		s.Budget.Spend(int(turn))
 		if len(s.Streams) == 0 {
 			searchFor(turn)
 		} else {
 			searchFor(min(turn, max(turn/8, shortProof)))
 		}
-		if turn = min(2*turn, 2*longestRound, s.budget.left()/2); s.stopped() || (!timed && s.budget.spent > longestProof) {
+		if turn = min(2*turn, 2*longestRound, s.Budget.Left()/2); s.Stopped() || (!timed && s.Budget.Spent > longestProof) {
 			return 0
 		}
-		return turn / microsecond
+		return turn / anytime.Microsecond
 	}
-	f.prove(ctx, opts, s.knownCost, func(shares [][]Share) { s.evaluate(shares) }, s.prove)
+	f.Prove(ctx, opts, s.KnownCost, func(shares [][]Share) { s.Evaluate(shares) }, s.Prove)
 	for searching {
 		searching = s.round()
 	}

@@ -1,0 +1,53 @@
+package anytime
+
+import (
+	"context"
+	"math"
+)
+
+// Effort is counted in steps, each about a nanosecond of one core.
+const (
+	Microsecond = 1000
+	Millisecond = 1000 * Microsecond
+	// watchInterval is the effort between looks at the context, which take a lock.
+	watchInterval = 20 * Microsecond
+)
+
+// budget counts effort, so that a solve can be bounded without a clock.
+type budget struct {
+	ended        func() error
+	Spent, limit int64
+	nextWatch    int64
+	Cancelled    bool
+}
+
+func NewBudget(ctx context.Context, work int64) *budget {
+	b := &budget{ended: ctx.Err, limit: math.MaxInt64}
+	if work > 0 && work < math.MaxInt64/Microsecond {
+		b.limit = work * Microsecond
+	}
+	return b
+}
+
+// Spend counts steps, and reports whether the search may go on.
+func (b *budget) Spend(steps int) bool {
+	if b.Spent += int64(steps); b.Spent >= b.nextWatch {
+		b.nextWatch, b.Cancelled = b.Spent+watchInterval, b.ended() != nil
+	}
+	return !b.Over()
+}
+
+func (b *budget) Over() bool { return b.Cancelled || b.Spent >= b.limit }
+
+func (b *budget) Left() int64 { return max(b.limit-b.Spent, 0) }
+
+// Within runs a stage, unless the budget is over, and lets it spend so many steps.
+func (b *budget) Within(steps int64, stage func()) {
+	if b.Over() {
+		return
+	}
+	limit := b.limit
+	b.limit = b.Spent + min(steps, b.Left())
+	stage()
+	b.limit = limit
+}

@@ -1,0 +1,89 @@
+package colgen
+
+import (
+	"slices"
+
+	"github.com/settle/settle/allocate/internal/anytime"
+	"github.com/settle/settle/allocate/internal/pool"
+	"github.com/settle/settle/allocate/internal/problem"
+)
+
+// extract reads the result off the program; its shares only if that places every
+// block below cutoff.
+func (m *master) extract(cutoff float64) {
+	shares := slices.Clone(m.held)
+	var lanes [][]int
+	complete := true
+	for k, b := range m.blocks {
+		placed := 0.0
+		for j, column := range m.pools[k].columns {
+			fraction := m.program.Value(column)
+			if fraction <= problem.Residue {
+				continue
+			}
+			placed += fraction
+			nodes := slices.Repeat([]int{-1}, len(shares))
+			for v, i := range b.operators {
+				if nodes[i] = b.vertices[v].Nodes[m.pools[k].lanes[j][v]]; m.held[i] == nil {
+					shares[i] = problem.WithMore(shares[i], nodes[i], fraction)
+				}
+			}
+			lanes = append(lanes, nodes)
+			m.Budget.Spend(50 * len(b.operators))
+		}
+		complete = complete && placed >= 1-10*problem.CapacityTolerance
+	}
+	if m.result.prices, m.result.lanes = m.prices, lanes; !complete {
+		return
+	}
+	if m.program.Cost()+m.sunk >= cutoff {
+		if !m.Budget.Over() {
+			m.result.value = m.program.Cost() + m.sunk
+		}
+		return
+	}
+	for i := range shares {
+		if m.held[i] == nil {
+			problem.Normalise(shares[i])
+		}
+	}
+	m.result.shares, m.result.value = shares, m.program.Cost()+m.sunk
+}
+
+// unmerged returns shares with the contents of each merged node dealt out.
+func (r *relaxation) unmerged(shares [][]problem.Share) [][]problem.Share {
+	shares = slices.Clone(shares)
+	for leader, nodes := range r.merged {
+		if len(nodes) == 0 {
+			continue
+		}
+		amounts := make([]float64, len(shares))
+		for i, held := range shares {
+			if amounts[i] = problem.FractionOn(held, leader); amounts[i] > 0 {
+				shares[i] = slices.DeleteFunc(slices.Clone(held), func(s problem.Share) bool { return s.Node == leader })
+			}
+		}
+		r.Deal(shares, amounts, nodes, slices.Repeat([][]float64{r.Index.Room[leader]}, len(nodes)))
+	}
+	return shares
+}
+
+// Deal adds to shares an amount of each operator, spread over nodes with rooms.
+func (s *Solver) Deal(shares [][]problem.Share, amounts []float64, nodes []int, rooms [][]float64) {
+	parts := make([]pool.Part, len(amounts))
+	for i, amount := range amounts {
+		parts[i] = pool.Part{Amount: amount, Demand: s.Operators[i].Demand}
+	}
+	var links []pool.Link
+	for _, stream := range s.Streams {
+		if amounts[stream.From] > 0 && amounts[stream.To] > 0 {
+			links = append(links, pool.Link{A: stream.From, B: stream.To, Weight: stream.Weight})
+		}
+	}
+	for i, pieces := range pool.SpreadOver(parts, links, rooms) {
+		for _, piece := range pieces {
+			shares[i] = problem.WithMore(shares[i], nodes[piece.Server], piece.Fraction)
+		}
+	}
+	s.Budget.Spend(len(nodes) * (2*anytime.Microsecond + 60*len(parts)))
+}

@@ -1,0 +1,186 @@
+package colgen
+
+import (
+	"math"
+	"slices"
+
+	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/allocate/internal/lp"
+	"github.com/settle/settle/allocate/internal/problem"
+)
+
+const (
+	// unplacedPenalty is what leaving a block unplaced costs, in units of the
+	// dearest plan. A shortage above its inverse is thus proven infeasible.
+	unplacedPenalty = 1e6
+	// maxRows keeps the dense inverse from taking seconds and gigabytes.
+	maxRows = 800
+	// polishedLanes is how many cheaper lanes one round of pricing looks for around
+	// those in use.
+	polishedLanes = 3
+)
+
+// Mix is a solved relaxation.
+type Mix struct {
+	// shares is nil if no mix below the cutoff was found.
+	shares [][]problem.Share
+	// bound is proven. value is the cost of shares, or else a guess at it. They
+	// differ only around cycles, where the cheapest lane is searched for, not derived.
+	bound, value float64
+	// cutShort is set if the budget ended before the cheapest mix was known.
+	cutShort bool
+	// prices holds what a unit of room is worth, by node and then dimension.
+	prices [][]float64
+	// lanes holds the lanes in use, each a node or -1 by operator.
+	lanes [][]int
+}
+
+// master solves a relaxation by column generation: the program mixes the lanes
+// found so far, and its prices of room point to the next lane.
+type master struct {
+	*relaxation
+	// rows holds the row of each node and dimension: 0 until a lane touches it,
+	// and -1 if the room cannot run out.
+	rows []int
+	// touched lists the entries of rows that are positive.
+	touched []int
+	prices  [][]float64
+	pools   []lanePool // by block
+	// result collects the bound and the value.
+	result  Mix
+	entries []lp.Entry
+}
+
+// lanePool holds a block's rows and columns.
+type lanePool struct {
+	// row makes the lanes add up to 1.
+	row     int
+	limits  []limit
+	lanes   [][]int
+	columns []int
+	// At the present prices no lane costs under least, and one was found at cheapest.
+	least, cheapest float64
+}
+
+// limit is a row that caps the share of one vertex on one node.
+type limit struct {
+	vertex, position, row int
+	amount, penalty       float64
+}
+
+// solve returns the cheapest mix, giving up once it cannot be below cutoff. A
+// mix of a similar layout, if there is one, speeds it up. When proving, it works
+// for a tight bound around cycles too.
+func (r *relaxation) solve(cutoff float64, like *Mix, proving bool) Mix {
+	m := master{relaxation: r, result: Mix{bound: r.sunk, value: r.sunk}}
+	if r.sunk >= cutoff {
+		return m.result
+	}
+	m.addRows()
+	beyond := func() bool {
+		if proving && m.result.value >= cutoff {
+			m.tighten(cutoff)
+		}
+		return m.result.bound >= cutoff || (!proving && m.result.value >= cutoff)
+	}
+	if like != nil {
+		if m.seed(like); beyond() {
+			return m.result
+		}
+	}
+	for _, prices := range m.prices {
+		clear(prices)
+	}
+	m.program.Solve(r.Budget.Spend)
+	for m.result.cutShort = true; m.program.Rows() <= maxRows && !r.Budget.Over(); {
+		found := m.generate(cutoff)
+		if beyond() {
+			m.result.cutShort = false
+			return m.result
+		}
+		if m.result.cutShort = r.Budget.Over(); !found && proving && m.result.value < cutoff {
+			m.tighten(m.result.value)
+		}
+		if m.program.Solve(r.Budget.Spend) == 0 {
+			break
+		}
+		m.result.cutShort = true
+	}
+	m.extract(cutoff)
+	return m.result
+}
+
+func (m *master) addRows() {
+	m.program.Reset()
+	m.prices = lists.Matrix(len(m.Nodes), len(m.Dimensions))
+	m.rows = make([]int, len(m.Nodes)*len(m.Dimensions))
+	m.pools = make([]lanePool, len(m.blocks))
+	total := make([]float64, len(m.Dimensions))
+	for k, b := range m.blocks {
+		pool := &m.pools[k]
+		pool.row = m.program.AddRow(-1, unplacedPenalty*m.Ceiling)
+		for v, i := range b.operators {
+			shares, penalty := m.held[i], math.Inf(1)
+			if op := &m.Operators[i]; shares == nil {
+				if lists.AddScaled(total, op.Demand, 1); m.Splits(i) && op.MoveCost > 0 {
+					shares, penalty = op.Running, op.MoveCost
+				}
+			}
+			for _, s := range shares {
+				if position, ok := slices.BinarySearch(b.vertices[v].Nodes, s.Node); ok && s.Fraction > 0 && s.Fraction < 1 {
+					pool.limits = append(pool.limits, limit{v, position, m.program.AddRow(s.Fraction, penalty), s.Fraction, penalty})
+				}
+			}
+		}
+	}
+	for n, room := range m.room {
+		for d := range room {
+			if total[d] <= room[d] || room[d] <= 0 {
+				m.rows[n*len(room)+d] = -1
+			}
+		}
+	}
+}
+
+func (m *master) addLane(k int, pick []int) {
+	b, pool := m.blocks[k], &m.pools[k]
+	cost := b.graph.Traffic(pick)
+	for v, position := range pick {
+		cost += b.base[v][position]
+	}
+	if math.IsInf(cost, 1) {
+		return
+	}
+	m.entries = append(m.entries[:0], lp.Entry{Row: pool.row, Value: -1})
+	for v, i := range b.operators {
+		if m.held[i] == nil {
+			m.addDemand(b.vertices[v].Nodes[pick[v]], m.Operators[i].Demand)
+		}
+	}
+	for _, l := range pool.limits {
+		if pick[l.vertex] == l.position {
+			m.entries = append(m.entries, lp.Entry{Row: l.row, Value: 1})
+		}
+	}
+	pool.lanes, pool.columns = append(pool.lanes, slices.Clone(pick)), append(pool.columns, m.program.AddColumn(cost, m.entries...))
+	m.Budget.Spend(150 + len(pick)*(20+len(m.entries)))
+}
+
+// addDemand adds a demand on a node to the entries of the lane being built.
+func (m *master) addDemand(node int, demand []float64) {
+	for d, amount := range demand {
+		row := &m.rows[node*len(m.Dimensions)+d]
+		if *row < 0 || amount == 0 {
+			continue
+		}
+		if *row == 0 {
+			*row, m.touched = m.program.AddRow(1, math.Inf(1)), append(m.touched, node*len(m.Dimensions)+d)
+			m.Budget.Spend(100 + 3*m.program.Rows())
+		}
+		k := slices.IndexFunc(m.entries, func(e lp.Entry) bool { return e.Row == *row })
+		if k < 0 {
+			k, m.entries = len(m.entries), append(m.entries, lp.Entry{Row: *row})
+		}
+		m.entries[k].Value += amount / m.room[node][d]
+	}
+}

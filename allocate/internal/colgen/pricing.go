@@ -1,0 +1,169 @@
+package colgen
+
+import (
+	"math"
+	"slices"
+)
+
+// seed adds the lanes of a similar mix, and sees what its prices say of this one.
+func (m *master) seed(like *Mix) {
+	for n, prices := range like.prices {
+		for d, price := range prices {
+			if m.rows[n*len(prices)+d] == 0 {
+				m.prices[n][d] = price
+			}
+		}
+	}
+	for k, b := range m.blocks {
+		m.priceBlock(k)
+		cheapest := slices.Clone(b.pick)
+		m.addLane(k, cheapest)
+		for _, nodes := range like.lanes {
+			if nodes[b.operators[0]] < 0 {
+				continue
+			}
+			for v, i := range b.operators {
+				var ok bool
+				if b.pick[v], ok = slices.BinarySearch(b.vertices[v].Nodes, nodes[i]); !ok {
+					b.pick[v] = cheapest[v]
+				}
+			}
+			m.pools[k].cheapest = min(m.pools[k].cheapest, b.graph.Cost(b.pick))
+			m.addLane(k, b.pick)
+		}
+	}
+	m.addUp()
+}
+
+// addUp sets the result from the blocks' cheapest lanes. Whatever the prices,
+// those less the rent are a bound (Lagrangian relaxation).
+func (m *master) addUp() {
+	rent := m.rent()
+	bound, value := m.sunk-rent*(1+1e-12), m.sunk-rent*(1+1e-12)
+	for _, pool := range m.pools {
+		bound, value = bound+pool.least, value+pool.cheapest
+	}
+	m.result.bound = max(m.result.bound, bound)
+	m.result.value = max(m.result.bound, value)
+}
+
+// rent returns the worth of all room and all limits at the present prices.
+func (m *master) rent() float64 {
+	rent := 0.0
+	m.Budget.Spend(3 * len(m.rows))
+	for n, prices := range m.prices {
+		for d, price := range prices {
+			if price > 0 {
+				rent += price * m.room[n][d]
+			}
+		}
+	}
+	for _, pool := range m.pools {
+		for _, l := range pool.limits {
+			rent += min(m.program.Price(l.row), l.penalty) * l.amount
+		}
+	}
+	return rent
+}
+
+// priceBlock sets block k's pick to the cheapest lane at the present prices.
+func (m *master) priceBlock(k int) {
+	b := m.blocks[k]
+	for v, i := range b.operators {
+		costs, demand := b.vertices[v].Cost, m.Operators[i].Demand
+		if copy(costs, b.base[v]); m.held[i] != nil {
+			continue
+		}
+		for position, n := range b.vertices[v].Nodes {
+			for d, price := range m.prices[n][:len(demand)] {
+				costs[position] += price * demand[d]
+			}
+		}
+		b.graph.Steps += 2 * len(costs) * (1 + len(demand))
+	}
+	for _, l := range m.pools[k].limits {
+		b.vertices[l.vertex].Cost[l.position] += min(m.program.Price(l.row), l.penalty)
+	}
+	pool := &m.pools[k]
+	pool.least = b.graph.Relax(b.pick)
+	if pool.cheapest = pool.least; b.graph.Cyclic() {
+		pool.cheapest = b.graph.Improve(b.pick)
+	}
+	m.charge(b)
+}
+
+// generate prices each block at the program's prices, and reports whether it
+// added any lane that pays.
+func (m *master) generate(cutoff float64) bool {
+	for _, cell := range m.touched {
+		n, d := cell/len(m.Dimensions), cell%len(m.Dimensions)
+		m.prices[n][d] = m.program.Price(m.rows[cell]) / m.room[n][d]
+	}
+	found := false
+	for k, b := range m.blocks {
+		m.priceBlock(k)
+		pool := &m.pools[k]
+		if found = m.addIfCheaper(k, pool.cheapest) || found; b.graph.Cyclic() {
+			pool.cheapest = max(pool.least, min(pool.cheapest, m.program.Price(pool.row)))
+		}
+	}
+	if m.addUp(); found && m.result.value < cutoff {
+		return true
+	}
+	for k, b := range m.blocks {
+		if b.graph.Cyclic() {
+			found = m.polish(k) || found
+		}
+	}
+	m.addUp()
+	return found
+}
+
+// polish looks for lanes that pay around those in use, which only just pay, and
+// reports whether it added any.
+func (m *master) polish(k int) bool {
+	b, pool := m.blocks[k], &m.pools[k]
+	added, first := 0, m.Random.IntN(len(pool.lanes)+1)
+	for j, count := 0, len(pool.lanes); j < count && added < polishedLanes && !m.Budget.Over(); j++ {
+		if at := (first + j) % count; m.program.Value(pool.columns[at]) > 0 {
+			copy(b.pick, pool.lanes[at])
+			if cost := b.graph.Improve(b.pick); m.addIfCheaper(k, cost) {
+				pool.cheapest, added = min(pool.cheapest, cost), added+1
+			}
+			m.charge(b)
+		}
+	}
+	return added > 0
+}
+
+// addIfCheaper adds block k's pick if its cost at the prices is below the block's worth.
+func (m *master) addIfCheaper(k int, cost float64) bool {
+	const rounding = 1e-9
+	if cost >= m.program.Price(m.pools[k].row)*(1-rounding) {
+		return false
+	}
+	m.addLane(k, m.blocks[k].pick)
+	return true
+}
+
+// tighten raises the bound at the present prices towards a goal. It adds any
+// cheaper lane that it meets on the way.
+func (m *master) tighten(goal float64) {
+	if m.result.bound >= goal || math.IsInf(goal, 1) {
+		return
+	}
+	bound := m.sunk - m.rent()*(1+1e-12)
+	excess := (m.result.value - goal) / float64(len(m.blocks))
+	for k, b := range m.blocks {
+		pool := &m.pools[k]
+		if b.graph.Cyclic() && !m.Budget.Over() {
+			enough := min(pool.cheapest, m.Ceiling*unplacedPenalty) - min(excess, m.Ceiling) - m.Tolerance()/4
+			pool.least = max(pool.least, b.graph.Bound(max(enough, m.Tolerance())))
+			b.graph.Suggest(b.pick)
+			m.addIfCheaper(k, b.graph.Improve(b.pick))
+			m.charge(b)
+		}
+		bound += pool.least
+	}
+	m.result.bound = max(m.result.bound, bound)
+}

@@ -1,0 +1,153 @@
+package colgen
+
+import (
+	"math"
+	"slices"
+
+	"github.com/settle/settle/allocate/internal/anytime"
+	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/allocate/internal/problem"
+)
+
+// relaxation is the linear program that a layout leaves: each connected block of
+// undecided operators is a mix of lanes, and the mixes share the nodes' room.
+// It lets every operator split, spreads prices and start costs over the shares,
+// and lets shuffles choose their flows, so no plan of the layout costs less.
+type relaxation struct {
+	*Solver
+	layout Branching
+	// held holds the shares of the decided operators, and nil for the others.
+	held [][]problem.Share
+	// room is what they leave; that of merged nodes is added up at their leader.
+	room   [][]float64
+	merged [][]int // by leader
+	// slope spreads each unpaid node's price over the demand for one dimension.
+	slope []float64
+	// sunk is the cost that no lane changes.
+	sunk   float64
+	blocks []*block
+}
+
+// newRelaxation returns nil if the layout plainly has no plan.
+func (s *Solver) newRelaxation(l Branching, merge bool) *relaxation {
+	r := &relaxation{Solver: s, layout: l, held: slices.Clone(s.Fixed)}
+	for i, domain := range l.Domain {
+		if r.held[i] == nil && len(domain) == 1 {
+			r.held[i] = []problem.Share{{Node: domain[0], Fraction: 1}}
+		}
+	}
+	r.room = s.RoomAfter(r.held)
+	s.Budget.Spend(2*anytime.Microsecond + 40*len(s.Nodes) + 150*len(s.Operators) + 30*len(s.Streams))
+	if !r.heldFit() {
+		return nil
+	}
+	r.sink()
+	if r.merged = make([][]int, len(s.Nodes)); merge {
+		r.mergeTwins()
+	}
+	if math.IsInf(r.sunk, 1) || !r.buildBlocks() {
+		return nil
+	}
+	return r
+}
+
+func (r *relaxation) heldFit() bool {
+	for n, room := range r.room {
+		for d, x := range room {
+			if x < -problem.CapacityTolerance*max(r.Nodes[n].Free[d], 0) {
+				return false
+			}
+		}
+	}
+	return !slices.ContainsFunc(r.Apart, func(rule problem.Apart) bool {
+		_, _, found := rule.Clash(r.held[rule.A], r.held[rule.B])
+		return found
+	})
+}
+
+// sink adds up what is decided, and spreads the other nodes' prices.
+func (r *relaxation) sink() {
+	r.sunk = r.PartialCost(r.held)
+	for _, s := range r.Streams {
+		if s.Routing == problem.Shuffle && r.linearised(s.From, s.To) { // both ends pay it
+			r.sunk -= s.Weight * r.MeanRTT(problem.ProductFlows(r.layout.About[s.From], r.layout.About[s.To]))
+		}
+	}
+	used := r.Used(r.held)
+	for n, paid := range r.layout.Paid {
+		if paid && !used[n] {
+			r.sunk, used[n] = r.sunk+r.Nodes[n].Price, true
+		}
+	}
+	r.layout.Paid = used
+	total := 0.0
+	for i, kept := range r.layout.Kept {
+		if r.held[i] != nil {
+			continue
+		}
+		total += r.Bulk[i]
+		for k := 0; r.Splits(i) && k < len(kept); k++ {
+			r.sunk += r.Operators[i].HostingCost(kept[k], 0)
+		}
+	}
+	r.slope = make([]float64, len(r.Nodes))
+	for n, paid := range used {
+		most := total
+		if r.Scarcest >= 0 {
+			most = min(most, r.room[n][r.Scarcest]+problem.CapacityTolerance*r.Nodes[n].Free[r.Scarcest])
+		}
+		if !paid && most > 0 {
+			r.slope[n] = r.Nodes[n].Price / most
+		}
+	}
+}
+
+// mergeTwins lets paid, interchangeable nodes that only split operators can use
+// act as one large node.
+func (r *relaxation) mergeTwins() {
+	free := slices.Clone(r.layout.Paid)
+	for i, domain := range r.layout.Domain {
+		if r.held[i] != nil || !r.Splits(i) {
+			for _, n := range domain {
+				free[n] = false
+			}
+		}
+	}
+	for _, twins := range r.Pools {
+		if group := lists.Filter(twins, func(n int) bool { return free[n] }); len(group) > 1 {
+			r.merged[group[0]] = group
+			for _, n := range group[1:] {
+				lists.AddScaled(r.room[group[0]], r.room[n], 1)
+				r.merged[n] = group[:0]
+			}
+		}
+	}
+}
+
+// ignoringRoom puts each block on its one cheapest lane, and returns the shares
+// with a bound; on forests that is their cost here. The shares are nil if the
+// budget ended first.
+func (r *relaxation) ignoringRoom() (shares [][]problem.Share, bound float64) {
+	shares, bound = slices.Clone(r.held), r.sunk
+	for _, b := range r.blocks {
+		if r.Budget.Over() {
+			return nil, bound
+		}
+		if bound += b.graph.Relax(b.pick); b.graph.Cyclic() {
+			b.graph.Improve(b.pick)
+		}
+		for v, i := range b.operators {
+			if r.held[i] == nil {
+				shares[i] = []problem.Share{{Node: b.vertices[v].Nodes[b.pick[v]], Fraction: 1}}
+			}
+		}
+		r.charge(b)
+	}
+	return shares, bound
+}
+
+// charge moves a block's steps to the budget.
+func (r *relaxation) charge(b *block) {
+	r.Budget.Spend(b.graph.Steps)
+	b.graph.Steps = 0
+}

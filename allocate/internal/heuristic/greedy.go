@@ -1,0 +1,148 @@
+package heuristic
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/allocate/internal/problem"
+)
+
+// filling is a plan that is being built greedily.
+type filling struct {
+	*Search
+	shares [][]problem.Share
+	room   [][]float64
+	inUse  []bool
+	// full holds a bit for each dimension in which a node has no room, which lets a
+	// large cluster's full nodes be passed over quickly.
+	full []uint64
+}
+
+// fill returns placed with what it lacks of the operators of order added, one at a
+// time and each where it is cheapest, or nil if one of them finds no room.
+func (s *Search) fill(placed [][]problem.Share, order []int) [][]problem.Share {
+	f := filling{s, slices.Clone(placed), s.RoomAfter(placed), s.Used(placed), make([]uint64, len(s.Nodes))}
+	for _, i := range order {
+		if !f.pour(i) {
+			return nil
+		}
+	}
+	return f.shares
+}
+
+// pour fills an operator's cheapest nodes in turn, and reports whether all of it fitted.
+func (f *filling) pour(i int) bool {
+	left := 1.0
+	for _, s := range f.shares[i] {
+		left -= s.Fraction
+	}
+	for f.shares[i] = slices.Clone(f.shares[i]); left > problem.Residue; {
+		node, fraction := f.cheapestNode(i, left)
+		if node < 0 {
+			return false
+		}
+		f.shares[i], f.inUse[node], left = problem.WithMore(f.shares[i], node, fraction), true, left-fraction
+		lists.AddScaled(f.room[node], f.Operators[i].Demand, -fraction)
+		f.full[node] = bits(f.room[node], func(d int) float64 { return problem.Residue*f.Nodes[node].Free[d] - f.room[node][d] })
+	}
+	return true
+}
+
+// bits marks the first 64 dimensions in which a value is positive.
+func bits(dimensions []float64, value func(d int) float64) uint64 {
+	var marks uint64
+	for d := range dimensions {
+		if value(d) > 0 {
+			marks |= 1 << d
+		}
+	}
+	return marks
+}
+
+// cheapestNode returns the node, or -1, that takes some of what is left of an
+// operator at the least cost for each unit, and how much it takes.
+func (f *filling) cheapestNode(i int, left float64) (best int, taken float64) {
+	op := &f.Operators[i]
+	// With few nodes to go, each must take its part of what is left.
+	needed := left / float64(op.MostNodes()-len(f.shares[i]))
+	needs := bits(op.Demand, func(d int) float64 { return op.Demand[d] })
+	best, least, idlePool, tried := -1, math.Inf(1), -1, 0
+	for _, n := range f.Domain[i] {
+		if f.full[n]&needs != 0 {
+			continue
+		}
+		if !f.inUse[n] {
+			if f.Twins[n][0] == idlePool {
+				continue // no better than its twin
+			}
+			idlePool = f.Twins[n][0]
+		}
+		tried++
+		fraction, held := min(left, f.Portion(i, f.room[n], n)), problem.FractionOn(f.shares[i], n)
+		if fraction < min(left, problem.Dust) || (held == 0 && fraction < needed) || f.Barred(i, n, f.shares) {
+			continue
+		}
+		cost := op.HostingCost(n, held+fraction)
+		if held > 0 {
+			cost -= op.HostingCost(n, held)
+		} else if !f.inUse[n] {
+			cost += f.Nodes[n].Price
+		}
+		if cost = cost/fraction + f.Pull(i, n, f.shares); cost < least || (cost == least && best >= 0 && fraction > taken) {
+			best, taken, least = n, fraction, cost
+		}
+	}
+	f.Budget.Spend(2*len(f.Domain[i]) + 40*tried)
+	return best, taken
+}
+
+// Construct places every operator greedily, in the first order that works.
+func (s *Search) Construct() {
+	for _, order := range [][]int{s.outwards(), s.hardestFirst(s.Movable)} {
+		if s.Best == nil {
+			s.Evaluate(s.fill(s.Fixed, order))
+		}
+	}
+}
+
+// outwards lists the movable operators by their distance from the Fixed ones, so
+// that each has a placed neighbour to go to.
+func (s *Search) outwards() []int {
+	reached := make([]bool, len(s.Operators))
+	order := make([]int, 0, len(reached))
+	reach := func(i int) {
+		if !reached[i] {
+			reached[i], order = true, append(order, i)
+		}
+	}
+	for i, fixed := range s.Fixed {
+		if fixed != nil {
+			reach(i)
+		}
+	}
+	fixed := len(order)
+	for k, next := 0, 0; k < len(reached); k++ {
+		for ; k == len(order); next++ {
+			reach(next)
+		}
+		for _, l := range s.Links[order[k]] {
+			reach(l.Other)
+		}
+	}
+	return order[fixed:]
+}
+
+// hardestFirst orders operators by how few nodes they may be on or choose from,
+// and then by bulk.
+func (s *Search) hardestFirst(operators []int) []int {
+	order := slices.Clone(operators)
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Or(
+			cmp.Compare(s.Operators[a].MostNodes(), s.Operators[b].MostNodes()),
+			cmp.Compare(len(s.Eligible[a]), len(s.Eligible[b])),
+			cmp.Compare(s.Bulk[b], s.Bulk[a]))
+	})
+	return order
+}

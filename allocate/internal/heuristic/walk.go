@@ -1,0 +1,278 @@
+package heuristic
+
+import (
+	"math"
+	"slices"
+
+	"github.com/settle/settle/allocate/internal/anytime"
+	"github.com/settle/settle/allocate/internal/colgen"
+	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/allocate/internal/problem"
+)
+
+const (
+	// warmth is the mean setback that a walk accepts, as a part of the cost above
+	// the least prices. Without it the walk stays in the first valley.
+	warmth = 0.003
+	// leash is the number of steps without a new best after which a walk returns to it.
+	leash = 600
+	// mostExtra is the most idle nodes that one step offers.
+	mostExtra = 6
+	// trodden is the number of known layouts in a row after which none is left to try.
+	trodden = 1000
+)
+
+// walk is a local search over layouts. Each step opens or closes a node or moves
+// a few whole operators, and the relaxation then finds the best shares.
+type walk struct {
+	*Search
+	at *colgen.Plan
+}
+
+// Walk runs the local search from the best solution, until the budget ends.
+func (s *Search) Walk() {
+	if s.Best != nil && s.tractableOn(len(s.NodesInUse(s.Best.Shares))) {
+		(&walk{Search: s}).run()
+	}
+}
+
+func (w *walk) run() {
+	var best *colgen.Plan
+	for idle, stale := 0, 0; !w.Stopped(); idle++ {
+		if best != w.relax.Incumbent() || idle == leash {
+			best = w.relax.Incumbent()
+			w.at, idle = best, 0
+		}
+		l := w.propose()
+		cutoff := w.at.Cost*(1-anytime.GapTolerance) + warmth*(w.at.Cost-w.Prices)*w.Random.ExpFloat64()
+		if w.relax.Tangled(w.at.Shares) && w.Random.IntN(4) > 0 {
+			l.About = w.at.Shares
+		}
+		key := l.Hash()
+		w.Budget.Spend(anytime.Microsecond + 30*len(w.Nodes) + len(w.Operators)*(100+10*len(w.NodesInUse(w.at.Shares))))
+		if least, ok := w.tried[key]; ok && (least >= cutoff || math.Abs(least-w.at.Cost) <= w.Tolerance()) {
+			if stale++; stale == trodden {
+				w.Stuck = true
+				return
+			}
+			continue
+		}
+		stale = 0
+		t := w.relax.Dive(l, cutoff, colgen.ShortDive, w.at.Mix)
+		switch {
+		case t.Found != nil:
+			w.at, w.tried[key] = t.Found, t.Found.Cost
+		case !w.Budget.Over():
+			w.tried[key] = max(t.Guess, cutoff+warmth*(w.at.Cost-w.Prices))
+		}
+	}
+}
+
+// change is a step of a walk.
+type change struct {
+	// shares holds where the operators start from, and nil for those set free.
+	shares [][]problem.Share
+	nodes  []int
+	// extra lists further nodes that may be used, at their price.
+	extra []int
+}
+
+// propose returns a random neighbour of the present layout.
+func (w *walk) propose() colgen.Branching {
+	c := change{shares: slices.Clone(w.at.Shares)}
+	used := w.Used(c.shares)
+	c.nodes = lists.Filter(lists.UpTo(len(used)), func(n int) bool { return used[n] || w.Price(n) == 0 })
+	movable := w.Movable
+	i := movable[w.Random.IntN(len(movable))]
+	node := c.shares[i][w.Random.IntN(len(c.shares[i]))].Node
+	switch draw := w.Random.IntN(10); {
+	case w.at.Mix == nil && draw < 5:
+	case draw < 1:
+		w.close(&c, node, -1)
+	case draw < 3:
+		w.widen(&c, i)
+	case draw < 5:
+		target := w.near(node, w.idle(i, c.nodes))
+		w.open(&c, target)
+		w.close(&c, node, target)
+	case draw < 7:
+		w.release(&c, i)
+	case w.Picky(i) && draw < 9:
+		return w.reshape(c, i, node)
+	case w.Splits(i):
+		w.relocateAny(&c)
+	default:
+		w.relocate(&c, i)
+	}
+	return w.around(c.shares, c.nodes, c.extra)
+}
+
+// reshape takes a split operator off one of its nodes, or gathers it on one, and
+// then perhaps the other ends of its shuffles too.
+func (w *walk) reshape(c change, i, node int) colgen.Branching {
+	if w.Random.IntN(2) == 0 {
+		l := w.around(c.shares, c.nodes, nil)
+		l.Kept[i], l.Domain[i] = nil, lists.Filter(w.Domain[i], func(n int) bool { return n != node && lists.Contains(c.nodes, n) })
+		return l
+	}
+	target := w.near(node, w.Domain[i])
+	if !lists.Contains(c.nodes, target) {
+		w.open(&c, target)
+	}
+	l := w.around(c.shares, c.nodes, nil)
+	l.Kept[i], l.Domain[i] = nil, []int{target}
+	for _, link := range w.Links[i] {
+		if link.Shuffle && w.Fixed[link.Other] == nil && lists.Contains(w.Domain[link.Other], target) && w.Random.IntN(2) == 0 {
+			l.Kept[link.Other], l.Domain[link.Other] = nil, l.Domain[i]
+		}
+	}
+	return l
+}
+
+// idle lists an operator's nodes outside a set, one of each pool.
+func (w *walk) idle(i int, nodes []int) []int {
+	return w.Distinct(w.Domain[i], func(n int) bool { return !lists.Contains(nodes, n) })
+}
+
+// near draws one of the choices, preferring those near a node; -1 if there are none.
+func (w *walk) near(node int, choices []int) int {
+	best := -1
+	for range min(len(choices), 1+w.Random.IntN(1+len(choices)/3)) {
+		if n := choices[w.Random.IntN(len(choices))]; best < 0 || w.Distance(node, n) < w.Distance(node, best) {
+			best = n
+		}
+	}
+	return best
+}
+
+func (w *walk) open(c *change, node int) {
+	if node >= 0 {
+		k, _ := slices.BinarySearch(c.nodes, node)
+		c.nodes = slices.Insert(slices.Clone(c.nodes), k, node)
+	}
+}
+
+// widen offers a few idle nodes near those in use, and may set operators free to take them.
+func (w *walk) widen(c *change, i int) {
+	idle := w.idle(i, c.nodes)
+	for range 1 + w.Random.IntN(mostExtra) {
+		held := w.at.Shares[w.Random.IntN(len(w.Operators))]
+		if n := w.near(held[w.Random.IntN(len(held))].Node, idle); n >= 0 && !slices.Contains(c.extra, n) {
+			c.extra = append(c.extra, n)
+		}
+	}
+	if w.Random.IntN(2) == 0 {
+		w.release(c, i)
+	}
+}
+
+// close takes a node out of use. Its whole operators go to heir, or are set free.
+func (w *walk) close(c *change, node, heir int) {
+	if !w.Paid[node] {
+		c.nodes = lists.Filter(c.nodes, func(n int) bool { return n != node })
+	}
+	inherit := heir >= 0 && w.Random.IntN(2) == 0
+	for _, i := range w.Movable {
+		if problem.FractionOn(c.shares[i], node) > 0 {
+			if c.shares[i] = nil; inherit && !w.Splits(i) && lists.Contains(w.Domain[i], heir) {
+				c.shares[i] = []problem.Share{{Node: heir, Fraction: 1}}
+			}
+		}
+	}
+}
+
+// release sets free an operator and a few that are linked to it or beside it.
+func (w *walk) release(c *change, i int) {
+	node := problem.Largest(c.shares[i]).Node
+	for range 1 + w.Random.IntN(8) {
+		if w.Fixed[i] == nil {
+			c.shares[i] = nil
+		}
+		if k := w.Random.IntN(len(w.Links[i]) + len(w.Rivals[i]) + 1); k < len(w.Links[i]) {
+			i = w.Links[i][k].Other
+		} else if k -= len(w.Links[i]); k < len(w.Rivals[i]) {
+			i = w.Rivals[i][k].Other
+		} else if beside := w.wholeOn(w.at.Shares, node); len(beside) > 0 {
+			i = beside[w.Random.IntN(len(beside))]
+		}
+	}
+}
+
+func (w *walk) wholeOn(shares [][]problem.Share, node int) []int {
+	return lists.Filter(w.Movable, func(i int) bool { return !w.Splits(i) && shares[i][0].Node == node })
+}
+
+func (w *walk) relocateAny(c *change) {
+	if whole := lists.Filter(w.Movable, func(i int) bool { return !w.Splits(i) }); len(whole) > 0 {
+		w.relocate(c, whole[w.Random.IntN(len(whole))])
+	}
+}
+
+// relocate moves a whole operator, often to a neighbour, and may move one back.
+func (w *walk) relocate(c *change, i int) {
+	from := c.shares[i][0].Node
+	to := w.near(from, lists.Filter(w.hosts(c.shares, c.nodes), func(n int) bool { return n != from }))
+	if links := w.Links[i]; len(links) > 0 && w.Random.IntN(2) == 0 {
+		if n := problem.Largest(c.shares[links[w.Random.IntN(len(links))].Other]).Node; n != from {
+			to = n
+		}
+	}
+	if !lists.Contains(w.Domain[i], to) {
+		return
+	}
+	if there := w.wholeOn(c.shares, to); len(there) > 0 && w.Random.IntN(3) == 0 {
+		if other := there[w.Random.IntN(len(there))]; lists.Contains(w.Domain[other], from) {
+			c.shares[other] = c.shares[i]
+		}
+	}
+	c.shares[i] = []problem.Share{{Node: to, Fraction: 1}}
+}
+
+// hosts lists the nodes worth trying for a whole operator: those that hold one,
+// and one more of each pool.
+func (s *Search) hosts(shares [][]problem.Share, nodes []int) []int {
+	if !s.Mergeable {
+		return nodes
+	}
+	hosting := make([]bool, len(s.Nodes))
+	for i, held := range shares {
+		if held != nil && !s.Splits(i) {
+			hosting[held[0].Node] = true
+		}
+	}
+	for range 2 {
+		for _, n := range s.Distinct(nodes, func(n int) bool { return !hosting[n] }) {
+			hosting[n] = true
+		}
+	}
+	return lists.Filter(nodes, func(n int) bool { return hosting[n] })
+}
+
+// around returns the layout that pays for nodes and keeps the discrete choices of
+// shares. Operators with no shares choose among nodes and extra.
+func (s *Search) around(shares [][]problem.Share, nodes, extra []int) colgen.Branching {
+	l := s.relax.Root()
+	l.Domain, l.Paid = slices.Clone(l.Domain), slices.Clone(l.Paid)
+	for _, n := range nodes {
+		l.Paid[n] = true
+	}
+	open, hosts := append(slices.Clone(extra), nodes...), append(slices.Clone(extra), s.hosts(shares, nodes)...)
+	slices.Sort(open)
+	slices.Sort(hosts)
+	for _, i := range s.Movable {
+		op, choices := &s.Operators[i], open
+		switch {
+		case len(shares[i]) == op.MostNodes():
+			choices = problem.NodesOf(shares[i])
+		case !s.Splits(i):
+			choices = hosts
+		case shares[i] != nil && (op.MaxNodes > 0 || (len(op.Running) > 0 && op.StartCost > 0)):
+			l.Kept[i] = problem.NodesOf(shares[i])
+		}
+		l.Domain[i] = lists.Filter(choices, func(n int) bool {
+			yields := shares[i] != nil && s.Splits(i) && problem.FractionOn(shares[i], n) == 0 && s.Barred(i, n, shares)
+			return lists.Contains(s.Domain[i], n) && !yields
+		})
+	}
+	return l
+}

@@ -1,0 +1,94 @@
+// Package pricebound bounds what any solution pays for its nodes, by bin-packing bounds.
+package pricebound
+
+import (
+	"math"
+	"slices"
+
+	"github.com/settle/settle/allocate/internal/anytime"
+	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/allocate/internal/problem"
+)
+
+// Bounder bounds what the movable operators add in node prices.
+type Bounder struct {
+	*anytime.State
+	// patterns is the column generation that is being worked on, if any.
+	patterns *knapsack
+}
+
+// New returns a bound that reports to s.
+func New(s *anytime.State) *Bounder { return &Bounder{State: s} }
+
+// ByVolume proves what adding up demands shows.
+func (s *Bounder) ByVolume() { s.ProvePrices(s.leastPrices()) }
+
+// leastPrices returns a bound on what the movable operators add in prices.
+func (s *Bounder) leastPrices() float64 {
+	movable := s.Movable
+	nodes := s.Union(movable, s.Domain)
+	priced := lists.Filter(nodes, func(n int) bool { return s.Price(n) > 0 })
+	if len(priced) == 0 {
+		return 0
+	}
+	s.Budget.Spend(60 * len(nodes) * (1 + len(s.Dimensions)))
+	count, least := 0, 0.0
+	if slices.ContainsFunc(movable, func(i int) bool { return lists.Subset(s.Domain[i], priced) }) {
+		count = 1
+	}
+	for d := range s.Dimensions {
+		need := lists.Sum(movable, func(i int) float64 { return s.Demand(i, d) })
+		room := func(n int) float64 { return max(s.Room[n][d]+2*problem.CapacityTolerance*s.Nodes[n].Free[d], 0) }
+		need -= lists.Sum(lists.Filter(nodes, func(n int) bool { return s.Price(n) == 0 }), room)
+		count = max(count, s.fewestHolding(priced, need, room), s.fewestForWhole(nodes, d, room)-len(nodes)+len(priced))
+		least = max(least, s.cheapestHolding(priced, need, room))
+	}
+	return max(least, s.cheapest(priced, count))
+}
+
+// cheapest returns the least price of so many of the nodes.
+func (s *Bounder) cheapest(nodes []int, count int) float64 {
+	return -lists.SumOfLargest(nodes, count, func(n int) float64 { return -s.Price(n) })
+}
+
+// fewestHolding returns how many of the nodes it takes to hold a need.
+func (s *Bounder) fewestHolding(nodes []int, need float64, room func(int) float64) int {
+	nodes = slices.Clone(nodes)
+	slices.SortFunc(nodes, lists.Descending(room))
+	count := 0
+	for ; need > 0 && count < len(nodes); count++ {
+		need -= room(nodes[count])
+	}
+	return count
+}
+
+// fewestForWhole returns how many of the nodes the whole operators need, given that
+// none holds more of a size than the largest does.
+func (s *Bounder) fewestForWhole(nodes []int, d int, room func(int) float64) int {
+	var sizes []float64
+	for _, i := range s.Movable {
+		if !s.Splits(i) && s.Demand(i, d) > 0 {
+			sizes = append(sizes, s.Demand(i, d))
+		}
+	}
+	slices.Sort(sizes)
+	count, most := 0.0, room(slices.MaxFunc(nodes, lists.Ascending(room)))
+	for k, size := range sizes {
+		count = max(count, math.Ceil(float64(len(sizes)-k)/max(math.Floor(most/size), 1)))
+	}
+	return int(count)
+}
+
+// cheapestHolding returns the price of holding a need, if nodes came in fractions.
+func (s *Bounder) cheapestHolding(nodes []int, need float64, room func(int) float64) float64 {
+	nodes = slices.Clone(nodes)
+	slices.SortFunc(nodes, lists.Descending(func(n int) float64 { return room(n) / s.Price(n) }))
+	price := 0.0
+	for _, n := range nodes {
+		if need > 0 && room(n) > 0 {
+			price += s.Price(n) * min(1, need/room(n))
+			need -= room(n)
+		}
+	}
+	return price
+}

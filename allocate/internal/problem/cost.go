@@ -1,0 +1,125 @@
+package problem
+
+import (
+	"math"
+	"slices"
+)
+
+func (p *Problem) Distance(a, b int) float64 {
+	if a == b {
+		return 0
+	}
+	return p.RTT[p.Nodes[a].Site][p.Nodes[b].Site]
+}
+
+// Carry prices a weight over a round trip. An unreachable pair costs +Inf even
+// for a stream of no weight.
+func Carry(weight, rtt float64) float64 {
+	if rtt > math.MaxFloat64 {
+		return rtt
+	}
+	return weight * rtt
+}
+
+// HostingCost returns what a fraction of the operator costs on a node, moves included.
+func (o *Operator) HostingCost(node int, fraction float64) float64 {
+	cost := 0.0
+	if o.Cost != nil {
+		cost = fraction * o.Cost[node]
+	}
+	if len(o.Running) == 0 {
+		return cost
+	}
+	running := FractionOn(o.Running, node)
+	if running == 0 {
+		cost += o.StartCost
+	}
+	return cost + o.MoveCost*max(0, fraction-running)
+}
+
+// hostingCost returns all of the cost but traffic.
+func (p *Problem) hostingCost(shares [][]Share) float64 {
+	cost := 0.0
+	used := make([]bool, len(p.Nodes))
+	for i, held := range shares {
+		for _, s := range held {
+			cost += p.Operators[i].HostingCost(s.Node, s.Fraction)
+			if !used[s.Node] {
+				used[s.Node] = true
+				cost += p.Nodes[s.Node].Price
+			}
+		}
+	}
+	return cost
+}
+
+func (p *Problem) MeanRTT(flows []Flow) float64 {
+	ms := 0.0
+	for _, f := range flows {
+		ms += f.Fraction * p.Distance(f.From, f.To)
+	}
+	return ms
+}
+
+// Pull returns the traffic between a whole operator on a node and the shares of
+// its neighbours.
+func (m *Index) Pull(i, node int, shares [][]Share) float64 {
+	cost := 0.0
+	for _, l := range m.Links[i] {
+		for _, s := range shares[l.Other] {
+			cost += Carry(l.Weight*s.Fraction, m.Distance(node, s.Node))
+		}
+	}
+	return cost
+}
+
+// PartialCost returns the least cost of the operators that have shares, and of
+// the streams between them.
+func (m *Index) PartialCost(shares [][]Share) float64 {
+	cost := m.hostingCost(shares)
+	for _, s := range m.Streams {
+		switch from, to := shares[s.From], shares[s.To]; {
+		case from == nil || to == nil:
+		case len(from) == 1 && len(to) == 1:
+			cost += Carry(s.Weight, m.Distance(from[0].Node, to[0].Node))
+		default:
+			flows := m.route(s, from, to)
+			if flows == nil {
+				return math.Inf(1)
+			}
+			cost += s.Weight * m.MeanRTT(flows)
+		}
+	}
+	return cost
+}
+
+// Dearest returns a cost above that of any valid solution.
+func (m *Index) Dearest() float64 {
+	cost, longest := math.SmallestNonzeroFloat64, 0.0
+	sites := make([]int, len(m.Nodes))
+	for n, node := range m.Nodes {
+		sites[n] = node.Site
+	}
+	slices.Sort(sites)
+	sites = slices.Compact(sites)
+	for k := 0; len(m.Streams) > 0 && len(m.Nodes) > 1 && k < len(sites); k++ {
+		for _, other := range sites[:k+1] {
+			if rtt := m.RTT[sites[k]][other]; rtt > longest && rtt <= math.MaxFloat64 {
+				longest = rtt
+			}
+		}
+	}
+	for _, s := range m.Streams {
+		cost += s.Weight * longest
+	}
+	for _, node := range m.Nodes {
+		cost += node.Price
+	}
+	for i, domain := range m.Domain {
+		op := &m.Operators[i]
+		if cost += op.MoveCost + op.StartCost*float64(min(len(domain), op.MostNodes())); len(op.Cost) > 0 {
+			cost += slices.Max(op.Cost)
+		}
+	}
+	return max(2*cost, 1e-9)
+}

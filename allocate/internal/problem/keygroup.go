@@ -1,0 +1,162 @@
+package problem
+
+import "slices"
+
+const (
+	// keepWeight is what moving all of an operator's slots weighs against the
+	// dearest route. It breaks ties, and is too small to cost traffic.
+	keepWeight = 1e-9
+	// reweaves bounds the rounds of improvement on a cycle of aligned streams.
+	reweaves = 4
+	// mostRewoven, in strands times members, keeps those rounds from taking seconds.
+	mostRewoven = 1000
+)
+
+// keyGroup holds split, keyed operators that aligned streams join. Their flows
+// and slots come from one set of strands, so that the slots give the flows.
+type keyGroup struct {
+	p      *Problem
+	shares [][]Share // of the whole problem
+	// members holds the operators, each after one of its neighbours.
+	members []int
+	// streams holds the aligned streams between members.
+	streams []int
+	place   map[int]int // operator to position in members
+	blocks  []slotBlock
+	strands []strand
+}
+
+// strand is a fraction of the keys that is on one node for each member.
+type strand struct {
+	block    int
+	fraction float64
+	nodes    []int // by member; -1 while undecided
+}
+
+// keyGroups partitions the keyed operators. One that is whole on a node lines
+// up with anything, so it joins no others.
+func (p *Problem) keyGroups(shares [][]Share) []*keyGroup {
+	aligned := make(map[int][]int)
+	for i, s := range p.Streams {
+		if s.Routing == Aligned && len(shares[s.From]) > 1 && len(shares[s.To]) > 1 {
+			aligned[s.From] = append(aligned[s.From], i)
+			aligned[s.To] = append(aligned[s.To], i)
+		}
+	}
+	var groups []*keyGroup
+	grouped := make([]bool, len(shares))
+	// Fixed slots cannot give way, so a group starts from them if it has any.
+	for _, fixedOnly := range []bool{true, false} {
+		for i := range p.Operators {
+			if op := &p.Operators[i]; op.Keyed && !grouped[i] && (!fixedOnly || op.fixedSlots()) {
+				groups = append(groups, p.groupFrom(i, shares, aligned, grouped))
+			}
+		}
+	}
+	return groups
+}
+
+func (p *Problem) groupFrom(root int, shares [][]Share, aligned map[int][]int, grouped []bool) *keyGroup {
+	g := &keyGroup{p: p, shares: shares, members: []int{root}, place: map[int]int{root: 0}}
+	grouped[root] = true
+	for k := 0; k < len(g.members); k++ {
+		for _, i := range aligned[g.members[k]] {
+			s := p.Streams[i]
+			if s.From == g.members[k] {
+				g.streams = append(g.streams, i)
+			}
+			if other := s.From + s.To - g.members[k]; !grouped[other] {
+				grouped[other], g.place[other] = true, len(g.members)
+				g.members = append(g.members, other)
+			}
+		}
+	}
+	return g
+}
+
+func (o *Operator) fixedSlots() bool { return o.IsFixed() && len(o.Fixed[0].Slots) > 0 }
+
+// knotted reports whether the streams cannot all have their cheapest flows at
+// once: they form a cycle, or more than one member has fixed slots.
+func (g *keyGroup) knotted() bool {
+	return len(g.streams) >= len(g.members) || g.fixedTwice()
+}
+
+func (g *keyGroup) fixedTwice() bool {
+	return slices.ContainsFunc(g.members[1:], func(i int) bool { return g.p.Operators[i].fixedSlots() })
+}
+
+// weave builds the strands, one member at a time. That is optimal unless the
+// group is knotted.
+func (g *keyGroup) weave() error {
+	g.blocks = g.slotBlocks()
+	for b, block := range g.blocks {
+		g.strands = append(g.strands, strand{b, block.fraction(), slices.Repeat([]int{-1}, len(g.members))})
+	}
+	for _, fixed := range []bool{true, false} {
+		for k, i := range g.members {
+			if g.p.Operators[i].fixedSlots() != fixed || g.thread(k) {
+				continue
+			}
+			if g.weaveExactly() {
+				return nil
+			}
+			return g.p.unreachable(i, g.neighbour(k))
+		}
+	}
+	small := len(g.strands)*len(g.members) <= mostRewoven
+	if g.knotted() && small && g.cost() > g.leastCost()*(1+keepWeight) && !g.weaveExactly() {
+		for k := range reweaves * len(g.members) {
+			g.thread(k % len(g.members))
+		}
+	}
+	return nil
+}
+
+func (g *keyGroup) neighbour(k int) int {
+	for _, i := range g.streams {
+		if s := g.p.Streams[i]; s.From == g.members[k] || s.To == g.members[k] {
+			return s.From + s.To - g.members[k]
+		}
+	}
+	return g.members[k]
+}
+
+// upheaval weighs giving a block's slots of member k to a node, against a
+// dearest route of 1.
+func (g *keyGroup) upheaval(block, k, node int) float64 {
+	switch {
+	case g.blocks[block].owners[k] == node:
+		return 0
+	case g.p.Operators[g.members[k]].fixedSlots():
+		// Not +Inf: shares differ from their slots by rounding.
+		return float64(2 * len(g.shares[g.members[k]]) * len(g.members))
+	}
+	return keepWeight
+}
+
+func byBlockAndNodes(a, b strand) int {
+	if a.block != b.block {
+		return a.block - b.block
+	}
+	return slices.Compare(a.nodes, b.nodes)
+}
+
+// writeFlows sets the flows of the group's streams.
+func (g *keyGroup) writeFlows(flows [][]Flow) {
+	position := make(map[[2]int]int)
+	for _, i := range g.streams {
+		clear(position)
+		from, to := g.place[g.p.Streams[i].From], g.place[g.p.Streams[i].To]
+		for _, s := range g.strands {
+			ends := [2]int{s.nodes[from], s.nodes[to]}
+			k, known := position[ends]
+			if !known {
+				k, flows[i] = len(flows[i]), append(flows[i], Flow{From: ends[0], To: ends[1]})
+				position[ends] = k
+			}
+			flows[i][k].Fraction += s.fraction
+		}
+		slices.SortFunc(flows[i], byEnds)
+	}
+}

@@ -1,0 +1,248 @@
+package problem
+
+import (
+	"math"
+	"slices"
+
+	"github.com/settle/settle/allocate/internal/lists"
+)
+
+// Index is a problem with what every stage needs to look up.
+type Index struct {
+	*Problem
+	// Fixed holds the shares of the Fixed operators, and nil for the others.
+	Fixed [][]Share
+	// Movable lists those others.
+	Movable []int
+	// Room is what the Fixed ones leave free, by node and then dimension.
+	Room [][]float64
+	// Paid marks the nodes that they put in use.
+	Paid []bool
+	// Eligible holds each operator's candidates, and Domain those of them that
+	// could hold a share. Both ascend, and are shared, so they must not be changed.
+	Eligible, Domain [][]int
+	Links            [][]Link
+	Rivals           [][]Rival
+	// Pools holds the groups of several interchangeable nodes, and Twins each
+	// node's group.
+	Pools, Twins [][]int
+	// Mergeable is whether no rule can tell a merged pool from its even split.
+	Mergeable bool
+	// bulk is each operator's demand in the scarcest dimension. Where nothing has
+	// a demand, scarcest is -1 and bulk is 1.
+	Scarcest int
+	Bulk     []float64
+}
+
+// Link is a stream as one of its ends sees it.
+type Link struct {
+	Other   int
+	Weight  float64
+	Shuffle bool
+}
+
+// Rival is an apart rule as one of its operators sees it.
+type Rival struct {
+	Other int
+	Rule  *Apart
+}
+
+func NewIndex(p *Problem) *Index {
+	count := len(p.Operators)
+	m := &Index{
+		Problem: p, Fixed: make([][]Share, count), Paid: make([]bool, len(p.Nodes)),
+		Eligible: make([][]int, count), Domain: make([][]int, count),
+		Links: make([][]Link, count), Rivals: make([][]Rival, count),
+	}
+	all := lists.UpTo(len(p.Nodes))
+	for i := range p.Operators {
+		switch op := &p.Operators[i]; {
+		case op.IsFixed():
+			m.Fixed[i] = slices.Clone(op.Fixed)
+			slices.SortFunc(m.Fixed[i], byNode)
+			m.Eligible[i] = NodesOf(m.Fixed[i])
+			for _, n := range m.Eligible[i] {
+				m.Paid[n] = true
+			}
+		case op.Candidates != nil:
+			m.Eligible[i] = op.Candidates
+		default:
+			m.Eligible[i] = all
+		}
+	}
+	for _, s := range p.Streams {
+		m.Links[s.From] = append(m.Links[s.From], Link{s.To, s.Weight, s.Routing == Shuffle})
+		m.Links[s.To] = append(m.Links[s.To], Link{s.From, s.Weight, s.Routing == Shuffle})
+	}
+	for k := range p.Apart {
+		rule := &p.Apart[k]
+		m.Rivals[rule.A] = append(m.Rivals[rule.A], Rival{rule.B, rule})
+		m.Rivals[rule.B] = append(m.Rivals[rule.B], Rival{rule.A, rule})
+	}
+	m.Movable = lists.Filter(lists.UpTo(count), func(i int) bool { return m.Fixed[i] == nil })
+	m.Room = m.RoomAfter(m.Fixed)
+	m.findDomains()
+	m.findPools()
+	m.Scarcest, m.Bulk = m.scarcity()
+	return m
+}
+
+func (m *Index) findDomains() {
+	// What fits the least room in every dimension fits each node.
+	least := slices.Repeat([]float64{math.Inf(1)}, len(m.Dimensions))
+	for _, room := range m.Room {
+		for d := range least {
+			least[d] = min(least[d], room[d])
+		}
+	}
+	copy(m.Domain, m.Eligible)
+	for _, i := range m.Movable {
+		anywhere := m.Rivals[i] == nil
+		for d, demand := range m.Operators[i].Demand {
+			anywhere = anywhere && (demand <= least[d] || (m.Splits(i) && demand*Dust <= least[d]))
+		}
+		if !anywhere {
+			m.Domain[i] = lists.Filter(m.Eligible[i], func(n int) bool { return m.Admits(i, m.Room[n], n) && !m.Barred(i, n, m.Fixed) })
+		}
+	}
+}
+
+// RoomAfter returns what shares leave free, by node and then dimension.
+func (m *Index) RoomAfter(shares [][]Share) [][]float64 {
+	room := m.loads(shares)
+	for n := range room {
+		for d, load := range room[n] {
+			room[n][d] = max(m.Nodes[n].Free[d], 0) - load
+		}
+	}
+	return room
+}
+
+// Portion returns how much of an operator, up to all of it, fits in a node's room.
+func (m *Index) Portion(i int, room []float64, node int) float64 {
+	portion := 1.0
+	for d, demand := range m.Operators[i].Demand {
+		if demand > 0 && demand > room[d]+m.Nodes[node].Free[d]*CapacityTolerance {
+			portion = min(portion, max(room[d], 0)/demand)
+		}
+	}
+	return portion
+}
+
+// Admits reports whether a node's room holds a share that the operator may have.
+func (m *Index) Admits(i int, room []float64, node int) bool {
+	portion := m.Portion(i, room, node)
+	return portion == 1 || (portion > Residue && m.Splits(i))
+}
+
+// Splits reports whether the operator may be on several nodes.
+func (m *Index) Splits(i int) bool { return m.Operators[i].MostNodes() > 1 }
+
+// Barred reports whether an apart rule keeps the operator off a node, given shares.
+func (m *Index) Barred(i, node int, shares [][]Share) bool {
+	for _, r := range m.Rivals[i] {
+		for _, s := range shares[r.Other] {
+			if r.Rule.DomainOf(s.Node) == r.Rule.DomainOf(node) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Price returns what using a node adds to the cost of the Fixed operators.
+func (m *Index) Price(node int) float64 {
+	if m.Paid[node] {
+		return 0
+	}
+	return m.Nodes[node].Price
+}
+
+// Reachable reports whether any node of one set reaches any of another.
+func (m *Index) Reachable(from, to []int) bool {
+	for _, a := range from {
+		for _, b := range to {
+			if !math.IsInf(m.Distance(a, b), 1) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Union returns the nodes that are in the set of any of the operators, ascending.
+func (m *Index) Union(operators []int, sets [][]int) []int {
+	in := make([]bool, len(m.Nodes))
+	for _, i := range operators {
+		if len(sets[i]) == len(in) {
+			return sets[i]
+		}
+		for _, n := range sets[i] {
+			in[n] = true
+		}
+	}
+	return lists.Filter(lists.UpTo(len(in)), func(n int) bool { return in[n] })
+}
+
+func (m *Index) Demand(i, d int) float64 {
+	if demand := m.Operators[i].Demand; d < len(demand) {
+		return demand[d]
+	}
+	return 0
+}
+
+// scarcity returns the dimension whose room is most in demand, and each
+// operator's demand for it.
+func (m *Index) scarcity() (scarcest int, bulk []float64) {
+	scarcest, highest := -1, 0.0
+	movable := m.Movable
+	for d := range m.Dimensions {
+		need := lists.Sum(movable, func(i int) float64 { return m.Demand(i, d) })
+		room := lists.Sum(lists.UpTo(len(m.Nodes)), func(n int) float64 { return max(m.Room[n][d], 0) })
+		if need > highest*room {
+			scarcest, highest = d, need/room
+		}
+	}
+	bulk = slices.Repeat([]float64{1}, len(m.Operators))
+	for i := 0; scarcest >= 0 && i < len(bulk); i++ {
+		bulk[i] = m.Demand(i, scarcest)
+	}
+	return scarcest, bulk
+}
+
+func (m *Index) TotalDemand(operators []int) []float64 {
+	need := make([]float64, len(m.Dimensions))
+	for _, i := range operators {
+		lists.AddScaled(need, m.Operators[i].Demand, 1)
+	}
+	return need
+}
+
+// Used marks the nodes that hold a share.
+func (m *Index) Used(shares [][]Share) []bool {
+	used := make([]bool, len(m.Nodes))
+	for _, held := range shares {
+		for _, s := range held {
+			used[s.Node] = true
+		}
+	}
+	return used
+}
+
+// NodesInUse lists the nodes that hold a share.
+func (m *Index) NodesInUse(shares [][]Share) []int {
+	used := m.Used(shares)
+	return lists.Filter(lists.UpTo(len(used)), func(n int) bool { return used[n] })
+}
+
+// Tied lists the operators that a stream or a rule ties to one.
+func (m *Index) Tied(i int) []int {
+	var others []int
+	for _, l := range m.Links[i] {
+		others = append(others, l.Other)
+	}
+	for _, r := range m.Rivals[i] {
+		others = append(others, r.Other)
+	}
+	return others
+}

@@ -1,0 +1,91 @@
+// Package problem states the allocation problem in plain numbers. It holds the one
+// definition of what shares cost and of which rules they must keep, and
+// [Problem.Complete], which judges every solver's answer by those.
+package problem
+
+import "github.com/settle/settle/query"
+
+// Problem asks for shares that minimise node prices, plus the operators' own
+// costs, plus traffic, plus the cost of moving. It holds only data, so that it
+// can be sent to another process.
+type Problem struct {
+	// Dimensions name the entries of Node.Free and Operator.Demand.
+	Dimensions []Dimension
+	Nodes      []Node
+	// RTT holds ms between two different nodes, by Node.Site. It is symmetric, and
+	// +Inf where no stream may flow. A node is 0 from itself.
+	RTT       [][]float64
+	Operators []Operator
+	Streams   []Stream
+	Apart     []Apart
+}
+
+// Dimension is one resource in one period.
+type Dimension struct {
+	Resource string
+	Period   string
+}
+
+// Node is a place for shares.
+type Node struct {
+	Name string
+	Site int
+	Free []float64
+	// Price is paid once if the node holds any share.
+	Price float64
+}
+
+// Operator is a thing to place.
+type Operator struct {
+	Name string
+	// Demand is that of the whole operator.
+	Demand []float64
+	// Split allows fractions; Keyed also asks for key slots.
+	Split, Keyed bool
+	// MaxNodes limits a split; 0 means no limit.
+	MaxNodes int
+	// Candidates lists the nodes that it may use, ascending; nil allows all.
+	Candidates []int
+	// Fixed, if set, is the answer, and overrides Candidates.
+	Fixed []Share
+	// Cost is that of the whole operator on each node, by node; nil means 0.
+	Cost []float64
+	// Running is where it is now. Each unit of share that a node gains over it
+	// costs MoveCost, and each node that it newly uses costs StartCost. An
+	// operator with no running share pays neither.
+	Running             []Share
+	MoveCost, StartCost float64
+}
+
+// Share is the fraction of an operator on one node.
+type Share struct {
+	Node     int
+	Fraction float64
+	// Slots holds the node's key slots, for a keyed operator.
+	Slots []query.SlotRange
+}
+
+// Stream joins two operators.
+type Stream struct {
+	From, To int
+	// Weight is the cost of carrying all of it over 1 ms.
+	Weight  float64
+	Routing Routing
+}
+
+// Routing says how a stream's flows follow from the shares at its ends.
+type Routing int
+
+// The routings.
+const (
+	Chosen  Routing = iota // any flows that add up to the shares
+	Aligned                // both ends have one key: flows are what their slots give
+	Shuffle                // flow(n,m) = share(n) x share(m)
+)
+
+// Apart keeps two operators out of each other's domains.
+type Apart struct {
+	A, B int
+	// Domain holds each node's domain, by node; nil makes each node its own.
+	Domain []int
+}
