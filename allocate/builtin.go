@@ -24,7 +24,7 @@ func (Builtin) Solve(ctx context.Context, p *Problem, opts Options) (Solution, e
 	s := newPortfolio(anytime.NewState(m, anytime.NewBudget(ctx, opts.Work), opts.Progress))
 	s.begin(opts.Start)
 	if f := homogeneous.Recognise(p.core()); f != nil {
-		s.improveFarm(ctx, f, opts.Work == 0)
+		s.improveHomogeneous(ctx, f, opts.Work == 0)
 	} else {
 		s.improve()
 	}

@@ -157,7 +157,7 @@ func TestPackingInSeveralDimensionsIsProvenByPatterns(t *testing.T) {
 	p.Dimensions = []allocate.Dimension{{Resource: "cpu"}, {Resource: "memory"}, {Resource: "disk"}}
 	totals := make([]float64, 3)
 	for n := range 24 {
-		// Unequal prices keep the prover out of it.
+		// Unequal prices keep branch-and-price out of it.
 		p.Nodes = append(p.Nodes, allocate.Node{Free: []float64{150, 150, 150}, Price: 1 + float64(n/20)})
 		item := whole("item", 0, 0, 0)
 		for d := range totals {

@@ -89,7 +89,7 @@ func (m diagnosis) operatorCauses(i int) []string {
 	}
 	if causes == nil {
 		var others []int
-		for _, r := range m.Rivals[i] {
+		for _, r := range m.Separations[i] {
 			if m.Fixed[r.Other] != nil {
 				others = append(others, r.Other)
 			}

@@ -145,10 +145,10 @@ func (m diagnosis) apartCauses() []string {
 // clique grows a rule's pair into operators that are all apart in the same domains.
 func (m diagnosis) clique(rule *Apart) []int {
 	clique := []int{rule.A, rule.B}
-	for _, r := range m.Rivals[rule.A] {
+	for _, r := range m.Separations[rule.A] {
 		joined := 0
 		for _, member := range clique {
-			if slices.ContainsFunc(m.Rivals[r.Other], func(s problem.Rival) bool {
+			if slices.ContainsFunc(m.Separations[r.Other], func(s problem.Separation) bool {
 				return s.Other == member && slices.Equal(s.Rule.Domain, rule.Domain)
 			}) {
 				joined++

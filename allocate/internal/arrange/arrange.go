@@ -20,9 +20,9 @@ type Bin struct {
 type Item struct {
 	Size []float64
 	// Cost is by bin, and +Inf where the item may not go. One at least is finite.
-	Cost   []float64
-	Links  []Link
-	Rivals []Rival
+	Cost        []float64
+	Links       []Link
+	Separations []Separation
 }
 
 // Link is a stream to another item, listed at both ends.
@@ -31,8 +31,8 @@ type Link struct {
 	Weight float64
 }
 
-// Rival is an item that must be in another domain, listed at both ends.
-type Rival struct {
+// Separation is an item that must be in another domain, listed at both ends.
+type Separation struct {
 	Other int
 	// Domain is by bin.
 	Domain []int
@@ -166,10 +166,10 @@ func (a *Arrangement) overflowChange(e exchange) float64 {
 // short returns how far spare room is below 0, without a branch to mispredict.
 func short(spare float64) float64 { return (math.Abs(spare) - spare) / 2 }
 
-// clashes counts the rivals and unreachable neighbours that an item has where it is.
+// clashes counts the broken separations and unreachable neighbours that an item has where it is.
 func (a *Arrangement) clashes(i int) int {
 	count := 0
-	for _, r := range a.items[i].Rivals {
+	for _, r := range a.items[i].Separations {
 		if r.Domain[a.At[i]] == r.Domain[a.At[r.Other]] {
 			count++
 		}
@@ -184,7 +184,7 @@ func (a *Arrangement) clashes(i int) int {
 
 // clashChange returns how an exchange changes the number of clashes.
 func (a *Arrangement) clashChange(e exchange) int {
-	if !a.torn && a.items[e.item].Rivals == nil && (e.other < 0 || a.items[e.other].Rivals == nil) {
+	if !a.torn && a.items[e.item].Separations == nil && (e.other < 0 || a.items[e.other].Separations == nil) {
 		return 0
 	}
 	from := a.At[e.item]

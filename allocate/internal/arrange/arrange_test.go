@@ -21,7 +21,7 @@ func arranged(items []arrange.Item, bins int, random *rand.Rand) *arrange.Arrang
 		slices.Repeat([]int{-1}, len(items)), random, spend)
 }
 
-func TestPackFindsAPlantedPackingThatKeepsRivalsApart(t *testing.T) {
+func TestPackFindsAPlantedPackingThatKeepsItemsApart(t *testing.T) {
 	const bins = 8
 	for seed := range uint64(10) {
 		random := rand.New(rand.NewPCG(seed, 0))
@@ -33,7 +33,7 @@ func TestPackFindsAPlantedPackingThatKeepsRivalsApart(t *testing.T) {
 		}
 		for i := range items {
 			domain := []int{0, 1, 2, 3, 4, 5, 6, 7}
-			items[i].Rivals = []arrange.Rival{{Other: (i + 3) % len(items), Domain: domain}, {Other: (i + len(items) - 3) % len(items), Domain: domain}}
+			items[i].Separations = []arrange.Separation{{Other: (i + 3) % len(items), Domain: domain}, {Other: (i + len(items) - 3) % len(items), Domain: domain}}
 		}
 		a := arranged(items, bins, random)
 		if !a.Pack() {
@@ -43,7 +43,7 @@ func TestPackFindsAPlantedPackingThatKeepsRivalsApart(t *testing.T) {
 		for i, b := range a.At {
 			loads[b][0] += items[i].Size[0]
 			loads[b][1] += items[i].Size[1]
-			if max(loads[b][0], loads[b][1]) > 1 || a.At[items[i].Rivals[0].Other] == b {
+			if max(loads[b][0], loads[b][1]) > 1 || a.At[items[i].Separations[0].Other] == b {
 				t.Fatalf("seed %d: %v breaks a rule at item %d", seed, a.At, i)
 			}
 		}

@@ -3,19 +3,19 @@ package colgen
 import (
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/lane"
 	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/allocate/internal/treedp"
 )
 
 // block is a connected set of undecided operators.
 type block struct {
 	operators []int
-	vertices  []lane.Vertex
+	vertices  []treedp.Vertex
 	// base holds the vertices' costs without the prices of rows.
 	base  [][]float64
-	graph *lane.Graph
-	// pick is the lane last found.
+	graph *treedp.Graph
+	// pick is the column last found.
 	pick []int
 }
 
@@ -31,7 +31,7 @@ func (r *relaxation) joins(i int, l problem.Link) bool {
 // linearised reports whether each end of a shuffle is priced against where the
 // other end was.
 func (r *relaxation) linearised(a, b int) bool {
-	return r.layout.About != nil && r.held[a] == nil && r.held[b] == nil && len(r.layout.About[a]) > 1 && len(r.layout.About[b]) > 1
+	return r.branching.About != nil && r.held[a] == nil && r.held[b] == nil && len(r.branching.About[a]) > 1 && len(r.branching.About[b]) > 1
 }
 
 func (r *relaxation) buildBlocks() bool {
@@ -47,9 +47,9 @@ func (r *relaxation) buildBlocks() bool {
 			if len(nodes) == 0 {
 				return false
 			}
-			b.vertices, b.base = append(b.vertices, lane.Vertex{Nodes: nodes, Cost: slices.Clone(base)}), append(b.base, base)
+			b.vertices, b.base = append(b.vertices, treedp.Vertex{Nodes: nodes, Cost: slices.Clone(base)}), append(b.base, base)
 		}
-		b.graph, b.pick = lane.New(r.network, b.vertices, edges), make([]int, len(b.operators))
+		b.graph, b.pick = treedp.New(r.network, b.vertices, edges), make([]int, len(b.operators))
 		r.blocks = append(r.blocks, b)
 	}
 	return true
@@ -57,8 +57,8 @@ func (r *relaxation) buildBlocks() bool {
 
 // gather collects the block around an operator, and returns its edges. A held
 // operator joins as a leaf, once for each stream.
-func (r *relaxation) gather(b *block, first int, done []bool) []lane.Edge {
-	var edges []lane.Edge
+func (r *relaxation) gather(b *block, first int, done []bool) []treedp.Edge {
+	var edges []treedp.Edge
 	b.operators, done[first], r.vertexOf[first] = []int{first}, true, 0
 	for v := 0; v < len(b.operators); v++ {
 		i := b.operators[v]
@@ -71,7 +71,7 @@ func (r *relaxation) gather(b *block, first int, done []bool) []lane.Edge {
 				b.operators = append(b.operators, l.Other)
 			}
 			if other := r.vertexOf[l.Other]; other > v {
-				edges = append(edges, lane.Edge{A: v, B: other, Weight: l.Weight})
+				edges = append(edges, treedp.Edge{A: v, B: other, Weight: l.Weight})
 			}
 		}
 	}
@@ -83,7 +83,7 @@ func (r *relaxation) options(i int) (nodes []int, costs []float64) {
 	if r.held[i] != nil {
 		return problem.NodesOf(r.held[i]), make([]float64, len(r.held[i]))
 	}
-	nodes = lists.Filter(r.layout.Domain[i], func(n int) bool {
+	nodes = lists.Filter(r.branching.Domain[i], func(n int) bool {
 		absorbed := r.merged[n] != nil && len(r.merged[n]) == 0
 		return !absorbed && r.Admits(i, r.room[n], n) && !r.Barred(i, n, r.held)
 	})
@@ -97,15 +97,15 @@ func (r *relaxation) options(i int) (nodes []int, costs []float64) {
 		}
 		others := r.held[l.Other]
 		if others == nil {
-			others = r.layout.About[l.Other]
+			others = r.branching.About[l.Other]
 		}
 		for _, s := range others {
 			for k, n := range nodes {
-				costs[k] += problem.Carry(l.Weight*s.Fraction, r.Distance(s.Node, n))
+				costs[k] += problem.TrafficCost(l.Weight*s.Fraction, r.Distance(s.Node, n))
 			}
 		}
 	}
-	r.Budget.Spend(300 + len(r.layout.Domain[i])*(20+3*len(r.Links[i])))
+	r.Budget.Spend(300 + len(r.branching.Domain[i])*(20+3*len(r.Links[i])))
 	return nodes, costs
 }
 
@@ -123,7 +123,7 @@ func (r *relaxation) unitCost(i, node int) float64 {
 	if problem.FractionOn(op.Running, node) > 0 {
 		return cost
 	}
-	if !lists.Contains(r.layout.Kept[i], node) {
+	if !lists.Contains(r.branching.Kept[i], node) {
 		cost += op.StartCost / r.Portion(i, r.room[node], node)
 	}
 	return cost + op.MoveCost

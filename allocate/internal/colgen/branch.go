@@ -8,7 +8,7 @@ import (
 	"github.com/settle/settle/allocate/internal/problem"
 )
 
-// splitOnRule returns layouts that cover this one and exclude shares, the most
+// splitOnRule returns branchings that cover this one and exclude shares, the most
 // promising first; or nil if shares break no rule.
 func (r *relaxation) splitOnRule(shares [][]problem.Share) []Branching {
 	worst, node, score := -1, -1, -1.0
@@ -18,7 +18,7 @@ func (r *relaxation) splitOnRule(shares [][]problem.Share) []Branching {
 		}
 		for _, s := range held {
 			// The bulkiest go first, while the others can still make room.
-			if sure := s.Fraction * (r.Bulk[i] + problem.Dust); sure > score && !lists.Contains(r.layout.Kept[i], s.Node) {
+			if sure := s.Fraction * (r.Bulk[i] + problem.Dust); sure > score && !lists.Contains(r.branching.Kept[i], s.Node) {
 				worst, node, score = i, s.Node, sure
 			}
 		}
@@ -61,18 +61,18 @@ func (r *relaxation) banEither(shares [][]problem.Share, a, b end) []Branching {
 	var children []Branching
 	for _, e := range []end{a, b} {
 		if r.held[e.operator] == nil {
-			children = append(children, r.layout.banning(e.operator, e.banned))
+			children = append(children, r.branching.banning(e.operator, e.banned))
 		}
 	}
 	return children
 }
 
 func (r *relaxation) keepOrBan(i, node int) []Branching {
-	orbit := r.layout.orbit(node, r.Twins[node])
-	r.Budget.Spend(20 * len(r.Twins[node]) * len(r.Operators))
+	orbit := r.branching.orbit(node, r.Class[node])
+	r.Budget.Spend(20 * len(r.Class[node]) * len(r.Operators))
 	return []Branching{
-		r.layout.keeping(i, node, r.Operators[i].MostNodes()),
-		r.layout.banning(i, func(n int) bool { return lists.Contains(orbit, n) }),
+		r.branching.keeping(i, node, r.Operators[i].MostNodes()),
+		r.branching.banning(i, func(n int) bool { return lists.Contains(orbit, n) }),
 	}
 }
 
@@ -90,13 +90,13 @@ func (r *relaxation) splitOnCharge(shares [][]problem.Share) (children []Branchi
 		for k := 0; r.held[i] == nil && k < len(held); k++ {
 			n := held[k].Node
 			paid[n] += held[k].Fraction * r.slope[n] * r.Bulk[i]
-			if due := r.Operators[i].HostingCost(n, 0); due > 0 && r.Splits(i) && !lists.Contains(r.layout.Kept[i], n) {
+			if due := r.Operators[i].HostingCost(n, 0); due > 0 && r.Splits(i) && !lists.Contains(r.branching.Kept[i], n) {
 				owe(i, n, due, due*held[k].Fraction/r.Portion(i, r.room[n], n))
 			}
 		}
 	}
 	for n, used := range r.Used(shares) {
-		if used && !r.layout.Paid[n] {
+		if used && !r.branching.Paid[n] {
 			owe(-1, n, r.Nodes[n].Price, paid[n])
 		}
 	}
@@ -106,7 +106,7 @@ func (r *relaxation) splitOnCharge(shares [][]problem.Share) (children []Branchi
 	case worst >= 0:
 		children = r.keepOrBan(worst, node)
 	default:
-		children = []Branching{r.layout.paying(node), r.layout.closing(r.layout.orbit(node, r.Twins[node]))}
+		children = []Branching{r.branching.paying(node), r.branching.closing(r.branching.orbit(node, r.Class[node]))}
 	}
 	if !mostlyPaid {
 		slices.Reverse(children)

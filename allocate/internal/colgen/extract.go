@@ -12,7 +12,7 @@ import (
 // block below cutoff.
 func (m *master) extract(cutoff float64) {
 	shares := slices.Clone(m.held)
-	var lanes [][]int
+	var columns [][]int
 	complete := true
 	for k, b := range m.blocks {
 		placed := 0.0
@@ -24,16 +24,16 @@ func (m *master) extract(cutoff float64) {
 			placed += fraction
 			nodes := slices.Repeat([]int{-1}, len(shares))
 			for v, i := range b.operators {
-				if nodes[i] = b.vertices[v].Nodes[m.pools[k].lanes[j][v]]; m.held[i] == nil {
+				if nodes[i] = b.vertices[v].Nodes[m.pools[k].picks[j][v]]; m.held[i] == nil {
 					shares[i] = problem.WithMore(shares[i], nodes[i], fraction)
 				}
 			}
-			lanes = append(lanes, nodes)
+			columns = append(columns, nodes)
 			m.Budget.Spend(50 * len(b.operators))
 		}
 		complete = complete && placed >= 1-10*problem.CapacityTolerance
 	}
-	if m.result.prices, m.result.lanes = m.prices, lanes; !complete {
+	if m.result.prices, m.result.columns = m.prices, columns; !complete {
 		return
 	}
 	if m.program.Cost()+m.sunk >= cutoff {

@@ -15,7 +15,7 @@ const (
 	unplacedPenalty = 1e6
 	// maxRows keeps the dense inverse from taking seconds and gigabytes.
 	maxRows = 800
-	// polishedLanes is how many cheaper lanes one round of pricing looks for around
+	// polishedLanes is how many cheaper columns one round of pricing looks for around
 	// those in use.
 	polishedLanes = 3
 )
@@ -25,40 +25,40 @@ type Mix struct {
 	// shares is nil if no mix below the cutoff was found.
 	shares [][]problem.Share
 	// bound is proven. value is the cost of shares, or else a guess at it. They
-	// differ only around cycles, where the cheapest lane is searched for, not derived.
+	// differ only around cycles, where the cheapest column is searched for, not derived.
 	bound, value float64
 	// cutShort is set if the budget ended before the cheapest mix was known.
 	cutShort bool
 	// prices holds what a unit of room is worth, by node and then dimension.
 	prices [][]float64
-	// lanes holds the lanes in use, each a node or -1 by operator.
-	lanes [][]int
+	// columns holds the columns in use, each a node or -1 by operator.
+	columns [][]int
 }
 
-// master solves a relaxation by column generation: the program mixes the lanes
-// found so far, and its prices of room point to the next lane.
+// master solves a relaxation by column generation: the program mixes the columns
+// found so far, and its prices of room point to the next column.
 type master struct {
 	*relaxation
-	// rows holds the row of each node and dimension: 0 until a lane touches it,
+	// rows holds the row of each node and dimension: 0 until a column touches it,
 	// and -1 if the room cannot run out.
 	rows []int
 	// touched lists the entries of rows that are positive.
 	touched []int
 	prices  [][]float64
-	pools   []lanePool // by block
+	pools   []columnPool // by block
 	// result collects the bound and the value.
 	result  Mix
 	entries []lp.Entry
 }
 
-// lanePool holds a block's rows and columns.
-type lanePool struct {
-	// row makes the lanes add up to 1.
+// columnPool holds a block's rows and columns.
+type columnPool struct {
+	// row makes the columns add up to 1.
 	row     int
 	limits  []limit
-	lanes   [][]int
+	picks   [][]int
 	columns []int
-	// At the present prices no lane costs under least, and one was found at cheapest.
+	// At the present prices no column costs under least, and one was found at cheapest.
 	least, cheapest float64
 }
 
@@ -69,7 +69,7 @@ type limit struct {
 }
 
 // solve returns the cheapest mix, giving up once it cannot be below cutoff. A
-// mix of a similar layout, if there is one, speeds it up. When proving, it works
+// mix of a similar branching, if there is one, speeds it up. When proving, it works
 // for a tight bound around cycles too.
 func (r *relaxation) solve(cutoff float64, like *Mix, proving bool) Mix {
 	m := master{relaxation: r, result: Mix{bound: r.sunk, value: r.sunk}}
@@ -114,7 +114,7 @@ func (m *master) addRows() {
 	m.program.Reset()
 	m.prices = lists.Matrix(len(m.Nodes), len(m.Dimensions))
 	m.rows = make([]int, len(m.Nodes)*len(m.Dimensions))
-	m.pools = make([]lanePool, len(m.blocks))
+	m.pools = make([]columnPool, len(m.blocks))
 	total := make([]float64, len(m.Dimensions))
 	for k, b := range m.blocks {
 		pool := &m.pools[k]
@@ -142,7 +142,7 @@ func (m *master) addRows() {
 	}
 }
 
-func (m *master) addLane(k int, pick []int) {
+func (m *master) addColumn(k int, pick []int) {
 	b, pool := m.blocks[k], &m.pools[k]
 	cost := b.graph.Traffic(pick)
 	for v, position := range pick {
@@ -162,11 +162,11 @@ func (m *master) addLane(k int, pick []int) {
 			m.entries = append(m.entries, lp.Entry{Row: l.row, Value: 1})
 		}
 	}
-	pool.lanes, pool.columns = append(pool.lanes, slices.Clone(pick)), append(pool.columns, m.program.AddColumn(cost, m.entries...))
+	pool.picks, pool.columns = append(pool.picks, slices.Clone(pick)), append(pool.columns, m.program.AddColumn(cost, m.entries...))
 	m.Budget.Spend(150 + len(pick)*(20+len(m.entries)))
 }
 
-// addDemand adds a demand on a node to the entries of the lane being built.
+// addDemand adds a demand on a node to the entries of the column being built.
 func (m *master) addDemand(node int, demand []float64) {
 	for d, amount := range demand {
 		row := &m.rows[node*len(m.Dimensions)+d]

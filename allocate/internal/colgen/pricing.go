@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// seed adds the lanes of a similar mix, and sees what its prices say of this one.
+// seed adds the columns of a similar mix, and sees what its prices say of this one.
 func (m *master) seed(like *Mix) {
 	for n, prices := range like.prices {
 		for d, price := range prices {
@@ -17,8 +17,8 @@ func (m *master) seed(like *Mix) {
 	for k, b := range m.blocks {
 		m.priceBlock(k)
 		cheapest := slices.Clone(b.pick)
-		m.addLane(k, cheapest)
-		for _, nodes := range like.lanes {
+		m.addColumn(k, cheapest)
+		for _, nodes := range like.columns {
 			if nodes[b.operators[0]] < 0 {
 				continue
 			}
@@ -29,17 +29,17 @@ func (m *master) seed(like *Mix) {
 				}
 			}
 			m.pools[k].cheapest = min(m.pools[k].cheapest, b.graph.Cost(b.pick))
-			m.addLane(k, b.pick)
+			m.addColumn(k, b.pick)
 		}
 	}
 	m.addUp()
 }
 
-// addUp sets the result from the blocks' cheapest lanes. Whatever the prices,
-// those less the rent are a bound (Lagrangian relaxation).
+// addUp sets the result from the blocks' cheapest columns. Whatever the prices,
+// those less the worth of all room are a bound (Lagrangian relaxation).
 func (m *master) addUp() {
-	rent := m.rent()
-	bound, value := m.sunk-rent*(1+1e-12), m.sunk-rent*(1+1e-12)
+	worth := m.dualValue()
+	bound, value := m.sunk-worth*(1+1e-12), m.sunk-worth*(1+1e-12)
 	for _, pool := range m.pools {
 		bound, value = bound+pool.least, value+pool.cheapest
 	}
@@ -47,26 +47,26 @@ func (m *master) addUp() {
 	m.result.value = max(m.result.bound, value)
 }
 
-// rent returns the worth of all room and all limits at the present prices.
-func (m *master) rent() float64 {
-	rent := 0.0
+// dualValue returns the worth of all room and all limits at the present prices.
+func (m *master) dualValue() float64 {
+	worth := 0.0
 	m.Budget.Spend(3 * len(m.rows))
 	for n, prices := range m.prices {
 		for d, price := range prices {
 			if price > 0 {
-				rent += price * m.room[n][d]
+				worth += price * m.room[n][d]
 			}
 		}
 	}
 	for _, pool := range m.pools {
 		for _, l := range pool.limits {
-			rent += min(m.program.Price(l.row), l.penalty) * l.amount
+			worth += min(m.program.Price(l.row), l.penalty) * l.amount
 		}
 	}
-	return rent
+	return worth
 }
 
-// priceBlock sets block k's pick to the cheapest lane at the present prices.
+// priceBlock sets block k's pick to the cheapest column at the present prices.
 func (m *master) priceBlock(k int) {
 	b := m.blocks[k]
 	for v, i := range b.operators {
@@ -93,7 +93,7 @@ func (m *master) priceBlock(k int) {
 }
 
 // generate prices each block at the program's prices, and reports whether it
-// added any lane that pays.
+// added any column that pays.
 func (m *master) generate(cutoff float64) bool {
 	for _, cell := range m.touched {
 		n, d := cell/len(m.Dimensions), cell%len(m.Dimensions)
@@ -119,14 +119,14 @@ func (m *master) generate(cutoff float64) bool {
 	return found
 }
 
-// polish looks for lanes that pay around those in use, which only just pay, and
+// polish looks for columns that pay around those in use, which only just pay, and
 // reports whether it added any.
 func (m *master) polish(k int) bool {
 	b, pool := m.blocks[k], &m.pools[k]
-	added, first := 0, m.Random.IntN(len(pool.lanes)+1)
-	for j, count := 0, len(pool.lanes); j < count && added < polishedLanes && !m.Budget.Over(); j++ {
+	added, first := 0, m.Random.IntN(len(pool.picks)+1)
+	for j, count := 0, len(pool.picks); j < count && added < polishedLanes && !m.Budget.Over(); j++ {
 		if at := (first + j) % count; m.program.Value(pool.columns[at]) > 0 {
-			copy(b.pick, pool.lanes[at])
+			copy(b.pick, pool.picks[at])
 			if cost := b.graph.Improve(b.pick); m.addIfCheaper(k, cost) {
 				pool.cheapest, added = min(pool.cheapest, cost), added+1
 			}
@@ -142,17 +142,17 @@ func (m *master) addIfCheaper(k int, cost float64) bool {
 	if cost >= m.program.Price(m.pools[k].row)*(1-rounding) {
 		return false
 	}
-	m.addLane(k, m.blocks[k].pick)
+	m.addColumn(k, m.blocks[k].pick)
 	return true
 }
 
 // tighten raises the bound at the present prices towards a goal. It adds any
-// cheaper lane that it meets on the way.
+// cheaper column that it meets on the way.
 func (m *master) tighten(goal float64) {
 	if m.result.bound >= goal || math.IsInf(goal, 1) {
 		return
 	}
-	bound := m.sunk - m.rent()*(1+1e-12)
+	bound := m.sunk - m.dualValue()*(1+1e-12)
 	excess := (m.result.value - goal) / float64(len(m.blocks))
 	for k, b := range m.blocks {
 		pool := &m.pools[k]

@@ -9,13 +9,13 @@ import (
 	"github.com/settle/settle/allocate/internal/problem"
 )
 
-// relaxation is the linear program that a layout leaves: each connected block of
-// undecided operators is a mix of lanes, and the mixes share the nodes' room.
+// relaxation is the linear program that a branching leaves: each connected block of
+// undecided operators is a mix of columns, and the mixes share the nodes' room.
 // It lets every operator split, spreads prices and start costs over the shares,
-// and lets shuffles choose their flows, so no plan of the layout costs less.
+// and lets shuffles choose their flows, so no plan of the branching costs less.
 type relaxation struct {
 	*Solver
-	layout Branching
+	branching Branching
 	// held holds the shares of the decided operators, and nil for the others.
 	held [][]problem.Share
 	// room is what they leave; that of merged nodes is added up at their leader.
@@ -23,14 +23,14 @@ type relaxation struct {
 	merged [][]int // by leader
 	// slope spreads each unpaid node's price over the demand for one dimension.
 	slope []float64
-	// sunk is the cost that no lane changes.
+	// sunk is the cost that no column changes.
 	sunk   float64
 	blocks []*block
 }
 
-// newRelaxation returns nil if the layout plainly has no plan.
+// newRelaxation returns nil if the branching plainly has no plan.
 func (s *Solver) newRelaxation(l Branching, merge bool) *relaxation {
-	r := &relaxation{Solver: s, layout: l, held: slices.Clone(s.Fixed)}
+	r := &relaxation{Solver: s, branching: l, held: slices.Clone(s.Fixed)}
 	for i, domain := range l.Domain {
 		if r.held[i] == nil && len(domain) == 1 {
 			r.held[i] = []problem.Share{{Node: domain[0], Fraction: 1}}
@@ -43,7 +43,7 @@ func (s *Solver) newRelaxation(l Branching, merge bool) *relaxation {
 	}
 	r.sink()
 	if r.merged = make([][]int, len(s.Nodes)); merge {
-		r.mergeTwins()
+		r.mergePools()
 	}
 	if math.IsInf(r.sunk, 1) || !r.buildBlocks() {
 		return nil
@@ -70,18 +70,18 @@ func (r *relaxation) sink() {
 	r.sunk = r.PartialCost(r.held)
 	for _, s := range r.Streams {
 		if s.Routing == problem.Shuffle && r.linearised(s.From, s.To) { // both ends pay it
-			r.sunk -= s.Weight * r.MeanRTT(problem.ProductFlows(r.layout.About[s.From], r.layout.About[s.To]))
+			r.sunk -= s.Weight * r.MeanRTT(problem.ProductFlows(r.branching.About[s.From], r.branching.About[s.To]))
 		}
 	}
 	used := r.Used(r.held)
-	for n, paid := range r.layout.Paid {
+	for n, paid := range r.branching.Paid {
 		if paid && !used[n] {
 			r.sunk, used[n] = r.sunk+r.Nodes[n].Price, true
 		}
 	}
-	r.layout.Paid = used
+	r.branching.Paid = used
 	total := 0.0
-	for i, kept := range r.layout.Kept {
+	for i, kept := range r.branching.Kept {
 		if r.held[i] != nil {
 			continue
 		}
@@ -102,19 +102,19 @@ func (r *relaxation) sink() {
 	}
 }
 
-// mergeTwins lets paid, interchangeable nodes that only split operators can use
+// mergePools lets paid, interchangeable nodes that only split operators can use
 // act as one large node.
-func (r *relaxation) mergeTwins() {
-	free := slices.Clone(r.layout.Paid)
-	for i, domain := range r.layout.Domain {
+func (r *relaxation) mergePools() {
+	free := slices.Clone(r.branching.Paid)
+	for i, domain := range r.branching.Domain {
 		if r.held[i] != nil || !r.Splits(i) {
 			for _, n := range domain {
 				free[n] = false
 			}
 		}
 	}
-	for _, twins := range r.Pools {
-		if group := lists.Filter(twins, func(n int) bool { return free[n] }); len(group) > 1 {
+	for _, class := range r.Pools {
+		if group := lists.Filter(class, func(n int) bool { return free[n] }); len(group) > 1 {
 			r.merged[group[0]] = group
 			for _, n := range group[1:] {
 				lists.AddScaled(r.room[group[0]], r.room[n], 1)
@@ -124,7 +124,7 @@ func (r *relaxation) mergeTwins() {
 	}
 }
 
-// ignoringRoom puts each block on its one cheapest lane, and returns the shares
+// ignoringRoom puts each block on its one cheapest column, and returns the shares
 // with a bound; on forests that is their cost here. The shares are nil if the
 // budget ended first.
 func (r *relaxation) ignoringRoom() (shares [][]problem.Share, bound float64) {

@@ -18,7 +18,7 @@ type Plan struct {
 	Mix *Mix
 }
 
-// Tree is a branch-and-bound below a layout. It dives until a branch ends, and
+// Tree is a branch-and-bound below a branching. It dives until a branch ends, and
 // then goes on from the most promising open one.
 type Tree struct {
 	*Solver
@@ -39,18 +39,18 @@ type Tree struct {
 	steps int
 }
 
-// branch is a layout yet to be solved, with what its parent says of it.
+// branch is a branching yet to be solved, with what its parent says of it.
 type branch struct {
-	layout       Branching
+	branching    Branching
 	like         *Mix
 	bound, value float64
 }
 
 func (s *Solver) newTree(l Branching, cutoff float64, like *Mix) *Tree {
-	return &Tree{Solver: s, cutoff: cutoff, open: []branch{{layout: l, like: like}}, closed: math.Inf(1), Guess: math.NaN()}
+	return &Tree{Solver: s, cutoff: cutoff, open: []branch{{branching: l, like: like}}, closed: math.Inf(1), Guess: math.NaN()}
 }
 
-// Dive looks below a layout for a plan cheaper than cutoff. It solves at most so
+// Dive looks below a branching for a plan cheaper than cutoff. It solves at most so
 // many relaxations, and only a few more once it has a plan.
 func (s *Solver) Dive(l Branching, cutoff float64, steps int, like *Mix) *Tree {
 	t := s.newTree(l, cutoff, like)
@@ -82,7 +82,7 @@ func (t *Tree) bound() float64 {
 }
 
 // step solves one branch, and reports whether there was one and a budget for it.
-// A branch that the budget cuts short stays open, with the lanes that it found.
+// A branch that the budget cuts short stays open, with the columns that it found.
 func (t *Tree) step() bool {
 	if len(t.open) == 0 || t.Budget.Over() {
 		return false
@@ -97,7 +97,7 @@ func (t *Tree) step() bool {
 	t.Budget.Spend(5 * min(len(t.open), mostOpen))
 	children, solved := t.solve(b)
 	if solved.cutShort && t.Budget.Over() {
-		if t.open[k].bound = max(b.bound, solved.bound); solved.lanes != nil {
+		if t.open[k].bound = max(b.bound, solved.bound); solved.columns != nil {
 			t.open[k].like = solved
 		}
 		return false
@@ -122,7 +122,7 @@ func (t *Tree) solve(b branch) ([]Branching, *Mix) {
 	if b.bound >= t.cutoff || (b.value >= t.cutoff && t.proofs <= 0) {
 		return nil, &Mix{bound: b.bound, value: max(b.bound, b.value)}
 	}
-	r := t.newRelaxation(b.layout, t.Mergeable)
+	r := t.newRelaxation(b.branching, t.Mergeable)
 	if r == nil {
 		return nil, &Mix{bound: math.Inf(1), value: math.Inf(1)}
 	}
@@ -142,7 +142,7 @@ func (t *Tree) solve(b branch) ([]Branching, *Mix) {
 	}
 	if children == nil && t == t.whole {
 		// These children do not cover the branch, so its bound stands.
-		if children = r.splitOnTangle(solved.shares); children != nil {
+		if children = r.splitOnBilinear(solved.shares); children != nil {
 			t.closed, t.unsure = min(t.closed, max(b.bound, solved.bound)), true
 		}
 	}
@@ -160,8 +160,8 @@ func (t *Tree) consider(r *relaxation, solved *Mix) {
 		t.bestPlan = c
 	}
 	// Untangling seldom wins back more than half of what the mix overlooked.
-	if t.Tangled(c.Shares) && r.layout.About == nil && (c.Cost+solved.value)/2 < t.cutoff {
-		c = t.untangle(r.layout, c)
+	if t.HasBilinear(c.Shares) && r.branching.About == nil && (c.Cost+solved.value)/2 < t.cutoff {
+		c = t.alternate(r.branching, c)
 	}
 	if c.Cost < t.cutoff {
 		t.Found, t.cutoff = c, c.Cost-anytime.GapTolerance*c.Cost

@@ -50,7 +50,7 @@ func (s *Search) item(i int, operators, nodes []int, unit []float64) arrange.Ite
 	}
 	for b, n := range nodes {
 		if item.Cost[b] = math.Inf(1); lists.Contains(s.Domain[i], n) {
-			item.Cost[b] = s.Operators[i].HostingCost(n, 1) + s.Pull(i, n, s.Fixed)
+			item.Cost[b] = s.Operators[i].HostingCost(n, 1) + s.TrafficAt(i, n, s.Fixed)
 		}
 	}
 	for _, l := range s.Links[i] {
@@ -58,13 +58,13 @@ func (s *Search) item(i int, operators, nodes []int, unit []float64) arrange.Ite
 			item.Links = append(item.Links, arrange.Link{Other: other, Weight: l.Weight})
 		}
 	}
-	for _, r := range s.Rivals[i] {
+	for _, r := range s.Separations[i] {
 		if other, ok := slices.BinarySearch(operators, r.Other); ok {
 			domain := make([]int, len(nodes))
 			for b, n := range nodes {
 				domain[b] = r.Rule.DomainOf(n)
 			}
-			item.Rivals = append(item.Rivals, arrange.Rival{Other: other, Domain: domain})
+			item.Separations = append(item.Separations, arrange.Separation{Other: other, Domain: domain})
 		}
 	}
 	return item

@@ -22,26 +22,26 @@ func (s *Search) Consolidate() {
 	}
 	all := s.Union(s.Movable, s.Domain)
 	if s.Best == nil && s.tractableOn(len(all)) {
-		s.settleOn(all, s.start, s.Budget.Left())
+		s.packOn(all, s.start, s.Budget.Left())
 	}
-	s.settleOnFewest()
+	s.packOnFewest()
 	if s.Best == nil && !s.Stopped() {
-		s.settleOn(all, nil, s.Budget.Left())
+		s.packOn(all, nil, s.Budget.Left())
 	}
 	s.shrink()
 	if s.Best != nil && !s.Stopped() && len(s.Streams) > 0 {
-		s.settleOn(s.NodesInUse(s.Best.Shares), s.Best.Shares, s.Budget.Left())
+		s.packOn(s.NodesInUse(s.Best.Shares), s.Best.Shares, s.Budget.Left())
 	}
 }
 
-// settleOnFewest tries the cheapest nodes that have room for everything, and then
+// packOnFewest tries the cheapest nodes that have room for everything, and then
 // ever more of them.
-func (s *Search) settleOnFewest() {
+func (s *Search) packOnFewest() {
 	nodes := s.byValue()
 	fewest := s.enough(nodes)
 	for extra := 0; fewest+extra <= len(nodes) && !s.Stopped(); extra = 2*extra + 1 {
 		set := slices.Sorted(slices.Values(nodes[:fewest+extra]))
-		if s.saves(set) && s.settleOn(set, nil, s.Budget.Left()/8) {
+		if s.saves(set) && s.packOn(set, nil, s.Budget.Left()/8) {
 			return
 		}
 	}
@@ -54,7 +54,7 @@ func (s *Search) shrink() {
 		if set == nil || !s.saves(set) {
 			return
 		}
-		if s.settleOn(set, s.Best.Shares, s.Budget.Left()/2); s.Cost() >= before {
+		if s.packOn(set, s.Best.Shares, s.Budget.Left()/2); s.Cost() >= before {
 			s.priceBound.ByPatterns(s.Budget.Left() * 2 / 3)
 			return
 		}
@@ -94,9 +94,9 @@ func (s *Search) oneFewer() []int {
 	return nodes
 }
 
-// settleOn looks for a plan on a set of nodes, starting from shares if there are
+// packOn looks for a plan on a set of nodes, starting from shares if there are
 // any, and reports whether it found one.
-func (s *Search) settleOn(nodes []int, from [][]problem.Share, effort int64) bool {
+func (s *Search) packOn(nodes []int, from [][]problem.Share, effort int64) bool {
 	whole := lists.Filter(s.Movable, func(i int) bool { return !s.Splits(i) })
 	a := s.arrangement(whole, nodes, from)
 	if a == nil {
@@ -164,7 +164,7 @@ func (s *Search) fillIn(nodes, items, at []int) bool {
 	case s.Best != nil && s.Budget.Cancelled:
 		return false
 	case !s.tractableOn(len(nodes)):
-		return s.Evaluate(s.flood(shares, split, nodes)) != nil
+		return s.Evaluate(s.fillSplit(shares, split, nodes)) != nil
 	}
 	cutoff, l := s.Ceiling, s.around(shares, nodes, nil)
 	var like *colgen.Mix
@@ -184,9 +184,9 @@ func (s *Search) tractableOn(nodes int) bool {
 	return len(s.Movable)*nodes <= pool.MaxPieces
 }
 
-// flood adds split operators to shares, filling nodes to the brim without regard
+// fillSplit adds split operators to shares, filling nodes to the brim without regard
 // to distance. The result may break rules.
-func (s *Search) flood(shares [][]problem.Share, split, nodes []int) [][]problem.Share {
+func (s *Search) fillSplit(shares [][]problem.Share, split, nodes []int) [][]problem.Share {
 	room, used := s.RoomAfter(shares), s.Used(shares)
 	nodes = slices.Concat(lists.Filter(nodes, func(n int) bool { return used[n] }), lists.Filter(nodes, func(n int) bool { return !used[n] }))
 	rooms, amounts := make([][]float64, len(nodes)), make([]float64, len(shares))

@@ -25,15 +25,15 @@ type filling struct {
 func (s *Search) fill(placed [][]problem.Share, order []int) [][]problem.Share {
 	f := filling{s, slices.Clone(placed), s.RoomAfter(placed), s.Used(placed), make([]uint64, len(s.Nodes))}
 	for _, i := range order {
-		if !f.pour(i) {
+		if !f.place(i) {
 			return nil
 		}
 	}
 	return f.shares
 }
 
-// pour fills an operator's cheapest nodes in turn, and reports whether all of it fitted.
-func (f *filling) pour(i int) bool {
+// place fills an operator's cheapest nodes in turn, and reports whether all of it fitted.
+func (f *filling) place(i int) bool {
 	left := 1.0
 	for _, s := range f.shares[i] {
 		left -= s.Fraction
@@ -74,10 +74,10 @@ func (f *filling) cheapestNode(i int, left float64) (best int, taken float64) {
 			continue
 		}
 		if !f.inUse[n] {
-			if f.Twins[n][0] == idlePool {
-				continue // no better than its twin
+			if f.Class[n][0] == idlePool {
+				continue // no better than the last of its class
 			}
-			idlePool = f.Twins[n][0]
+			idlePool = f.Class[n][0]
 		}
 		tried++
 		fraction, held := min(left, f.Portion(i, f.room[n], n)), problem.FractionOn(f.shares[i], n)
@@ -90,7 +90,7 @@ func (f *filling) cheapestNode(i int, left float64) (best int, taken float64) {
 		} else if !f.inUse[n] {
 			cost += f.Nodes[n].Price
 		}
-		if cost = cost/fraction + f.Pull(i, n, f.shares); cost < least || (cost == least && best >= 0 && fraction > taken) {
+		if cost = cost/fraction + f.TrafficAt(i, n, f.shares); cost < least || (cost == least && best >= 0 && fraction > taken) {
 			best, taken, least = n, fraction, cost
 		}
 	}

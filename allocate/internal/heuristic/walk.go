@@ -11,18 +11,18 @@ import (
 )
 
 const (
-	// warmth is the mean setback that a walk accepts, as a part of the cost above
+	// temperature is the mean setback that a walk accepts, as a part of the cost above
 	// the least prices. Without it the walk stays in the first valley.
-	warmth = 0.003
-	// leash is the number of steps without a new best after which a walk returns to it.
-	leash = 600
+	temperature = 0.003
+	// restartAfter is the number of steps without a new best after which a walk returns to it.
+	restartAfter = 600
 	// mostExtra is the most idle nodes that one step offers.
 	mostExtra = 6
-	// trodden is the number of known layouts in a row after which none is left to try.
-	trodden = 1000
+	// mostRepeats is the number of known branchings in a row after which none is left to try.
+	mostRepeats = 1000
 )
 
-// walk is a local search over layouts. Each step opens or closes a node or moves
+// walk is a local search over branchings. Each step opens or closes a node or moves
 // a few whole operators, and the relaxation then finds the best shares.
 type walk struct {
 	*Search
@@ -39,19 +39,19 @@ func (s *Search) Walk() {
 func (w *walk) run() {
 	var best *colgen.Plan
 	for idle, stale := 0, 0; !w.Stopped(); idle++ {
-		if best != w.relax.Incumbent() || idle == leash {
+		if best != w.relax.Incumbent() || idle == restartAfter {
 			best = w.relax.Incumbent()
 			w.at, idle = best, 0
 		}
 		l := w.propose()
-		cutoff := w.at.Cost*(1-anytime.GapTolerance) + warmth*(w.at.Cost-w.Prices)*w.Random.ExpFloat64()
-		if w.relax.Tangled(w.at.Shares) && w.Random.IntN(4) > 0 {
+		cutoff := w.at.Cost*(1-anytime.GapTolerance) + temperature*(w.at.Cost-w.Prices)*w.Random.ExpFloat64()
+		if w.relax.HasBilinear(w.at.Shares) && w.Random.IntN(4) > 0 {
 			l.About = w.at.Shares
 		}
 		key := l.Hash()
 		w.Budget.Spend(anytime.Microsecond + 30*len(w.Nodes) + len(w.Operators)*(100+10*len(w.NodesInUse(w.at.Shares))))
 		if least, ok := w.tried[key]; ok && (least >= cutoff || math.Abs(least-w.at.Cost) <= w.Tolerance()) {
-			if stale++; stale == trodden {
+			if stale++; stale == mostRepeats {
 				w.Stuck = true
 				return
 			}
@@ -63,7 +63,7 @@ func (w *walk) run() {
 		case t.Found != nil:
 			w.at, w.tried[key] = t.Found, t.Found.Cost
 		case !w.Budget.Over():
-			w.tried[key] = max(t.Guess, cutoff+warmth*(w.at.Cost-w.Prices))
+			w.tried[key] = max(t.Guess, cutoff+temperature*(w.at.Cost-w.Prices))
 		}
 	}
 }
@@ -77,7 +77,7 @@ type change struct {
 	extra []int
 }
 
-// propose returns a random neighbour of the present layout.
+// propose returns a random neighbour of the present branching.
 func (w *walk) propose() colgen.Branching {
 	c := change{shares: slices.Clone(w.at.Shares)}
 	used := w.Used(c.shares)
@@ -97,7 +97,7 @@ func (w *walk) propose() colgen.Branching {
 		w.close(&c, node, target)
 	case draw < 7:
 		w.release(&c, i)
-	case w.Picky(i) && draw < 9:
+	case w.CountsNodes(i) && draw < 9:
 		return w.reshape(c, i, node)
 	case w.Splits(i):
 		w.relocateAny(&c)
@@ -188,10 +188,10 @@ func (w *walk) release(c *change, i int) {
 		if w.Fixed[i] == nil {
 			c.shares[i] = nil
 		}
-		if k := w.Random.IntN(len(w.Links[i]) + len(w.Rivals[i]) + 1); k < len(w.Links[i]) {
+		if k := w.Random.IntN(len(w.Links[i]) + len(w.Separations[i]) + 1); k < len(w.Links[i]) {
 			i = w.Links[i][k].Other
-		} else if k -= len(w.Links[i]); k < len(w.Rivals[i]) {
-			i = w.Rivals[i][k].Other
+		} else if k -= len(w.Links[i]); k < len(w.Separations[i]) {
+			i = w.Separations[i][k].Other
 		} else if beside := w.wholeOn(w.at.Shares, node); len(beside) > 0 {
 			i = beside[w.Random.IntN(len(beside))]
 		}
@@ -248,7 +248,7 @@ func (s *Search) hosts(shares [][]problem.Share, nodes []int) []int {
 	return lists.Filter(nodes, func(n int) bool { return hosting[n] })
 }
 
-// around returns the layout that pays for nodes and keeps the discrete choices of
+// around returns the branching that pays for nodes and keeps the discrete choices of
 // shares. Operators with no shares choose among nodes and extra.
 func (s *Search) around(shares [][]problem.Share, nodes, extra []int) colgen.Branching {
 	l := s.relax.Root()

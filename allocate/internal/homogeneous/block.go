@@ -14,15 +14,15 @@ type block struct {
 	heat int
 }
 
-// filler finds the best content of one server, by mixing lanes: sets of operators
+// filler finds the best content of one server, by mixing subsets: sets of operators
 // that each hold the same fraction of the server.
 type filler struct {
 	cutter
-	// mix has a row for each dimension, and one that makes the lanes add up to 1.
-	mix   *simplex
-	lanes []set
-	store []entry
-	sizes []float64
+	// mix has a row for each dimension, and one that makes the subsets add up to 1.
+	mix     *simplex
+	subsets []set
+	store   []entry
+	sizes   []float64
 	// content holds the fractions of the last optimum.
 	content []float64
 }
@@ -42,16 +42,16 @@ func (f *filler) takeSteps() int {
 	return steps
 }
 
-// quickFloor bounds the block's boundary less its worth, from its certificate alone.
-func (f *filler) quickFloor(b *block, worth []float64) float64 {
+// quickBound bounds the block's boundary less its worth, from its certificate alone.
+func (f *filler) quickBound(b *block, worth []float64) float64 {
 	f.steps += f.n
-	return f.floor(b.certificate, worth, b.in, b.out) - totalRent(b.certificate)
+	return f.lowerBound(b.certificate, worth, b.in, b.out) - totalRoomPrice(b.certificate)
 }
 
-func totalRent(c *certificate) float64 {
+func totalRoomPrice(c *certificate) float64 {
 	sum := 0.0
-	for _, rent := range c.rent {
-		sum += rent
+	for _, price := range c.roomPrice {
+		sum += price
 	}
 	return sum * (1 + slack)
 }
@@ -59,7 +59,7 @@ func totalRent(c *certificate) float64 {
 // fill returns a bound on the block's boundary less its worth. If that is below
 // enough, it reports true and content attains it, as nearly as rounding allows.
 func (f *filler) fill(b *block, owner *node, worth []float64, enough float64) (bound float64, filled bool) {
-	if bound = f.quickFloor(b, worth); bound >= enough {
+	if bound = f.quickBound(b, worth); bound >= enough {
 		return bound, false
 	}
 	if b.owner != owner {
@@ -67,70 +67,70 @@ func (f *filler) fill(b *block, owner *node, worth []float64, enough float64) (b
 		f.steps += f.n + len(f.edges)
 	}
 	for round := range 20 * (f.dims + 1) { // The limit ends cycling.
-		lane, exact := f.minimise(b.certificate, worth, b.in, b.out, enough+totalRent(b.certificate))
-		if bound = max(bound, f.quickFloor(b, worth)); !exact || bound >= enough {
+		subset, exact := f.minimise(b.certificate, worth, b.in, b.out, enough+totalRoomPrice(b.certificate))
+		if bound = max(bound, f.quickBound(b, worth)); !exact || bound >= enough {
 			return bound, false
 		}
 		if round == 0 {
 			f.startMix(b, worth)
 		}
-		if !f.addLane(lane, worth) && round > 0 || !f.mix.solve() || f.mix.objective() <= bound+optimality {
+		if !f.addSubset(subset, worth) && round > 0 || !f.mix.solve() || f.mix.objective() <= bound+optimality {
 			break
 		}
 		for d := range f.dims {
-			f.setRent(b.certificate, d, max(0, -f.mix.dual[d]))
+			f.setRoomPrice(b.certificate, d, max(0, -f.mix.dual[d]))
 		}
 	}
 	f.keepMix(b)
 	return bound, true
 }
 
-// startMix begins from the whole operators alone, and the block's last lanes.
+// startMix begins from the whole operators alone, and the block's last subsets.
 func (f *filler) startMix(b *block, worth []float64) {
 	f.mix.truncate(f.dims)
-	f.lanes, f.store = f.lanes[:0], f.store[:0]
-	f.addLane(set{b.in}, worth)
+	f.subsets, f.store = f.subsets[:0], f.store[:0]
+	f.addSubset(set{b.in}, worth)
 	for d, size := range f.sizes {
 		f.mix.rhs[d], f.mix.basis[d] = max(1, size), d
 	}
 	f.mix.rhs[f.dims], f.mix.basis[f.dims] = 1, f.dims
 	f.mix.refactor()
-	for _, lane := range b.lanes {
-		lane[0] = lane[0]&^b.out | b.in
-		f.addLane(lane, worth)
+	for _, subset := range b.subsets {
+		subset[0] = subset[0]&^b.out | b.in
+		f.addSubset(subset, worth)
 	}
 }
 
-// addLane reports whether the lane is new.
-func (f *filler) addLane(lane set, worth []float64) bool {
-	if slices.Contains(f.lanes, lane) {
+// addSubset reports whether the subset is new.
+func (f *filler) addSubset(subset set, worth []float64) bool {
+	if slices.Contains(f.subsets, subset) {
 		return false
 	}
-	cost := f.boundary(lane)
-	for i := range lane.all() {
+	cost := f.boundary(subset)
+	for i := range subset.all() {
 		cost -= worth[i]
 		f.steps += 8
 	}
-	f.load(f.sizes, lane)
+	f.load(f.sizes, subset)
 	start := len(f.store)
 	for d, size := range f.sizes {
 		f.store = append(f.store, entry{d, size})
 	}
 	f.store = append(f.store, entry{f.dims, 1})
-	f.lanes = append(f.lanes, lane)
+	f.subsets = append(f.subsets, subset)
 	f.mix.add(cost, f.store[start:]...)
 	return true
 }
 
-// keepMix sets content, and the block's lanes, from the mix.
+// keepMix sets content, and the block's subsets, from the mix.
 func (f *filler) keepMix(b *block) {
 	clear(f.content)
-	b.lanes = b.lanes[:0]
+	b.subsets = b.subsets[:0]
 	for k, column := range f.mix.basis {
 		if part := f.mix.value[k]; column >= f.dims && part > trickle {
-			lane := f.lanes[column-f.dims]
-			b.lanes = append(b.lanes, lane)
-			for i := range lane.all() {
+			subset := f.subsets[column-f.dims]
+			b.subsets = append(b.subsets, subset)
+			for i := range subset.all() {
 				f.content[i] += part
 			}
 		}

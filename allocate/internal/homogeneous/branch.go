@@ -101,7 +101,7 @@ func (w *worker) settle(n *node) bool {
 			}
 		}
 	})
-	p := Placement{RestServers: int(math.Round(w.master.serverCount())), Cost: w.master.objective() * w.scale}
+	p := placement{RestServers: int(math.Round(w.master.serverCount())), Cost: w.master.objective() * w.scale}
 	for _, content := range contents[:w.whole] {
 		if content != nil {
 			p.RestServers--

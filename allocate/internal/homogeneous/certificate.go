@@ -11,12 +11,12 @@ import (
 type certificate struct {
 	// flow runs along each edge, within its half.
 	flow []float64
-	// rent is the price of each dimension of the server.
-	rent []float64
-	// slope is each operator's net outflow, plus the rent for its size.
+	// roomPrice is the price of each dimension of the server.
+	roomPrice []float64
+	// slope is each operator's net outflow, plus the price of room for its size.
 	slope []float64
-	// lanes are the sets that the last optimum mixed.
-	lanes []set
+	// subsets are the sets that the last optimum mixed.
+	subsets []set
 	// owner is the only node that may change it; others copy it first.
 	owner *node
 }
@@ -24,31 +24,31 @@ type certificate struct {
 func (g *graph) newCertificate(owner *node) *certificate {
 	edges := len(g.edges)
 	store := make([]float64, edges+g.dims+g.n)
-	return &certificate{flow: store[:edges], rent: store[edges : edges+g.dims], slope: store[edges+g.dims:], owner: owner}
+	return &certificate{flow: store[:edges], roomPrice: store[edges : edges+g.dims], slope: store[edges+g.dims:], owner: owner}
 }
 
 func (g *graph) copyCertificate(c *certificate, owner *node) *certificate {
 	d := g.newCertificate(owner)
 	copy(d.flow, c.flow)
-	copy(d.rent, c.rent)
+	copy(d.roomPrice, c.roomPrice)
 	copy(d.slope, c.slope)
-	d.lanes = slices.Clone(c.lanes)
+	d.subsets = slices.Clone(c.subsets)
 	return d
 }
 
-// setRent changes the price of dimension d.
-func (g *graph) setRent(c *certificate, d int, rent float64) {
-	if change := rent - c.rent[d]; change != 0 {
-		c.rent[d] = rent
+// setRoomPrice changes the price of dimension d.
+func (g *graph) setRoomPrice(c *certificate, d int, price float64) {
+	if change := price - c.roomPrice[d]; change != 0 {
+		c.roomPrice[d] = price
 		for i, size := range g.size {
 			c.slope[i] += change * size[d]
 		}
 	}
 }
 
-// floor bounds boundary(U) + rent.size(U) - worth(U) over the sets U that hold in
+// lowerBound bounds boundary(U) + roomPrice.size(U) - worth(U) over the sets U that hold in
 // and none of out.
-func (g *graph) floor(c *certificate, worth []float64, in, out mask) float64 {
+func (g *graph) lowerBound(c *certificate, worth []float64, in, out mask) float64 {
 	sum, slope := 0.0, c.slope
 	for i := range in.all() {
 		sum += slope[i] - worth[i]

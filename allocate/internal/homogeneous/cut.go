@@ -19,7 +19,7 @@ type cutter struct {
 	// visits describe the search forest, by position in the queue.
 	visits []visit
 	// lift is what turns each operator's slope into its surplus.
-	lift  [MaxOperators]float64
+	lift  [maxOperators]float64
 	steps int
 }
 
@@ -32,12 +32,12 @@ type visit struct {
 	own, total float64
 }
 
-// minimise raises the certificate's floor to the true minimum, and returns the
-// smallest set that has it. It gives up with false once the floor passes enough.
+// minimise raises the certificate's bound to the true minimum, and returns the
+// smallest set that has it. It gives up with false once the bound passes enough.
 func (k *cutter) minimise(c *certificate, worth []float64, in, out mask, enough float64) (set, bool) {
 	for range sweeps {
 		k.level(c, worth, in, out)
-		if k.floor(c, worth, in, out) >= enough {
+		if k.lowerBound(c, worth, in, out) >= enough {
 			return set{}, false
 		}
 	}
@@ -47,7 +47,7 @@ func (k *cutter) minimise(c *certificate, worth []float64, in, out mask, enough 
 			return reached, true
 		}
 		k.push(c, roots)
-		if k.floor(c, worth, in, out) >= enough {
+		if k.lowerBound(c, worth, in, out) >= enough {
 			return set{}, false
 		}
 	}
@@ -132,7 +132,7 @@ func (k *cutter) push(c *certificate, roots int) {
 }
 
 // level evens out the surplus across each edge in turn. That never lowers the
-// floor, is much cheaper than a search, and leaves a certificate with a margin
+// bound, is much cheaper than a search, and leaves a certificate with a margin
 // at most operators, which outlasts changes of price.
 func (k *cutter) level(c *certificate, worth []float64, in, out mask) {
 	// far stands for infinity, and is beyond any sum of scaled weights.

@@ -18,7 +18,7 @@ func (s *search) enumerate() bool {
 	e := enumeration{graph: s.graph, alone: s.serverCosts(), memo: make([]choice, 1<<s.n)}
 	cost := e.best(below(s.n))
 	s.spend(e.steps)
-	var p Placement
+	var p placement
 	for left := below(s.n); left != 0 && !math.IsInf(cost, 1); left &^= e.memo[left].server {
 		content := make([]float64, s.n)
 		for i := range e.memo[left].server.all() {

@@ -21,7 +21,7 @@ type graph struct {
 	// degree sums the halves of each operator's edges.
 	degree []float64
 
-	// scale is the cost that the prover counts as 1, which its tolerances assume.
+	// scale is the cost that the search counts as 1, which its tolerances assume.
 	scale float64
 	// ceiling is above the cost of any placement.
 	price, ceiling  float64
@@ -40,7 +40,7 @@ type arc struct {
 	half, sign float64
 }
 
-func newGraph(p *Problem) *graph {
+func newGraph(p *abstraction) *graph {
 	g := &graph{n: len(p.Operators), dims: len(p.Operators[0].Size), servers: p.Servers, scale: p.Price, original: order(p)}
 	total := make([]float64, g.dims)
 	for _, i := range g.original {
@@ -73,7 +73,7 @@ func newGraph(p *Problem) *graph {
 	return g
 }
 
-func order(p *Problem) []int {
+func order(p *abstraction) []int {
 	keys := make([][]float64, len(p.Operators))
 	order := make([]int, len(p.Operators))
 	for i, op := range p.Operators {
@@ -96,7 +96,7 @@ func order(p *Problem) []int {
 	return order
 }
 
-func (g *graph) connect(links []Link) {
+func (g *graph) connect(links []link) {
 	index := make([]int, g.n)
 	for i, original := range g.original {
 		index[original] = i

@@ -13,7 +13,7 @@ func (g *graph) atLeastRow() int     { return g.n }
 func (g *graph) atMostRow() int      { return g.n + 1 }
 func (g *graph) mergedRow(d int) int { return g.n + 2 + d }
 
-// column is the content of a server with whole operators, or, with none, a lane
+// column is the content of a server with whole operators, or, with none, a subset
 // of the merged server.
 type column struct {
 	cost    float64
@@ -152,8 +152,8 @@ func (m *master) prune(keep int) {
 	}
 }
 
-// lane returns the column for a set of free operators on the merged server.
-func (g *graph) lane(s set) *column {
+// mergedColumn returns the column for a set of free operators on the merged server.
+func (g *graph) mergedColumn(s set) *column {
 	c, sizes := &column{cost: g.boundary(s)}, make([]float64, g.dims)
 	for i := range s.all() {
 		c.entries = append(c.entries, entry{i, 1})

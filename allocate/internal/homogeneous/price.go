@@ -11,14 +11,14 @@ const warmth = 8
 
 // duals are prices for the master's rows, with the signs that make a bound valid.
 type duals struct {
-	// worth belongs to the operators' rows, and rent, negated, to the merged server's.
-	worth, rent []float64
+	// worth belongs to the operators' rows, and roomPrice, negated, to the merged server's.
+	worth, roomPrice []float64
 	// atLeast and atMost belong to the rows that count servers; server is what one more costs.
 	atLeast, atMost, server float64
 }
 
 func (w *worker) duals(dual []float64) duals {
-	d := duals{worth: dual[:w.n], rent: dual[w.mergedRow(0):], atLeast: max(dual[w.atLeastRow()], 0), atMost: min(dual[w.atMostRow()], 0)}
+	d := duals{worth: dual[:w.n], roomPrice: dual[w.mergedRow(0):], atLeast: max(dual[w.atLeastRow()], 0), atMost: min(dual[w.atMostRow()], 0)}
 	d.server = w.price - d.atLeast - d.atMost
 	return d
 }
@@ -31,12 +31,12 @@ func (w *worker) round(n *node, d duals, all bool) float64 {
 		bound += worth
 	}
 	w.eachLeader(n, func(f *filler, leader int) {
-		t := &w.tenders[leader]
-		*t = tender{filler: f, node: n, duals: d, blocks: n.blocks[leader], columns: t.columns[:0]}
+		t := &w.pricings[leader]
+		*t = pricing{filler: f, node: n, duals: d, blocks: n.blocks[leader], columns: t.columns[:0]}
 		t.price(w.search, all)
 		n.blocks[leader] = t.blocks
 	})
-	for _, t := range w.tenders {
+	for _, t := range w.pricings {
 		bound += t.best + worthwhile
 		for _, c := range t.columns {
 			w.offer(c)
@@ -45,9 +45,9 @@ func (w *worker) round(n *node, d duals, all bool) float64 {
 	return bound
 }
 
-// tender is one round's search for the best server of one leader. A placement has
+// pricing is one round's search for the best server of one leader. A placement has
 // at most one such server.
-type tender struct {
+type pricing struct {
 	filler *filler
 	node   *node
 	duals  duals
@@ -58,7 +58,7 @@ type tender struct {
 }
 
 // price goes through the hot blocks, whose columns then rule most others out.
-func (t *tender) price(s *search, all bool) {
+func (t *pricing) price(s *search, all bool) {
 	known := len(t.blocks)
 	t.sweep(s, func(at int) bool { return t.blocks[at].heat > 0 || at >= known })
 	if all {
@@ -67,7 +67,7 @@ func (t *tender) price(s *search, all bool) {
 }
 
 // sweep prices the wanted blocks, or voids the bound if the budget ends first.
-func (t *tender) sweep(s *search, wanted func(at int) bool) {
+func (t *pricing) sweep(s *search, wanted func(at int) bool) {
 	for at := 0; at < len(t.blocks); at++ { //nolint:intrange // Splits append blocks.
 		if at%64 == 63 && !s.spend(t.filler.takeSteps()) {
 			t.best = math.Inf(-1)
@@ -81,7 +81,7 @@ func (t *tender) sweep(s *search, wanted func(at int) bool) {
 
 // priceBlock finds the best column of a block, splitting the block as long as that
 // column would split a whole operator. The parts that it puts off are appended.
-func (t *tender) priceBlock(at int) {
+func (t *pricing) priceBlock(at int) {
 	f, n := t.filler, t.node
 	for {
 		b := &t.blocks[at]
@@ -119,22 +119,22 @@ func (w *worker) offer(c *column) {
 	}
 }
 
-// priceMerged adds the best lanes of the merged server, and returns its part of the bound.
+// priceMerged adds the best subsets of the merged server, and returns its part of the bound.
 func (w *worker) priceMerged(n *node, d duals) float64 {
 	for dim := range w.dims {
-		w.setRent(w.rest, dim, max(0, -d.rent[dim]))
+		w.setRoomPrice(w.rest, dim, max(0, -d.roomPrice[dim]))
 	}
 	whole := below(w.whole)
-	lane, _ := w.filler.minimise(w.rest, d.worth, 0, whole, math.Inf(1))
-	for lane != (set{}) {
-		w.offer(w.lane(w.takeComponent(&lane)))
+	subset, _ := w.filler.minimise(w.rest, d.worth, 0, whole, math.Inf(1))
+	for subset != (set{}) {
+		w.offer(w.mergedColumn(w.takeComponent(&subset)))
 	}
-	return w.floor(w.rest, d.worth, 0, whole) + float64(n.most)*min(0, d.server-totalRent(w.rest))
+	return w.lowerBound(w.rest, d.worth, 0, whole) + float64(n.most)*min(0, d.server-totalRoomPrice(w.rest))
 }
 
 // takeComponent removes a connected part from s, and returns it.
 func (g *graph) takeComponent(s *set) (component set) {
-	var store [MaxOperators]int
+	var store [maxOperators]int
 	stack := store[:0]
 	for i := range s.all() {
 		stack = append(stack, i)

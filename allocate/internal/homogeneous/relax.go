@@ -175,7 +175,7 @@ func (r *relaxation) priceAll(cost float64, stuck bool) outcome {
 // eliminate drops the blocks that would add more than gap to the last round's bound.
 func (w *worker) eliminate(n *node, d duals, gap float64) {
 	w.eachLeader(n, func(f *filler, leader int) {
-		kept, enough := n.blocks[leader][:0], w.tenders[leader].best+gap-d.server
+		kept, enough := n.blocks[leader][:0], w.pricings[leader].best+gap-d.server
 		for _, b := range n.blocks[leader] {
 			if bound, _ := f.fill(&b, n, d.worth, enough); bound < enough {
 				kept = append(kept, b)

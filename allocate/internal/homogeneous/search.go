@@ -9,7 +9,7 @@ import (
 type search struct {
 	*graph
 	budget
-	judge Judge
+	judge judge
 }
 
 // cutoff is finite even with no placement yet, so that a rising bound can show

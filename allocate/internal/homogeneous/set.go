@@ -27,7 +27,7 @@ func (m mask) all() iter.Seq[int] {
 
 // set is a set of any operators. Its first word is the mask of the whole ones,
 // and of the free ones that follow them.
-type set [MaxOperators / 64]mask
+type set [maxOperators / 64]mask
 
 func (s *set) add(i int) { s[i>>6] |= bit(i & 63) }
 

@@ -19,14 +19,14 @@ type worker struct {
 	helpers []*filler
 	// rest is the certificate of the merged server.
 	rest *certificate
-	// tenders holds the last round's result for each leader.
-	tenders []tender
+	// pricings holds the last round's result for each leader.
+	pricings []pricing
 }
 
 func newWorker(s *search, threads int) *worker {
 	w := &worker{
 		search: s, graph: s.graph, master: newMaster(s.graph), filler: newFiller(s.graph),
-		rest: s.newCertificate(nil), tenders: make([]tender, s.whole),
+		rest: s.newCertificate(nil), pricings: make([]pricing, s.whole),
 	}
 	for range threads - 1 {
 		w.helpers = append(w.helpers, newFiller(s.graph))

@@ -28,7 +28,7 @@ func (p *Problem) Complete(shares [][]Share) (Solution, error) {
 	}
 	flows := make([][]Flow, len(p.Streams))
 	for _, group := range p.keyGroups(clean) {
-		if err := group.weave(); err != nil {
+		if err := group.align(); err != nil {
 			return Solution{}, err
 		}
 		group.writeFlows(flows)
@@ -61,7 +61,7 @@ func (p *Problem) clean(shares [][]Share) ([][]Share, error) {
 	if err := p.checkCapacity(raw, noise); err != nil {
 		return nil, err
 	}
-	clean, err := p.without(raw, Dust, shortEase)
+	clean, err := p.without(raw, Dust, fewSteps)
 	if err == nil {
 		return clean, nil
 	}
@@ -69,7 +69,7 @@ func (p *Problem) clean(shares [][]Share) ([][]Share, error) {
 	for _, try := range []struct {
 		threshold float64
 		steps     int
-	}{{Residue, 0}, {Dust, longEase}, {Residue, longEase}} {
+	}{{Residue, 0}, {Dust, manySteps}, {Residue, manySteps}} {
 		if clean, err := p.without(raw, try.threshold, try.steps); err == nil {
 			return clean, nil
 		}
@@ -130,7 +130,7 @@ func (p *Problem) without(shares [][]Share, threshold float64, steps int) ([][]S
 		}
 		Normalise(kept[i])
 	}
-	p.ease(kept, steps)
+	p.removeExcess(kept, steps)
 	return kept, p.checkRules(kept)
 }
 

@@ -2,9 +2,9 @@ package problem
 
 import "github.com/settle/settle/allocate/internal/lists"
 
-// Parts partitions the movable operators so that no stream, rule, price or room
+// Components partitions the movable operators so that no stream, rule, price or room
 // that could run out joins two parts.
-func (m *Index) Parts() [][]int {
+func (m *Index) Components() [][]int {
 	movable := m.Movable
 	leader := lists.UpTo(len(m.Operators) + len(m.Nodes))
 	find := func(x int) int {

@@ -12,9 +12,9 @@ func (p *Problem) Distance(a, b int) float64 {
 	return p.RTT[p.Nodes[a].Site][p.Nodes[b].Site]
 }
 
-// Carry prices a weight over a round trip. An unreachable pair costs +Inf even
+// TrafficCost prices a weight over a round trip. An unreachable pair costs +Inf even
 // for a stream of no weight.
-func Carry(weight, rtt float64) float64 {
+func TrafficCost(weight, rtt float64) float64 {
 	if rtt > math.MaxFloat64 {
 		return rtt
 	}
@@ -61,13 +61,13 @@ func (p *Problem) MeanRTT(flows []Flow) float64 {
 	return ms
 }
 
-// Pull returns the traffic between a whole operator on a node and the shares of
+// TrafficAt returns the traffic between a whole operator on a node and the shares of
 // its neighbours.
-func (m *Index) Pull(i, node int, shares [][]Share) float64 {
+func (m *Index) TrafficAt(i, node int, shares [][]Share) float64 {
 	cost := 0.0
 	for _, l := range m.Links[i] {
 		for _, s := range shares[l.Other] {
-			cost += Carry(l.Weight*s.Fraction, m.Distance(node, s.Node))
+			cost += TrafficCost(l.Weight*s.Fraction, m.Distance(node, s.Node))
 		}
 	}
 	return cost
@@ -81,7 +81,7 @@ func (m *Index) PartialCost(shares [][]Share) float64 {
 		switch from, to := shares[s.From], shares[s.To]; {
 		case from == nil || to == nil:
 		case len(from) == 1 && len(to) == 1:
-			cost += Carry(s.Weight, m.Distance(from[0].Node, to[0].Node))
+			cost += TrafficCost(s.Weight, m.Distance(from[0].Node, to[0].Node))
 		default:
 			flows := m.route(s, from, to)
 			if flows == nil {
@@ -93,8 +93,8 @@ func (m *Index) PartialCost(shares [][]Share) float64 {
 	return cost
 }
 
-// Dearest returns a cost above that of any valid solution.
-func (m *Index) Dearest() float64 {
+// CostCeiling returns a cost above that of any valid solution.
+func (m *Index) CostCeiling() float64 {
 	cost, longest := math.SmallestNonzeroFloat64, 0.0
 	sites := make([]int, len(m.Nodes))
 	for n, node := range m.Nodes {

@@ -6,14 +6,14 @@ const (
 	// keepWeight is what moving all of an operator's slots weighs against the
 	// dearest route. It breaks ties, and is too small to cost traffic.
 	keepWeight = 1e-9
-	// reweaves bounds the rounds of improvement on a cycle of aligned streams.
-	reweaves = 4
-	// mostRewoven, in strands times members, keeps those rounds from taking seconds.
-	mostRewoven = 1000
+	// realignments bounds the rounds of improvement on a cycle of aligned streams.
+	realignments = 4
+	// mostRealigned, in parts times members, keeps those rounds from taking seconds.
+	mostRealigned = 1000
 )
 
 // keyGroup holds split, keyed operators that aligned streams join. Their flows
-// and slots come from one set of strands, so that the slots give the flows.
+// and slots come from one set of parts, so that the slots give the flows.
 type keyGroup struct {
 	p      *Problem
 	shares [][]Share // of the whole problem
@@ -23,11 +23,11 @@ type keyGroup struct {
 	streams []int
 	place   map[int]int // operator to position in members
 	blocks  []slotBlock
-	strands []strand
+	parts   []keyPart
 }
 
-// strand is a fraction of the keys that is on one node for each member.
-type strand struct {
+// keyPart is a fraction of the keys that is on one node for each member.
+type keyPart struct {
 	block    int
 	fraction float64
 	nodes    []int // by member; -1 while undecided
@@ -76,9 +76,9 @@ func (p *Problem) groupFrom(root int, shares [][]Share, aligned map[int][]int, g
 
 func (o *Operator) fixedSlots() bool { return o.IsFixed() && len(o.Fixed[0].Slots) > 0 }
 
-// knotted reports whether the streams cannot all have their cheapest flows at
+// cyclic reports whether the streams cannot all have their cheapest flows at
 // once: they form a cycle, or more than one member has fixed slots.
-func (g *keyGroup) knotted() bool {
+func (g *keyGroup) cyclic() bool {
 	return len(g.streams) >= len(g.members) || g.fixedTwice()
 }
 
@@ -86,28 +86,28 @@ func (g *keyGroup) fixedTwice() bool {
 	return slices.ContainsFunc(g.members[1:], func(i int) bool { return g.p.Operators[i].fixedSlots() })
 }
 
-// weave builds the strands, one member at a time. That is optimal unless the
-// group is knotted.
-func (g *keyGroup) weave() error {
+// align builds the parts, one member at a time. That is optimal unless the
+// group is cyclic.
+func (g *keyGroup) align() error {
 	g.blocks = g.slotBlocks()
 	for b, block := range g.blocks {
-		g.strands = append(g.strands, strand{b, block.fraction(), slices.Repeat([]int{-1}, len(g.members))})
+		g.parts = append(g.parts, keyPart{b, block.fraction(), slices.Repeat([]int{-1}, len(g.members))})
 	}
 	for _, fixed := range []bool{true, false} {
 		for k, i := range g.members {
-			if g.p.Operators[i].fixedSlots() != fixed || g.thread(k) {
+			if g.p.Operators[i].fixedSlots() != fixed || g.alignMember(k) {
 				continue
 			}
-			if g.weaveExactly() {
+			if g.alignExactly() {
 				return nil
 			}
 			return g.p.unreachable(i, g.neighbour(k))
 		}
 	}
-	small := len(g.strands)*len(g.members) <= mostRewoven
-	if g.knotted() && small && g.cost() > g.leastCost()*(1+keepWeight) && !g.weaveExactly() {
-		for k := range reweaves * len(g.members) {
-			g.thread(k % len(g.members))
+	small := len(g.parts)*len(g.members) <= mostRealigned
+	if g.cyclic() && small && g.cost() > g.leastCost()*(1+keepWeight) && !g.alignExactly() {
+		for k := range realignments * len(g.members) {
+			g.alignMember(k % len(g.members))
 		}
 	}
 	return nil
@@ -122,9 +122,9 @@ func (g *keyGroup) neighbour(k int) int {
 	return g.members[k]
 }
 
-// upheaval weighs giving a block's slots of member k to a node, against a
+// moveWeight weighs giving a block's slots of member k to a node, against a
 // dearest route of 1.
-func (g *keyGroup) upheaval(block, k, node int) float64 {
+func (g *keyGroup) moveWeight(block, k, node int) float64 {
 	switch {
 	case g.blocks[block].owners[k] == node:
 		return 0
@@ -135,7 +135,7 @@ func (g *keyGroup) upheaval(block, k, node int) float64 {
 	return keepWeight
 }
 
-func byBlockAndNodes(a, b strand) int {
+func byBlockAndNodes(a, b keyPart) int {
 	if a.block != b.block {
 		return a.block - b.block
 	}
@@ -148,7 +148,7 @@ func (g *keyGroup) writeFlows(flows [][]Flow) {
 	for _, i := range g.streams {
 		clear(position)
 		from, to := g.place[g.p.Streams[i].From], g.place[g.p.Streams[i].To]
-		for _, s := range g.strands {
+		for _, s := range g.parts {
 			ends := [2]int{s.nodes[from], s.nodes[to]}
 			k, known := position[ends]
 			if !known {

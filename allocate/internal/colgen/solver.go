@@ -11,26 +11,26 @@ import (
 	"slices"
 
 	"github.com/settle/settle/allocate/internal/anytime"
-	"github.com/settle/settle/allocate/internal/lane"
 	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/lp"
+	"github.com/settle/settle/allocate/internal/treedp"
 )
 
-// ShortDive and LongDive bound the relaxations that mend a small change and a
-// whole new layout.
+// ShortDive and LongDive bound the relaxations that repair a small change and a
+// whole new branching.
 const ShortDive, LongDive = 8, 200
 
 // Solver solves the relaxations of one problem, and gives the state each plan and
 // bound that they yield.
 type Solver struct {
 	*anytime.State
-	network lane.Network
+	network treedp.Network
 	// whole is the tree of the whole problem.
 	whole *Tree
 	// bestPlan is the last plan that was the state's best.
 	bestPlan *Plan
-	// untangled holds the hashes of the layouts that were tried for their shuffles.
-	untangled map[uint64]bool
+	// bilinearTried holds the hashes of the branchings that were tried for their shuffles.
+	bilinearTried map[uint64]bool
 
 	// These only save allocations.
 	program  lp.Program
@@ -39,11 +39,11 @@ type Solver struct {
 
 // NewSolver returns a solver that works on s.
 func NewSolver(s *anytime.State) *Solver {
-	network := lane.Network{RTT: s.RTT, Site: make([]int, len(s.Nodes))}
+	network := treedp.Network{RTT: s.RTT, Site: make([]int, len(s.Nodes))}
 	for n, node := range s.Nodes {
 		network.Site[n] = node.Site
 	}
-	return &Solver{State: s, network: network, untangled: make(map[uint64]bool), vertexOf: make([]int, len(s.Operators))}
+	return &Solver{State: s, network: network, bilinearTried: make(map[uint64]bool), vertexOf: make([]int, len(s.Operators))}
 }
 
 // Incumbent returns the state's best solution, of which there must be one, with
@@ -63,14 +63,14 @@ func (s *Solver) SolveIgnoringRoom() {
 	l := s.Root()
 	l.Domain, l.Paid = slices.Clone(l.Domain), slices.Repeat([]bool{true}, len(s.Nodes))
 	for i := 0; s.Pools != nil && i < len(l.Domain); i++ {
-		l.Domain[i] = lists.Filter(l.Domain[i], func(n int) bool { return len(s.Twins[n]) == 1 || n <= s.Twins[n][1] })
+		l.Domain[i] = lists.Filter(l.Domain[i], func(n int) bool { return len(s.Class[n]) == 1 || n <= s.Class[n][1] })
 	}
 	r := s.newRelaxation(l, false)
 	if r == nil {
 		s.Prove(math.Inf(1))
 		return
 	}
-	// The layout paid for every node, only to keep prices out of the lanes.
+	// The branching paid for every node, only to keep prices out of the columns.
 	r.sunk = s.PartialCost(r.held)
 	paid := lists.Sum(s.NodesInUse(r.held), s.Price)
 	shares, bound := r.ignoringRoom()

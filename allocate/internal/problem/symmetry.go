@@ -61,11 +61,11 @@ func (p *Problem) alike(a, b int, choosy []*Operator) bool {
 	return !slices.ContainsFunc(p.Apart, func(rule Apart) bool { return rule.Domain != nil && rule.Domain[a] != rule.Domain[b] })
 }
 
-// Picky reports whether a rule or a cost depends on which nodes a split operator is
+// CountsNodes reports whether a rule or a cost depends on which nodes a split operator is
 // on, rather than on how much of it is there.
-func (m *Index) Picky(i int) bool {
+func (m *Index) CountsNodes(i int) bool {
 	op := &m.Operators[i]
-	return m.Splits(i) && (op.MaxNodes > 0 || m.Rivals[i] != nil || (len(op.Running) > 0 && op.StartCost > 0) ||
+	return m.Splits(i) && (op.MaxNodes > 0 || m.Separations[i] != nil || (len(op.Running) > 0 && op.StartCost > 0) ||
 		slices.ContainsFunc(m.Links[i], func(l Link) bool { return l.Shuffle && m.Splits(l.Other) && m.Fixed[l.Other] == nil }))
 }
 
@@ -74,7 +74,7 @@ func (m *Index) Distinct(nodes []int, alike func(int) bool) []int {
 	seen := make([]bool, len(m.Nodes))
 	var distinct []int
 	for _, n := range nodes {
-		if leader := m.Twins[n][0]; !seen[leader] && alike(n) {
+		if leader := m.Class[n][0]; !seen[leader] && alike(n) {
 			seen[leader], distinct = true, append(distinct, n)
 		}
 	}
@@ -82,14 +82,14 @@ func (m *Index) Distinct(nodes []int, alike func(int) bool) []int {
 }
 
 func (m *Index) findPools() {
-	m.Twins = make([][]int, len(m.Nodes))
+	m.Class = make([][]int, len(m.Nodes))
 	for _, group := range m.Interchangeable() {
 		if len(group) > 1 {
 			m.Pools = append(m.Pools, group)
 		}
 		for _, n := range group {
-			m.Twins[n] = group
+			m.Class[n] = group
 		}
 	}
-	m.Mergeable = m.Pools != nil && !slices.ContainsFunc(m.Movable, m.Picky)
+	m.Mergeable = m.Pools != nil && !slices.ContainsFunc(m.Movable, m.CountsNodes)
 }

@@ -71,7 +71,7 @@ func (s *portfolio) boundQuickly() {
 
 // improve runs rounds of growing effort until they stop paying.
 func (s *portfolio) improve() {
-	for more := !s.Stopped() && !s.solveParts(); more; {
+	for more := !s.Stopped() && !s.solveComponents(); more; {
 		more = s.round()
 	}
 }

@@ -12,23 +12,23 @@ import (
 	"math"
 )
 
-// The largest problem that the prover takes.
+// The largest problem that the search takes.
 const (
-	MaxOperators = 128
-	MaxWhole     = 64
+	maxOperators = 128
+	maxWhole     = 64
 )
 
-// Problem asks for the least sum of server prices and link weights, where a link
+// abstraction asks for the least sum of server prices and link weights, where a link
 // is paid for the part of its operators that is not on the same servers.
-type Problem struct {
-	Operators []Operator
-	Links     []Link
+type abstraction struct {
+	Operators []operator
+	Links     []link
 	Price     float64
 	Servers   int
 }
 
-// Operator is a thing to place.
-type Operator struct {
+// operator is a thing to place.
+type operator struct {
 	// Size is its demand in each dimension, in servers.
 	Size []float64
 	// Whole keeps it on one server. No two Pinned operators, which must be whole,
@@ -36,14 +36,14 @@ type Operator struct {
 	Whole, Pinned bool
 }
 
-// Link is the traffic between two operators.
-type Link struct {
+// link is the traffic between two operators.
+type link struct {
 	A, B   int
 	Weight float64
 }
 
-// Placement holds fractions by operator.
-type Placement struct {
+// placement holds fractions by operator.
+type placement struct {
 	// Servers are those that hold a whole operator.
 	Servers [][]float64
 	// Rest is spread evenly over RestServers more.
@@ -52,14 +52,14 @@ type Placement struct {
 	Cost        float64
 }
 
-// Judge keeps the score of a search. With several threads it must be safe for
+// judge keeps the score of a search. With several threads it must be safe for
 // concurrent use.
-type Judge interface {
+type judge interface {
 	// Cutoff returns the cost that a placement must be below to matter, or +Inf.
 	// It must be somewhat below the best cost, or no search would end.
 	Cutoff() float64
 	// Found hears of a placement below the cut-off.
-	Found(Placement)
+	Found(placement)
 	// Bound hears that nothing costs less; +Inf says that no placement exists.
 	Bound(float64)
 }
@@ -75,20 +75,20 @@ type Options struct {
 	Threads int
 }
 
-// Takes reports whether p is small enough.
-func (p *Problem) Takes() bool {
+// smallEnough reports whether p is small enough.
+func (p *abstraction) smallEnough() bool {
 	whole := 0
 	for _, op := range p.Operators {
 		if op.Whole {
 			whole++
 		}
 	}
-	return len(p.Operators) > 0 && len(p.Operators) <= MaxOperators && whole <= MaxWhole
+	return len(p.Operators) > 0 && len(p.Operators) <= maxOperators && whole <= maxWhole
 }
 
-// Solve searches until the judge's bound meets its cut-off, or ctx or the work
+// solve searches until the judge's bound meets its cut-off, or ctx or the work
 // ends. The problem must be one that it takes.
-func Solve(ctx context.Context, p *Problem, judge Judge, opts Options) {
+func solve(ctx context.Context, p *abstraction, judge judge, opts Options) {
 	s := &search{graph: newGraph(p), judge: judge, budget: budget{done: ctx.Done(), renew: opts.Renew, limited: opts.Work > 0}}
 	s.grant(opts.Work)
 	if s.fewest > s.servers {

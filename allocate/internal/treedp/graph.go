@@ -1,7 +1,7 @@
-// Package lane finds cheap lanes. A lane is one node for each operator of a
+// Package treedp finds cheap assignments. An assignment is one node for each operator of a
 // connected graph; it costs what each operator costs on its node, plus each
 // stream's weight times the round trip between its ends.
-package lane
+package treedp
 
 import "math"
 
@@ -26,7 +26,7 @@ type Edge struct {
 	Weight float64
 }
 
-// Graph finds lanes. A lane is written as each vertex's position in its Nodes.
+// Graph finds assignments. An assignment is written as each vertex's position in its Nodes.
 type Graph struct {
 	// Steps counts elementary operations. The caller may reset it.
 	Steps int
@@ -38,11 +38,11 @@ type Graph struct {
 	belief   [][]float64 // the cheapest subtree, by vertex, then position
 	message  []float64
 	tree     forest
-	// patches are forests that cover the vertices, and each hold all the edges
+	// covers are forests that cover the vertices, and each hold all the edges
 	// between their members. A tree has none.
-	patches []forest
-	cyclic  bool
-	trial   []int
+	covers []forest
+	cyclic bool
+	trial  []int
 	// inbox holds the messages of Bound, by vertex, arc and position.
 	inbox    [][][]float64
 	gathered []float64
@@ -99,46 +99,46 @@ func (g *Graph) connect(from, to int, weight float64) bool {
 // Cyclic reports whether the graph has a cycle, ignoring direction.
 func (g *Graph) Cyclic() bool { return g.cyclic }
 
-// Relax sets lane to the cheapest one on a spanning tree, and returns its cost
-// there. No lane costs less, and neither do any split shares; without cycles the
-// cost is the lane's own.
-func (g *Graph) Relax(lane []int) float64 { return g.solve(g.tree, lane) }
+// Relax sets assignment to the cheapest one on a spanning tree, and returns its cost
+// there. No assignment costs less, and neither do any split shares; without cycles the
+// cost is the assignment's own.
+func (g *Graph) Relax(assignment []int) float64 { return g.solve(g.tree, assignment) }
 
 // Improve moves forests of operators to their cheapest nodes, given the others,
-// while that pays. It returns the lane's cost.
-func (g *Graph) Improve(lane []int) float64 {
-	if g.patches == nil {
-		g.patches = g.coverWithForests()
+// while that pays. It returns the assignment's cost.
+func (g *Graph) Improve(assignment []int) float64 {
+	if g.covers == nil {
+		g.covers = g.coverWithForests()
 	}
-	cost := g.Cost(lane)
-	for k, idle := 0, 0; idle < len(g.patches); k++ {
+	cost := g.Cost(assignment)
+	for k, idle := 0, 0; idle < len(g.covers); k++ {
 		idle++
-		copy(g.trial, lane)
-		g.solve(g.patches[k%len(g.patches)], g.trial)
+		copy(g.trial, assignment)
+		g.solve(g.covers[k%len(g.covers)], g.trial)
 		if trial := g.Cost(g.trial); trial < cost*(1-1e-12) {
 			cost, idle = trial, 1
-			copy(lane, g.trial)
+			copy(assignment, g.trial)
 		}
 	}
 	return cost
 }
 
-// Cost returns the cost of a lane.
-func (g *Graph) Cost(lane []int) float64 {
-	cost := g.Traffic(lane)
+// Cost returns the cost of an assignment.
+func (g *Graph) Cost(assignment []int) float64 {
+	cost := g.Traffic(assignment)
 	for i, v := range g.vertices {
-		cost += v.Cost[lane[i]]
+		cost += v.Cost[assignment[i]]
 	}
 	return cost
 }
 
-// Traffic returns the cost of a lane's streams.
-func (g *Graph) Traffic(lane []int) float64 {
+// Traffic returns the cost of an assignment's streams.
+func (g *Graph) Traffic(assignment []int) float64 {
 	cost := 0.0
 	for i, arcs := range g.arcs {
 		for _, a := range arcs {
 			if a.to > i {
-				cost += g.carry(a.weight, g.vertices[i].Nodes[lane[i]], g.vertices[a.to].Nodes[lane[a.to]])
+				cost += g.carry(a.weight, g.vertices[i].Nodes[assignment[i]], g.vertices[a.to].Nodes[assignment[a.to]])
 			}
 		}
 		g.Steps += 3 * len(arcs)

@@ -22,10 +22,10 @@ type Index struct {
 	// could hold a share. Both ascend, and are shared, so they must not be changed.
 	Eligible, Domain [][]int
 	Links            [][]Link
-	Rivals           [][]Rival
-	// Pools holds the groups of several interchangeable nodes, and Twins each
+	Separations      [][]Separation
+	// Pools holds the groups of several interchangeable nodes, and Class each
 	// node's group.
-	Pools, Twins [][]int
+	Pools, Class [][]int
 	// Mergeable is whether no rule can tell a merged pool from its even split.
 	Mergeable bool
 	// bulk is each operator's demand in the scarcest dimension. Where nothing has
@@ -41,8 +41,8 @@ type Link struct {
 	Shuffle bool
 }
 
-// Rival is an apart rule as one of its operators sees it.
-type Rival struct {
+// Separation is an apart rule as one of its operators sees it.
+type Separation struct {
 	Other int
 	Rule  *Apart
 }
@@ -52,7 +52,7 @@ func NewIndex(p *Problem) *Index {
 	m := &Index{
 		Problem: p, Fixed: make([][]Share, count), Paid: make([]bool, len(p.Nodes)),
 		Eligible: make([][]int, count), Domain: make([][]int, count),
-		Links: make([][]Link, count), Rivals: make([][]Rival, count),
+		Links: make([][]Link, count), Separations: make([][]Separation, count),
 	}
 	all := lists.UpTo(len(p.Nodes))
 	for i := range p.Operators {
@@ -76,8 +76,8 @@ func NewIndex(p *Problem) *Index {
 	}
 	for k := range p.Apart {
 		rule := &p.Apart[k]
-		m.Rivals[rule.A] = append(m.Rivals[rule.A], Rival{rule.B, rule})
-		m.Rivals[rule.B] = append(m.Rivals[rule.B], Rival{rule.A, rule})
+		m.Separations[rule.A] = append(m.Separations[rule.A], Separation{rule.B, rule})
+		m.Separations[rule.B] = append(m.Separations[rule.B], Separation{rule.A, rule})
 	}
 	m.Movable = lists.Filter(lists.UpTo(count), func(i int) bool { return m.Fixed[i] == nil })
 	m.Room = m.RoomAfter(m.Fixed)
@@ -97,7 +97,7 @@ func (m *Index) findDomains() {
 	}
 	copy(m.Domain, m.Eligible)
 	for _, i := range m.Movable {
-		anywhere := m.Rivals[i] == nil
+		anywhere := m.Separations[i] == nil
 		for d, demand := range m.Operators[i].Demand {
 			anywhere = anywhere && (demand <= least[d] || (m.Splits(i) && demand*Dust <= least[d]))
 		}
@@ -140,7 +140,7 @@ func (m *Index) Splits(i int) bool { return m.Operators[i].MostNodes() > 1 }
 
 // Barred reports whether an apart rule keeps the operator off a node, given shares.
 func (m *Index) Barred(i, node int, shares [][]Share) bool {
-	for _, r := range m.Rivals[i] {
+	for _, r := range m.Separations[i] {
 		for _, s := range shares[r.Other] {
 			if r.Rule.DomainOf(s.Node) == r.Rule.DomainOf(node) {
 				return true
@@ -241,7 +241,7 @@ func (m *Index) Tied(i int) []int {
 	for _, l := range m.Links[i] {
 		others = append(others, l.Other)
 	}
-	for _, r := range m.Rivals[i] {
+	for _, r := range m.Separations[i] {
 		others = append(others, r.Other)
 	}
 	return others

@@ -19,9 +19,9 @@ type Search struct {
 	start [][]problem.Share
 	// unfinished is a dive that the last turn cut short.
 	unfinished *colgen.Tree
-	// tried holds what the walk found each layout to cost at least, by its hash.
+	// tried holds what the walk found each branching to cost at least, by its hash.
 	tried map[uint64]float64
-	// Stuck is set when the walk has run out of layouts.
+	// Stuck is set when the walk has run out of branchings.
 	Stuck bool
 }
 
@@ -31,7 +31,7 @@ func New(s *anytime.State, relax *colgen.Solver, bound *pricebound.Bounder) *Sea
 	return &Search{State: s, relax: relax, priceBound: bound, tried: make(map[uint64]float64)}
 }
 
-// Resume tries the running shares and then start, and mends those that break a rule.
+// Resume tries the running shares and then start, and repairs those that break a rule.
 func (s *Search) Resume(start [][]problem.Share) {
 	running := make([][]problem.Share, len(s.Operators))
 	for i := range running {
@@ -42,7 +42,7 @@ func (s *Search) Resume(start [][]problem.Share) {
 			continue
 		}
 		if s.start = shares; s.Evaluate(shares) == nil {
-			s.Evaluate(s.mend(shares))
+			s.Evaluate(s.repair(shares))
 		}
 	}
 }

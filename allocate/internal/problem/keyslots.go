@@ -84,11 +84,11 @@ func (g *keyGroup) ownersAt(slots []int) [][]int {
 	return owners
 }
 
-// writeSlots deals each block's slots to its strands, and so to the members' shares.
+// writeSlots deals each block's slots to its parts, and so to the members' shares.
 func (g *keyGroup) writeSlots() {
 	steady := g.steady()
-	slices.SortFunc(g.strands, byBlockAndNodes)
-	rest := g.strands
+	slices.SortFunc(g.parts, byBlockAndNodes)
+	rest := g.parts
 	for b, block := range g.blocks {
 		end := 0
 		for end < len(rest) && rest[end].block == b {
@@ -119,14 +119,14 @@ func (g *keyGroup) writeSlots() {
 	}
 }
 
-// steady reports whether the strands differ from the present slots only by rounding.
+// steady reports whether the parts differ from the present slots only by rounding.
 func (g *keyGroup) steady() bool {
 	for k, i := range g.members {
 		if !slices.Equal(NodesOf(g.shares[i]), slices.Sorted(slices.Values(NodesOf(g.p.Operators[i].presentSlots())))) {
 			return false
 		}
 		moved := 0.0
-		for _, s := range g.strands {
+		for _, s := range g.parts {
 			if s.nodes[k] != g.blocks[s.block].owners[k] {
 				moved += s.fraction
 			}
@@ -138,12 +138,12 @@ func (g *keyGroup) steady() bool {
 	return true
 }
 
-// apportion divides a number of slots among strands. It rounds running totals,
-// so that errors do not add up over neighbouring strands.
-func apportion(strands []strand, slots int) []int {
-	counts := make([]int, len(strands))
+// apportion divides a number of slots among parts. It rounds running totals,
+// so that errors do not add up over neighbouring parts.
+func apportion(parts []keyPart, slots int) []int {
+	counts := make([]int, len(parts))
 	sum, dealt := 0.0, 0
-	for a, s := range strands {
+	for a, s := range parts {
 		sum += s.fraction
 		counts[a] = min(int(math.Round(sum*query.Slots)), slots) - dealt
 		dealt += counts[a]

@@ -3,9 +3,9 @@ package problem
 import "github.com/settle/settle/allocate/internal/lists"
 
 const (
-	// shortEase and longEase bound the shares changed, in all, to be rid of dust in a
+	// fewSteps and manySteps bound the shares changed, in all, to be rid of dust in a
 	// plan that is valid with it, and to save one that is not.
-	shortEase, longEase = 200_000, 5_000_000
+	fewSteps, manySteps = 200_000, 5_000_000
 	// overshoot makes each step go past the limit, so that the steps end instead of
 	// halving for ever.
 	overshoot = 1.5
@@ -14,10 +14,10 @@ const (
 // piece is a position in shares.
 type piece struct{ operator, k int }
 
-// ease removes slight excesses over capacity. It projects the split shares onto
+// removeExcess removes slight excesses over capacity. It projects the split shares onto
 // one overfull row at a time (Kaczmarz), so that each changes in proportion to
 // its size and none vanishes.
-func (p *Problem) ease(shares [][]Share, steps int) {
+func (p *Problem) removeExcess(shares [][]Share, steps int) {
 	loads := p.loads(shares)
 	var onNode [][]piece
 	for eased := true; eased; {

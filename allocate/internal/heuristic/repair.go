@@ -9,9 +9,9 @@ import (
 	"github.com/settle/settle/allocate/internal/problem"
 )
 
-// mend keeps as much of broken shares as still holds, and places the rest
+// repair keeps as much of broken shares as still holds, and places the rest
 // greedily. It returns nil if that finds no room.
-func (s *Search) mend(broken [][]problem.Share) [][]problem.Share {
+func (s *Search) repair(broken [][]problem.Share) [][]problem.Share {
 	// Whole operators cannot give way by a little, so they choose first.
 	order := slices.Clone(s.Movable)
 	slices.SortStableFunc(order, func(a, b int) int {
@@ -34,7 +34,7 @@ func (s *Search) salvage(i int, broken []problem.Share, placed [][]problem.Share
 	var kept []problem.Share
 	left, most := 1.0, s.Operators[i].MostNodes()
 	for _, h := range broken {
-		if !lists.Contains(s.Domain[i], h.Node) || problem.FractionOn(kept, h.Node) > 0 || s.Barred(i, h.Node, placed) || s.cutOff(i, h.Node, placed) {
+		if !lists.Contains(s.Domain[i], h.Node) || problem.FractionOn(kept, h.Node) > 0 || s.Barred(i, h.Node, placed) || s.isolated(i, h.Node, placed) {
 			continue
 		}
 		// The last node that an operator may use must take all that is left.
@@ -46,8 +46,8 @@ func (s *Search) salvage(i int, broken []problem.Share, placed [][]problem.Share
 	return kept
 }
 
-// cutOff reports whether a node reaches no share of one of an operator's neighbours.
-func (s *Search) cutOff(i, node int, shares [][]problem.Share) bool {
+// isolated reports whether a node reaches no share of one of an operator's neighbours.
+func (s *Search) isolated(i, node int, shares [][]problem.Share) bool {
 	return slices.ContainsFunc(s.Links[i], func(l problem.Link) bool {
 		return shares[l.Other] != nil &&
 			!slices.ContainsFunc(shares[l.Other], func(h problem.Share) bool { return !math.IsInf(s.Distance(node, h.Node), 1) })

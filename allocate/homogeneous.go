@@ -9,19 +9,19 @@ import (
 )
 
 const (
-	// firstProof is the prover's first turn, which settles most farms of up to
-	// quickFarm operators. On others the search should not wait so long.
-	firstProof, shortProof, quickFarm = 160 * anytime.Millisecond, 20 * anytime.Millisecond, 60
-	// packingLead is the search's lead on a farm with no streams, which it packs
-	// sooner than the prover, and largeLead that on one too large for a quick proof.
+	// firstProof is branch-and-price's first turn, which settles most pools of up to
+	// quickProof operators. On others the search should not wait so long.
+	firstProof, shortProof, quickProof = 160 * anytime.Millisecond, 20 * anytime.Millisecond, 60
+	// packingLead is the search's lead on a pool with no streams, which it packs
+	// sooner than branch-and-price, and largeLead that on one too large for a quick proof.
 	packingLead, largeLead = 5 * anytime.Millisecond, 80 * anytime.Millisecond
 	// longestProof ends a proof that nothing else would.
 	longestProof = 60_000 * anytime.Millisecond
 )
 
-// improveFarm is improve in turns with the prover, whose first plan may come late.
+// improveHomogeneous is improve in turns with branch-and-price, whose first plan may come late.
 // Only a solve without a limit on work uses all cores, since that is not repeatable.
-func (s *portfolio) improveFarm(ctx context.Context, f *homogeneous.Instance, unlimited bool) {
+func (s *portfolio) improveHomogeneous(ctx context.Context, f *homogeneous.Instance, unlimited bool) {
 	searching := true
 	searchFor := func(effort int64) {
 		for until := s.Budget.Spent + effort; searching && s.Budget.Spent < until; {
@@ -30,14 +30,14 @@ func (s *portfolio) improveFarm(ctx context.Context, f *homogeneous.Instance, un
 	}
 	if len(s.Streams) == 0 {
 		searchFor(packingLead)
-	} else if len(s.Operators) > quickFarm {
+	} else if len(s.Operators) > quickProof {
 		searchFor(largeLead)
 	}
 	if s.Stopped() {
 		return
 	}
 	turn := min(firstProof, s.Budget.Left()/2)
-	if len(s.Streams) == 0 || len(s.Operators) > quickFarm {
+	if len(s.Streams) == 0 || len(s.Operators) > quickProof {
 		turn = min(turn, shortProof)
 	}
 	opts := homogeneous.Options{Work: turn/anytime.Microsecond + 1}

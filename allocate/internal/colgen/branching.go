@@ -22,7 +22,7 @@ type Branching struct {
 	About [][]problem.Share
 }
 
-// Root returns the layout in which nothing is decided.
+// Root returns the branching in which nothing is decided.
 func (s *Solver) Root() Branching {
 	return Branching{Domain: s.Domain, Kept: make([][]int, len(s.Operators)), Paid: s.Paid}
 }
@@ -57,10 +57,10 @@ func (l Branching) paying(node int) Branching {
 	return l
 }
 
-// orbit returns a node with its twins that the layout does not tell from it. A
+// orbit returns a node with the others of its class that the branching does not tell from it. A
 // plan that uses any of them has a mirror image that uses the node.
-func (l Branching) orbit(node int, twins []int) []int {
-	return lists.Filter(twins, func(t int) bool {
+func (l Branching) orbit(node int, class []int) []int {
+	return lists.Filter(class, func(t int) bool {
 		for i := range l.Domain {
 			if lists.Contains(l.Domain[i], t) != lists.Contains(l.Domain[i], node) || lists.Contains(l.Kept[i], t) != lists.Contains(l.Kept[i], node) {
 				return false
@@ -70,7 +70,7 @@ func (l Branching) orbit(node int, twins []int) []int {
 	})
 }
 
-// Hash identifies a layout's domains.
+// Hash identifies a branching's domains.
 func (l Branching) Hash() uint64 {
 	const prime = 0x100000001b3
 	h := uint64(0xcbf29ce484222325) + uint64(len(l.About))

@@ -79,7 +79,7 @@ func (e *Subproblem) operator(op Operator, domain []int, keep []Share) Operator 
 	return op
 }
 
-// inwards restates shares on the excerpt's nodes; any other becomes -1.
+// inwards restates shares on the subproblem's nodes; any other becomes -1.
 func (e *Subproblem) inwards(shares []Share) []Share {
 	shares = slices.Clone(shares)
 	for k := range shares {
@@ -91,7 +91,7 @@ func (e *Subproblem) inwards(shares []Share) []Share {
 	return shares
 }
 
-// Start returns the excerpt's part of the whole problem's shares.
+// Start returns the subproblem's part of the whole problem's shares.
 func (e *Subproblem) Start(shares [][]Share) [][]Share {
 	start := make([][]Share, len(e.Operators))
 	for k, i := range e.operators {
@@ -100,7 +100,7 @@ func (e *Subproblem) Start(shares [][]Share) [][]Share {
 	return start
 }
 
-// Paste writes shares that solve the excerpt into the whole problem's.
+// Paste writes shares that solve the subproblem into the whole problem's.
 func (e *Subproblem) Paste(shares, solved [][]Share) {
 	for k, i := range e.operators {
 		shares[i] = slices.Clone(solved[k])

@@ -1,4 +1,4 @@
-package lane_test
+package treedp_test
 
 import (
 	"math"
@@ -6,12 +6,12 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/settle/settle/allocate/internal/lane"
+	"github.com/settle/settle/allocate/internal/treedp"
 )
 
-func randomGraph(random *rand.Rand, extraEdges int) (*lane.Graph, []lane.Vertex) {
+func randomGraph(random *rand.Rand, extraEdges int) (*treedp.Graph, []treedp.Vertex) {
 	const nodes, sites = 5, 3
-	net := lane.Network{RTT: make([][]float64, sites)}
+	net := treedp.Network{RTT: make([][]float64, sites)}
 	for a := range sites {
 		net.RTT[a] = make([]float64, sites)
 		for b := range a + 1 {
@@ -22,25 +22,25 @@ func randomGraph(random *rand.Rand, extraEdges int) (*lane.Graph, []lane.Vertex)
 	for range nodes {
 		net.Site = append(net.Site, random.IntN(sites))
 	}
-	vertices := make([]lane.Vertex, 3+random.IntN(3))
-	var edges []lane.Edge
+	vertices := make([]treedp.Vertex, 3+random.IntN(3))
+	var edges []treedp.Edge
 	for v := range vertices {
 		vertices[v].Nodes = slices.Sorted(slices.Values(random.Perm(nodes)[:1+random.IntN(nodes-1)]))
 		for range vertices[v].Nodes {
 			vertices[v].Cost = append(vertices[v].Cost, float64(random.IntN(10)))
 		}
 		if v > 0 {
-			edges = append(edges, lane.Edge{A: random.IntN(v), B: v, Weight: float64(random.IntN(4))})
+			edges = append(edges, treedp.Edge{A: random.IntN(v), B: v, Weight: float64(random.IntN(4))})
 		}
 	}
 	for range extraEdges {
 		ends := random.Perm(len(vertices))
-		edges = append(edges, lane.Edge{A: ends[0], B: ends[1], Weight: 1})
+		edges = append(edges, treedp.Edge{A: ends[0], B: ends[1], Weight: 1})
 	}
-	return lane.New(net, vertices, edges), vertices
+	return treedp.New(net, vertices, edges), vertices
 }
 
-func cheapestOfAll(g *lane.Graph, vertices []lane.Vertex, chosen []int) float64 {
+func cheapestOfAll(g *treedp.Graph, vertices []treedp.Vertex, chosen []int) float64 {
 	if len(chosen) == len(vertices) {
 		return g.Cost(chosen)
 	}
@@ -56,12 +56,12 @@ func TestRelaxIsExactOnTrees(t *testing.T) {
 		g, vertices := randomGraph(rand.New(rand.NewPCG(seed, 0)), 0)
 		pick := make([]int, len(vertices))
 		if got, want := g.Relax(pick), cheapestOfAll(g, vertices, nil); got != want || g.Cost(pick) != want || g.Cyclic() {
-			t.Errorf("seed %d: %g with a lane of %g, want %g", seed, got, g.Cost(pick), want)
+			t.Errorf("seed %d: %g with an assignment of %g, want %g", seed, got, g.Cost(pick), want)
 		}
 	}
 }
 
-func TestBoundsAndLanesEncloseTheOptimumOnCycles(t *testing.T) {
+func TestBoundsAndAssignmentsEncloseTheOptimumOnCycles(t *testing.T) {
 	var graphs, relaxed, bounded, found int
 	for seed := range uint64(400) {
 		g, vertices := randomGraph(rand.New(rand.NewPCG(seed, 1)), 3)
@@ -71,7 +71,7 @@ func TestBoundsAndLanesEncloseTheOptimumOnCycles(t *testing.T) {
 		}
 		tree, bound, cost := g.Relax(pick), g.Bound(optimum+1), g.Improve(pick)
 		if tree > optimum || bound > optimum+1e-6 || cost != g.Cost(pick) {
-			t.Fatalf("seed %d: bounds %g and %g, optimum %g, lane %g", seed, tree, bound, optimum, cost)
+			t.Fatalf("seed %d: bounds %g and %g, optimum %g, assignment %g", seed, tree, bound, optimum, cost)
 		}
 		for count, holds := range map[*int]bool{&graphs: true, &relaxed: tree == optimum, &bounded: bound > optimum-0.1, &found: cost == optimum} {
 			if holds {
@@ -80,6 +80,6 @@ func TestBoundsAndLanesEncloseTheOptimumOnCycles(t *testing.T) {
 		}
 	}
 	if bounded <= relaxed || bounded < graphs*8/10 || found < graphs*9/10 {
-		t.Errorf("of %d optima the tree met %d, the bound %d and the lane %d", graphs, relaxed, bounded, found)
+		t.Errorf("of %d optima the tree met %d, the bound %d and the assignment %d", graphs, relaxed, bounded, found)
 	}
 }

@@ -19,7 +19,7 @@ func (s *scoreboard) Cutoff() float64 {
 	return s.cost - 1e-8
 }
 
-func (s *scoreboard) Found(p Placement) {
+func (s *scoreboard) Found(p placement) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.cost = min(s.cost, p.Cost)
@@ -51,10 +51,10 @@ func TestBranchAndPriceMatchesEnumeration(t *testing.T) {
 
 // Their volume fits on two servers, but no two of them fit together.
 func TestWholeOperatorsCanNeedMoreServersThanTheirVolume(t *testing.T) {
-	big := Operator{Size: []float64{0.6}, Whole: true}
+	big := operator{Size: []float64{0.6}, Whole: true}
 	for servers, want := range map[int]float64{2: math.Inf(1), 3: 3} {
 		got := &scoreboard{cost: math.Inf(1)}
-		Solve(t.Context(), &Problem{Operators: []Operator{big, big, big, {Size: []float64{0.1}}}, Price: 1, Servers: servers}, got, Options{})
+		solve(t.Context(), &abstraction{Operators: []operator{big, big, big, {Size: []float64{0.1}}}, Price: 1, Servers: servers}, got, Options{})
 		if got.cost != want && math.Abs(got.cost-want) > 1e-9 || got.bound < want-1e-7 {
 			t.Errorf("on %d servers: got %v over %v, want %v", servers, got.cost, got.bound, want)
 		}
@@ -64,8 +64,8 @@ func TestWholeOperatorsCanNeedMoreServersThanTheirVolume(t *testing.T) {
 func TestASearchInTurnsEndsAsOneInAPiece(t *testing.T) {
 	p, turns := randomProblem(rand.New(rand.NewPCG(1, 2)), 20, 8), 0
 	want, got := &scoreboard{cost: math.Inf(1)}, &scoreboard{cost: math.Inf(1)}
-	Solve(t.Context(), p, want, Options{})
-	Solve(t.Context(), p, got, Options{Work: 10, Renew: func() int64 { turns++; return 10 }})
+	solve(t.Context(), p, want, Options{})
+	solve(t.Context(), p, got, Options{Work: 10, Renew: func() int64 { turns++; return 10 }})
 	if turns < 2 || got.cost != want.cost || got.bound != want.bound {
 		t.Errorf("%d turns gave %v over %v, want %v over %v", turns, got.cost, got.bound, want.cost, want.bound)
 	}
@@ -75,7 +75,7 @@ func TestACancelledSearchClaimsNoProof(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	p, got := randomProblem(rand.New(rand.NewPCG(1, 2)), 40, 20), &scoreboard{cost: 1000}
-	Solve(ctx, p, got, Options{Threads: 2})
+	solve(ctx, p, got, Options{Threads: 2})
 	if got.bound > p.Price*float64(p.Servers) {
 		t.Errorf("the bound is %v", got.bound)
 	}

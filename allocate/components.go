@@ -13,9 +13,9 @@ type component struct {
 	sub *problem.Subproblem
 }
 
-// solveParts solves independent parts one by one, and reports whether there were several.
-func (s *portfolio) solveParts() bool {
-	parts := s.Parts()
+// solveComponents solves independent parts one by one, and reports whether there were several.
+func (s *portfolio) solveComponents() bool {
+	parts := s.Components()
 	if len(parts) < 2 {
 		return false
 	}

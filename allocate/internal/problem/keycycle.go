@@ -11,23 +11,23 @@ import (
 // unplacedPenalty is what keys without nodes cost, against a dearest route of 1.
 const unplacedPenalty = 1e6
 
-// mostKnotLanes keeps the exact weave of a cycle to about a millisecond.
-const mostKnotLanes = 4096
+// mostCyclePaths keeps the exact alignment of a cycle to about a millisecond.
+const mostCyclePaths = 4096
 
-// cost returns the traffic of the strands.
+// cost returns the traffic of the parts.
 func (g *keyGroup) cost() float64 {
 	cost := 0.0
-	for _, s := range g.strands {
-		cost += s.fraction * g.laneCost(s.nodes)
+	for _, s := range g.parts {
+		cost += s.fraction * g.pathCost(s.nodes)
 	}
 	return cost
 }
 
-func (g *keyGroup) laneCost(nodes []int) float64 {
+func (g *keyGroup) pathCost(nodes []int) float64 {
 	cost := 0.0
 	for _, i := range g.streams {
 		s := g.p.Streams[i]
-		cost += Carry(s.Weight, g.p.Distance(nodes[g.place[s.From]], nodes[g.place[s.To]]))
+		cost += TrafficCost(s.Weight, g.p.Distance(nodes[g.place[s.From]], nodes[g.place[s.To]]))
 	}
 	return cost
 }
@@ -42,16 +42,16 @@ func (g *keyGroup) leastCost() float64 {
 	return cost
 }
 
-// weaveExactly replaces the strands by the cheapest mix of all lanes, and reports
+// alignExactly replaces the parts by the cheapest mix of all paths, and reports
 // whether it did. It leaves large groups alone, and those with several members
 // whose slots are fixed.
-func (g *keyGroup) weaveExactly() bool {
-	lanes := g.allLanes()
-	if lanes == nil || g.fixedTwice() {
+func (g *keyGroup) alignExactly() bool {
+	paths := g.allPaths()
+	if paths == nil || g.fixedTwice() {
 		return false
 	}
-	lanes, amounts := g.cheapestMix(lanes)
-	if lanes == nil {
+	paths, amounts := g.cheapestMix(paths)
+	if paths == nil {
 		return false
 	}
 	supply := make([]float64, len(g.blocks))
@@ -59,42 +59,42 @@ func (g *keyGroup) weaveExactly() bool {
 		supply[b] = block.fraction()
 	}
 	moves, ok := lp.Transport(supply, amounts, func(b, j int) float64 {
-		return lists.Sum(lists.UpTo(len(g.members)), func(k int) float64 { return g.upheaval(b, k, lanes[j][k]) })
+		return lists.Sum(lists.UpTo(len(g.members)), func(k int) float64 { return g.moveWeight(b, k, paths[j][k]) })
 	})
 	if ok {
-		g.strands = g.strands[:0]
+		g.parts = g.parts[:0]
 		for _, move := range moves {
-			g.strands = append(g.strands, strand{move.From, move.Amount, slices.Clone(lanes[move.To])})
+			g.parts = append(g.parts, keyPart{move.From, move.Amount, slices.Clone(paths[move.To])})
 		}
 	}
 	return ok
 }
 
-// allLanes returns every choice of one share for each member, or nil if they are too many.
-func (g *keyGroup) allLanes() [][]int {
-	lanes := [][]int{nil}
+// allPaths returns every choice of one share for each member, or nil if they are too many.
+func (g *keyGroup) allPaths() [][]int {
+	paths := [][]int{nil}
 	for _, i := range g.members {
-		if len(lanes)*len(g.shares[i]) > mostKnotLanes {
+		if len(paths)*len(g.shares[i]) > mostCyclePaths {
 			return nil
 		}
 		var longer [][]int
-		for _, nodes := range lanes {
+		for _, nodes := range paths {
 			for _, s := range g.shares[i] {
 				longer = append(longer, append(slices.Clip(nodes), s.Node))
 			}
 		}
-		lanes = longer
+		paths = longer
 	}
-	return lanes
+	return paths
 }
 
-// cheapestMix returns the lanes, and how much of each, that give the members'
+// cheapestMix returns the paths, and how much of each, that give the members'
 // shares at the least traffic; or nil if all mixes cross an unreachable pair.
-func (g *keyGroup) cheapestMix(lanes [][]int) (used [][]int, amounts []float64) {
-	lanes = slices.DeleteFunc(lanes, func(nodes []int) bool { return math.IsInf(g.laneCost(nodes), 1) })
+func (g *keyGroup) cheapestMix(paths [][]int) (used [][]int, amounts []float64) {
+	paths = slices.DeleteFunc(paths, func(nodes []int) bool { return math.IsInf(g.pathCost(nodes), 1) })
 	dearest := math.SmallestNonzeroFloat64
-	for _, nodes := range lanes {
-		dearest = max(dearest, g.laneCost(nodes))
+	for _, nodes := range paths {
+		dearest = max(dearest, g.pathCost(nodes))
 	}
 	var program lp.Program
 	whole := program.AddRow(-1, unplacedPenalty)
@@ -104,19 +104,19 @@ func (g *keyGroup) cheapestMix(lanes [][]int) (used [][]int, amounts []float64) 
 			rows[[2]int{k, s.Node}] = program.AddRow(s.Fraction, math.Inf(1))
 		}
 	}
-	columns := make([]int, len(lanes))
-	for j, nodes := range lanes {
+	columns := make([]int, len(paths))
+	for j, nodes := range paths {
 		entries := []lp.Entry{{Row: whole, Value: -1}}
 		for k, n := range nodes {
 			entries = append(entries, lp.Entry{Row: rows[[2]int{k, n}], Value: 1})
 		}
-		columns[j] = program.AddColumn(g.laneCost(nodes)/dearest, entries...)
+		columns[j] = program.AddColumn(g.pathCost(nodes)/dearest, entries...)
 	}
 	program.Solve(func(int) bool { return true })
 	total := 0.0
 	for j, column := range columns {
 		if amount := program.Value(column); amount > Residue {
-			used, amounts, total = append(used, lanes[j]), append(amounts, amount), total+amount
+			used, amounts, total = append(used, paths[j]), append(amounts, amount), total+amount
 		}
 	}
 	if total < 1-CapacityTolerance {

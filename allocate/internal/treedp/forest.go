@@ -1,4 +1,4 @@
-package lane
+package treedp
 
 import (
 	"math"
@@ -107,11 +107,11 @@ func (g *Graph) induced(inside []bool) forest {
 
 // solve moves a forest's members to their cheapest nodes by dynamic programming,
 // and returns what they and their streams then cost.
-func (g *Graph) solve(f forest, lane []int) float64 {
+func (g *Graph) solve(f forest, assignment []int) float64 {
 	for _, m := range f {
 		copy(g.belief[m.vertex], g.vertices[m.vertex].Cost)
 		for _, a := range m.outside {
-			g.addStream(m.vertex, a, lane)
+			g.addStream(m.vertex, a, assignment)
 		}
 	}
 	for _, m := range slices.Backward(f) {
@@ -124,7 +124,7 @@ func (g *Graph) solve(f forest, lane []int) float64 {
 	cost := 0.0
 	for _, m := range f {
 		if m.parent.to >= 0 {
-			g.addStream(m.vertex, m.parent, lane)
+			g.addStream(m.vertex, m.parent, assignment)
 		}
 		belief, best := g.belief[m.vertex], 0
 		for k, b := range belief {
@@ -132,16 +132,16 @@ func (g *Graph) solve(f forest, lane []int) float64 {
 				best = k
 			}
 		}
-		if lane[m.vertex] = best; m.parent.to < 0 {
+		if assignment[m.vertex] = best; m.parent.to < 0 {
 			cost += belief[best]
 		}
 	}
 	return cost
 }
 
-// addStream adds to a vertex's belief its stream to a neighbour's node in lane.
-func (g *Graph) addStream(v int, a arc, lane []int) {
-	other := g.vertices[a.to].Nodes[lane[a.to]]
+// addStream adds to a vertex's belief its stream to a neighbour's node in assignment.
+func (g *Graph) addStream(v int, a arc, assignment []int) {
+	other := g.vertices[a.to].Nodes[assignment[a.to]]
 	rtts, belief, sites := g.net.RTT[g.net.Site[other]], g.belief[v], g.sites[v]
 	for k, n := range g.vertices[v].Nodes {
 		if rtt := rtts[sites[k]]; n != other && rtt > math.MaxFloat64 {

@@ -11,16 +11,16 @@ import (
 	"github.com/settle/settle/allocate/internal/problem"
 )
 
-// farmGap is the relative gap at which a farm counts as solved. Prices dwarf
+// gap is the relative gap at which an instance counts as solved. Prices dwarf
 // traffic there, so the usual 1e-6 would leave a visibly worse cut.
-const farmGap = 1e-8
+const gap = 1e-8
 
 // Instance is a problem on identical nodes with one RTT and no rule but pins, which
-// the prover solves exactly. It chooses the flows of shuffles too, so with those
+// the search solves exactly. It chooses the flows of shuffles too, so with those
 // its bound holds but its placements may cost more.
 type Instance struct {
 	*problem.Problem
-	abstract Problem
+	abstract abstraction
 	// servers lists the identical nodes. Any others hold only pins.
 	servers []int
 	// unit holds each operator's index in abstract; those pinned to a node are one.
@@ -31,19 +31,19 @@ type Instance struct {
 	offset float64
 }
 
-// outside is the unit of an operator that is pinned to a node beside the farm.
+// outside is the unit of an operator that is pinned to a node beside the pool.
 const outside = -1
 
-// Recognise returns p as a farm, or nil if it is none or too large.
+// Recognise returns p as an instance, or nil if it is none or too large.
 func Recognise(p *problem.Problem) *Instance {
-	if len(p.Apart) > 0 || len(p.Operators) > 2*MaxOperators {
+	if len(p.Apart) > 0 || len(p.Operators) > 2*maxOperators {
 		return nil
 	}
 	f := &Instance{Problem: p, pins: map[int]int{}, servers: lists.Filter(lists.UpTo(len(p.Nodes)), func(n int) bool { return takesWork(p, n) })}
 	if !f.uniform() {
 		return nil
 	}
-	f.abstract = Problem{Price: p.Nodes[f.servers[0]].Price, Servers: len(f.servers)}
+	f.abstract = abstraction{Price: p.Nodes[f.servers[0]].Price, Servers: len(f.servers)}
 	for i := range p.Operators {
 		if !f.add(&p.Operators[i]) {
 			return nil
@@ -54,7 +54,7 @@ func Recognise(p *problem.Problem) *Instance {
 			return nil
 		}
 	}
-	if !f.abstract.Takes() {
+	if !f.abstract.smallEnough() {
 		return nil
 	}
 	return f
@@ -88,14 +88,14 @@ func (f *Instance) uniform() bool {
 	return !math.IsInf(rtt, 1)
 }
 
-// link reports whether s is inside the farm, or costs the same wherever its ends are.
+// link reports whether s is inside the pool, or costs the same wherever its ends are.
 func (f *Instance) link(s problem.Stream) bool {
 	a, b := s.From, s.To
 	if f.unit[b] == outside {
 		a, b = b, a
 	}
 	if f.unit[a] != outside {
-		f.abstract.Links = append(f.abstract.Links, Link{A: f.unit[a], B: f.unit[b], Weight: s.Weight * f.Distance(f.servers[0], f.servers[1])})
+		f.abstract.Links = append(f.abstract.Links, link{A: f.unit[a], B: f.unit[b], Weight: s.Weight * f.Distance(f.servers[0], f.servers[1])})
 		return true
 	}
 	from, to := f.Operators[a].Fixed[0].Node, f.servers
@@ -129,7 +129,7 @@ func (f *Instance) add(op *problem.Operator) bool {
 		f.offset += op.HostingCost(first, 1)
 	}
 	if unit == len(f.abstract.Operators) {
-		f.abstract.Operators = append(f.abstract.Operators, Operator{
+		f.abstract.Operators = append(f.abstract.Operators, operator{
 			Size: make([]float64, len(op.Demand)), Whole: op.MostNodes() == 1, Pinned: op.IsFixed(),
 		})
 	}
@@ -150,7 +150,7 @@ func (f *Instance) add(op *problem.Operator) bool {
 // of each better placement and bound of each better bound. A bound of +Inf says
 // that no placement exists. It makes these calls, and opts.Renew, one at a time.
 func (f *Instance) Prove(ctx context.Context, opts Options, cost func() float64, found func([][]problem.Share), bound func(float64)) {
-	judge := &farmJudge{Instance: f, best: cost() - f.offset, proven: math.Inf(-1), found: found, bound: bound}
+	judge := &instanceJudge{Instance: f, best: cost() - f.offset, proven: math.Inf(-1), found: found, bound: bound}
 	if renew := opts.Renew; renew != nil {
 		opts.Renew = func() int64 {
 			judge.mu.Lock()
@@ -160,11 +160,11 @@ func (f *Instance) Prove(ctx context.Context, opts Options, cost func() float64,
 			return work
 		}
 	}
-	Solve(ctx, &f.abstract, judge, opts)
+	solve(ctx, &f.abstract, judge, opts)
 }
 
-// farmJudge keeps the prover's score, in its costs, which lack the offset.
-type farmJudge struct {
+// instanceJudge keeps the search's score, in its costs, which lack the offset.
+type instanceJudge struct {
 	*Instance
 	found func([][]problem.Share)
 	bound func(float64)
@@ -173,16 +173,16 @@ type farmJudge struct {
 	best, proven float64
 }
 
-func (j *farmJudge) Cutoff() float64 {
+func (j *instanceJudge) Cutoff() float64 {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if math.IsInf(j.best, 1) {
 		return j.best
 	}
-	return j.best - farmGap*max(1, j.best+j.offset)
+	return j.best - gap*max(1, j.best+j.offset)
 }
 
-func (j *farmJudge) Found(p Placement) {
+func (j *instanceJudge) Found(p placement) {
 	shares := j.shares(p)
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -192,7 +192,7 @@ func (j *farmJudge) Found(p Placement) {
 	}
 }
 
-func (j *farmJudge) Bound(bound float64) {
+func (j *instanceJudge) Bound(bound float64) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if bound > j.proven {
@@ -202,7 +202,7 @@ func (j *farmJudge) Bound(bound float64) {
 }
 
 // shares gives the servers of a placement their nodes.
-func (f *Instance) shares(p Placement) [][]problem.Share {
+func (f *Instance) shares(p placement) [][]problem.Share {
 	spare := slices.DeleteFunc(slices.Clone(f.servers), func(n int) bool { _, pinned := f.pins[n]; return pinned })
 	shares := make([][]problem.Share, len(f.Operators))
 	for i, unit := range f.unit {

@@ -37,7 +37,7 @@ type State struct {
 
 // NewState begins a solve. progress, if set, hears of each better cost or bound.
 func NewState(m *problem.Index, b *budget, progress func(cost, bound float64)) *State {
-	s := &State{Index: m, Budget: b, progress: progress, Random: rand.New(rand.NewPCG(uint64(b.Spent), 1)), Ceiling: m.Dearest()}
+	s := &State{Index: m, Budget: b, progress: progress, Random: rand.New(rand.NewPCG(uint64(b.Spent), 1)), Ceiling: m.CostCeiling()}
 	b.Spend(len(m.Nodes)*(250+8*len(m.Operators)+min(len(m.Nodes), len(m.RTT))) + 400*len(m.Operators))
 	return s
 }
@@ -50,7 +50,7 @@ func (s *State) Evaluate(shares [][]problem.Share) *problem.Solution {
 	}
 	count := problem.Pieces(shares)
 	s.Budget.Spend(2*Microsecond + 60*len(s.Nodes) + count*(300+250*len(s.Streams)/max(len(shares), 1)))
-	s.Budget.Spend(s.weavingSteps(shares))
+	s.Budget.Spend(s.aligningSteps(shares))
 	solution, err := s.Complete(shares)
 	if err != nil {
 		return nil
@@ -64,16 +64,16 @@ func (s *State) Evaluate(shares [][]problem.Share) *problem.Solution {
 	return c
 }
 
-// weavingSteps estimates the effort of lining up key slots, in which each share of
-// an aligned operator may add a strand to all the others.
-func (s *State) weavingSteps(shares [][]problem.Share) int {
-	members, strands := 0, 0
+// aligningSteps estimates the effort of lining up key slots, in which each share of
+// an aligned operator may add a key part to all the others.
+func (s *State) aligningSteps(shares [][]problem.Share) int {
+	members, parts := 0, 0
 	for _, stream := range s.Streams {
 		if stream.Routing == problem.Aligned && len(shares[stream.From]) > 1 && len(shares[stream.To]) > 1 {
-			members, strands = members+1, strands+len(shares[stream.To])+len(s.Operators[stream.To].Running)
+			members, parts = members+1, parts+len(shares[stream.To])+len(s.Operators[stream.To].Running)
 		}
 	}
-	return 40*members*min(strands, query.Slots) + 2*Microsecond*strands
+	return 40*members*min(parts, query.Slots) + 2*Microsecond*parts
 }
 
 // Prove raises the bound.

@@ -1,4 +1,4 @@
-package lane
+package treedp
 
 import (
 	"math"
@@ -13,7 +13,7 @@ const (
 	farAway = 1e4
 )
 
-// Bound returns a cost that no lane and no split shares are below, raising it
+// Bound returns a cost that no assignment and no split shares are below, raising it
 // towards a goal. Around cycles it is stronger and slower than [Graph.Relax].
 //
 // It passes messages as in Kolmogorov's sequential tree-reweighted method, which
@@ -68,21 +68,21 @@ func (g *Graph) sweep(direction int, most float64) float64 {
 	return bound
 }
 
-// Suggest sets lane to the one that the messages of the last [Graph.Bound] point to.
-func (g *Graph) Suggest(lane []int) {
+// Suggest sets assignment to the one that the messages of the last [Graph.Bound] point to.
+func (g *Graph) Suggest(assignment []int) {
 	for v, arcs := range g.arcs {
 		belief := g.belief[v]
 		copy(belief, g.vertices[v].Cost)
 		for j, a := range arcs {
 			if a.to < v {
-				g.addStream(v, a, lane)
+				g.addStream(v, a, assignment)
 				continue
 			}
 			for position, m := range g.inbox[v][j] {
 				belief[position] += m
 			}
 		}
-		lane[v] = slices.Index(belief, slices.Min(belief))
+		assignment[v] = slices.Index(belief, slices.Min(belief))
 	}
 }
 
