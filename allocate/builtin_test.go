@@ -190,3 +190,33 @@ func describe(s allocate.Solution) (servers, pieces int) {
 	}
 	return len(used), pieces
 }
+
+// If flows could be chosen, equal shares at both ends would cost nothing.
+func TestAShuffleSplitAtBothEndsGetsItsTrueCost(t *testing.T) {
+	p := &allocate.Problem{
+		Dimensions: []allocate.Dimension{{Resource: "cpu"}},
+		Nodes:      []allocate.Node{{Free: []float64{2}}, {Free: []float64{1}}, {Free: []float64{0.5}}},
+		RTT:        [][]float64{{1}},
+		Operators:  []allocate.Operator{{Demand: []float64{2}, Split: true}, {Demand: []float64{1}, Split: true, Keyed: true}},
+		Streams:    []allocate.Stream{{From: 0, To: 1, Weight: 1, Routing: allocate.Shuffle}},
+	}
+	const steps = 12
+	var spreads [][]allocate.Share
+	for a := range steps + 1 {
+		for b := range steps + 1 - a {
+			first, second := float64(a)/steps, float64(b)/steps
+			spreads = append(spreads, []allocate.Share{{Node: 0, Fraction: first}, {Node: 1, Fraction: second}, {Node: 2, Fraction: 1 - first - second}})
+		}
+	}
+	best := math.Inf(1)
+	for _, sender := range spreads {
+		for _, reader := range spreads {
+			if solution, err := p.Complete([][]allocate.Share{sender, reader}); err == nil {
+				best = min(best, solution.Cost)
+			}
+		}
+	}
+	if s := solve(t, p, allocate.Options{}); best == 0 || s.Cost > best*(1+1e-6) {
+		t.Errorf("got %v, and the best on a grid is %v", s.Cost, best)
+	}
+}

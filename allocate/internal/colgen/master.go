@@ -15,9 +15,6 @@ const (
 	unplacedPenalty = 1e6
 	// maxRows keeps the dense inverse from taking seconds and gigabytes.
 	maxRows = 800
-	// polishedLanes is how many cheaper columns one round of pricing looks for around
-	// those in use.
-	polishedLanes = 3
 )
 
 // Mix is a solved relaxation.
@@ -93,7 +90,7 @@ func (r *relaxation) solve(cutoff float64, like *Mix, proving bool) Mix {
 	}
 	m.program.Solve(r.Budget.Spend)
 	for m.result.cutShort = true; m.program.Rows() <= maxRows && !r.Budget.Over(); {
-		found := m.generate(cutoff)
+		found := m.generate()
 		if beyond() {
 			m.result.cutShort = false
 			return m.result

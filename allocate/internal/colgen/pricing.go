@@ -94,7 +94,7 @@ func (m *master) priceBlock(k int) {
 
 // generate prices each block at the program's prices, and reports whether it
 // added any column that pays.
-func (m *master) generate(cutoff float64) bool {
+func (m *master) generate() bool {
 	for _, cell := range m.touched {
 		n, d := cell/len(m.Dimensions), cell%len(m.Dimensions)
 		m.prices[n][d] = m.program.Price(m.rows[cell]) / m.room[n][d]
@@ -107,33 +107,8 @@ func (m *master) generate(cutoff float64) bool {
 			pool.cheapest = max(pool.least, min(pool.cheapest, m.program.Price(pool.row)))
 		}
 	}
-	if m.addUp(); found && m.result.value < cutoff {
-		return true
-	}
-	for k, b := range m.blocks {
-		if b.graph.Cyclic() {
-			found = m.polish(k) || found
-		}
-	}
 	m.addUp()
 	return found
-}
-
-// polish looks for columns that pay around those in use, which only just pay, and
-// reports whether it added any.
-func (m *master) polish(k int) bool {
-	b, pool := m.blocks[k], &m.pools[k]
-	added, first := 0, m.Random.IntN(len(pool.picks)+1)
-	for j, count := 0, len(pool.picks); j < count && added < polishedLanes && !m.Budget.Over(); j++ {
-		if at := (first + j) % count; m.program.Value(pool.columns[at]) > 0 {
-			copy(b.pick, pool.picks[at])
-			if cost := b.graph.Improve(b.pick); m.addIfCheaper(k, cost) {
-				pool.cheapest, added = min(pool.cheapest, cost), added+1
-			}
-			m.charge(b)
-		}
-	}
-	return added > 0
 }
 
 // addIfCheaper adds block k's pick if its cost at the prices is below the block's worth.

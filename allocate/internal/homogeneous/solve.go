@@ -96,7 +96,5 @@ func solve(ctx context.Context, p *abstraction, judge judge, opts Options) {
 		return
 	}
 	s.prove(s.price * float64(s.fewest))
-	if !s.enumerate() {
-		s.branchAndPrice(max(opts.Threads, 1))
-	}
+	s.branchAndPrice(max(opts.Threads, 1))
 }

@@ -3,6 +3,7 @@ package homogeneous
 import (
 	"context"
 	"math"
+	"math/bits"
 	"math/rand/v2"
 	"sync"
 	"testing"
@@ -29,24 +30,6 @@ func (s *scoreboard) Bound(bound float64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.bound = max(s.bound, bound)
-}
-
-func TestBranchAndPriceMatchesEnumeration(t *testing.T) {
-	for seed := range uint64(100) {
-		r := rand.New(rand.NewPCG(seed, 1))
-		p := randomProblem(r, mostEnumerated, mostEnumerated)
-		for i := range r.IntN(3) {
-			p.Operators[i].Pinned = true
-		}
-		want, got := &scoreboard{cost: math.Inf(1)}, &scoreboard{cost: math.Inf(1)}
-		if !(&search{graph: newGraph(p), judge: want}).enumerate() {
-			t.Fatalf("seed %d was not enumerated", seed)
-		}
-		(&search{graph: newGraph(p), judge: got}).branchAndPrice(1 + int(seed%2))
-		if math.Abs(got.cost-want.cost) > 1e-7 || math.Abs(got.bound-want.cost) > 1e-7 {
-			t.Errorf("seed %d: got %v over %v, want %v", seed, got.cost, got.bound, want.cost)
-		}
-	}
 }
 
 // Their volume fits on two servers, but no two of them fit together.
@@ -78,5 +61,35 @@ func TestACancelledSearchClaimsNoProof(t *testing.T) {
 	solve(ctx, p, got, Options{Threads: 2})
 	if got.bound > p.Price*float64(p.Servers) {
 		t.Errorf("the bound is %v", got.bound)
+	}
+}
+
+// cheapestPartition returns the optimum of whole operators, by trying for each set
+// of them every server that holds its first.
+func cheapestPartition(g *graph) float64 {
+	best, load := make([]float64, 1<<g.n), make([]float64, g.dims)
+	for left := mask(1); left <= below(g.n); left++ {
+		best[left] = math.Inf(1)
+		for server := left; server != 0; server = (server - 1) & left {
+			if server.has(left.first()) && bits.OnesCount64(uint64(server&below(g.pinned))) <= 1 && g.fits(load, server) {
+				best[left] = min(best[left], g.price+g.boundary(set{server})+best[left&^server])
+			}
+		}
+	}
+	return best[below(g.n)] * g.scale
+}
+
+func TestBranchAndPriceMatchesEnumeration(t *testing.T) {
+	for seed := range uint64(100) {
+		r := rand.New(rand.NewPCG(seed, 1))
+		p := randomProblem(r, 11, 11)
+		for i := range r.IntN(3) {
+			p.Operators[i].Pinned = true
+		}
+		want, got := cheapestPartition(newGraph(p)), &scoreboard{cost: math.Inf(1)}
+		solve(t.Context(), p, got, Options{Threads: 1 + int(seed%2)})
+		if math.Abs(got.cost-want) > 1e-7 || math.Abs(got.bound-want) > 1e-7 {
+			t.Errorf("seed %d: got %v over %v, want %v", seed, got.cost, got.bound, want)
+		}
 	}
 }

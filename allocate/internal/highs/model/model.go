@@ -79,21 +79,14 @@ func (m *Model) node(b int) int { return m.bins[b].nodes[0] }
 // the flows of a shuffle that is split at both ends, and of a cycle of streams
 // with one key, which slots may be unable to follow.
 func Relaxed(p *allocate.Problem) bool {
-	return HasBilinear(p) || alignedCycle(p)
-}
-
-// HasBilinear reports whether any stream of p is [Bilinear].
-func HasBilinear(p *allocate.Problem) bool {
-	return slices.ContainsFunc(p.Streams, func(s allocate.Stream) bool { return Bilinear(p, s) })
+	bilinear := func(s allocate.Stream) bool {
+		return s.Routing == allocate.Shuffle && splits(&p.Operators[s.From]) && splits(&p.Operators[s.To])
+	}
+	return slices.ContainsFunc(p.Streams, bilinear) || alignedCycle(p)
 }
 
 // MostlyPacking reports whether the hard part is to choose and fill nodes.
 func (m *Model) MostlyPacking() bool { return len(m.p.Streams) == 0 }
-
-// Bilinear reports whether s costs the product of two unknown fractions.
-func Bilinear(p *allocate.Problem, s allocate.Stream) bool {
-	return s.Routing == allocate.Shuffle && splits(&p.Operators[s.From]) && splits(&p.Operators[s.To])
-}
 
 func alignedCycle(p *allocate.Problem) bool {
 	spread := func(i int) bool { return splits(&p.Operators[i]) || len(p.Operators[i].Fixed) > 1 }

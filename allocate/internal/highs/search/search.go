@@ -4,7 +4,6 @@ package search
 import (
 	"context"
 
-	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/allocate/internal/highs/capi"
 	"github.com/settle/settle/allocate/internal/highs/model"
 )
@@ -30,16 +29,6 @@ type Searcher struct {
 
 // Run improves the record until it is proven, nothing more can be tried, or ctx ends.
 func (s Searcher) Run(ctx context.Context, r *Record) error {
-	optimum, err := s.solveLinear(ctx, r)
-	if err != nil || r.Closed() || !model.HasBilinear(r.p) {
-		return err
-	}
-	return s.untangle(ctx, r, optimum)
-}
-
-// solveLinear solves the record's model, and returns the shares of the model's best
-// solution below the cut-off, or nil.
-func (s Searcher) solveLinear(ctx context.Context, r *Record) ([][]allocate.Share, error) {
 	if s.Method == PlainMIP {
 		return s.branchAndCut(ctx, r, model.Plain(r.p))
 	}
@@ -47,22 +36,19 @@ func (s Searcher) solveLinear(ctx context.Context, r *Record) ([][]allocate.Shar
 	if s.Method == MIP || s.Method == Auto && m.MostlyPacking() {
 		return s.branchAndCut(ctx, r, m)
 	}
-	best, err := s.branchAndBound(ctx, r, m)
+	err := s.branchAndBound(ctx, r, m)
 	if s.Method == Auto && err == nil && ctx.Err() == nil && !r.Closed() && !model.Relaxed(r.p) {
 		// The tree gave a node up to rounding errors, which presolving may avoid.
 		return s.branchAndCut(ctx, r, m)
 	}
-	return best, err
+	return err
 }
 
-func (s Searcher) branchAndCut(ctx context.Context, r *Record, m *model.Model) (best [][]allocate.Share, err error) {
+func (s Searcher) branchAndCut(ctx context.Context, r *Record, m *model.Model) error {
 	bound, err := s.API.SolveMIP(&m.Program, capi.MIP{
 		Gap:    gap,
 		Cutoff: r.Cutoff(),
-		Found: func(x []float64) {
-			best = m.Shares(x)
-			r.Offer(best)
-		},
+		Found:  func(x []float64) { r.Offer(m.Shares(x)) },
 		Continue: func(bound float64) bool {
 			r.Prove(bound)
 			return ctx.Err() == nil && !r.Closed()
@@ -71,5 +57,5 @@ func (s Searcher) branchAndCut(ctx context.Context, r *Record, m *model.Model) (
 	if err == nil {
 		r.Prove(bound)
 	}
-	return best, err
+	return err
 }

@@ -5,7 +5,6 @@ import (
 	"math"
 	"sync"
 
-	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/allocate/internal/bestfirst"
 	"github.com/settle/settle/allocate/internal/highs/capi"
 	"github.com/settle/settle/allocate/internal/highs/linear"
@@ -36,14 +35,13 @@ type tree struct {
 	// cuts only grows. Every LP takes all of it in order, so that a basis of one
 	// thread suits the others.
 	cuts []*linear.Rows
-	// best is the cheapest solution of the model, and bestCost what the model says it
-	// costs. Where the model is a relaxation, the record knows a higher cost.
-	best     [][]allocate.Share
+	// bestCost is what the model says its cheapest solution costs. Where the model is
+	// a relaxation, the record knows a higher cost.
 	bestCost float64
 	failure  error
 }
 
-func (s Searcher) branchAndBound(ctx context.Context, r *Record, m *model.Model) ([][]allocate.Share, error) {
+func (s Searcher) branchAndBound(ctx context.Context, r *Record, m *model.Model) error {
 	t := &tree{record: r, model: m, costs: newPseudocosts(m.Subjects()), bestCost: math.Inf(1)}
 	workers := make([]bestfirst.Expand[*node], max(s.Threads, 1))
 	for thread := range workers {
@@ -53,7 +51,7 @@ func (s Searcher) branchAndBound(ctx context.Context, r *Record, m *model.Model)
 	}
 	going := func() bool { return ctx.Err() == nil }
 	bestfirst.Search[*node]{Cutoff: t.cutoff, Going: going, Proved: r.Prove}.Run(&node{}, workers...)
-	return t.best, t.failure
+	return t.failure
 }
 
 func (t *tree) cutoff() float64 {
@@ -64,15 +62,12 @@ func (t *tree) cutoff() float64 {
 
 // found takes a solution of the model.
 func (t *tree) found(x []float64, cost float64) {
-	shares := t.model.Shares(x)
-	if math.IsInf(t.record.Offer(shares), 1) {
+	if math.IsInf(t.record.Offer(t.model.Shares(x)), 1) {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if cost < t.bestCost {
-		t.best, t.bestCost = shares, cost
-	}
+	t.bestCost = min(t.bestCost, cost)
 }
 
 // shareCuts adds rows, unless nil, and returns those from position known on.
