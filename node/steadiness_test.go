@@ -68,6 +68,17 @@ var recurringTroubles = map[string]func(*sim, *rand.Rand) (description string){
 		s.burn(func(at time.Duration) float64 { return map[bool]float64{true: 6, false: declared}[bad(at)] })
 		return fmt.Sprintf("%s, on %d nodes", when, nodes)
 	},
+	"a profiled operator bursts": func(s *sim, r *rand.Rand) string {
+		bad, when := spells(r)
+		s.row(3, r, func(n *simNode) { n.Capacity[query.CPU] = map[string]float64{"a": 4, "b": 16, "c": 16}[n.Name] })
+		s.place(pipeline("q", "a", "a", "adapt: true, demand: {cpu: 2}"))
+		start := time.Now()
+		s.every(5*time.Second, func() {
+			use := query.Resources{query.CPU: map[bool]float64{true: 6, false: 2}[bad(time.Since(start))]}
+			s.profile(s.hosts("q", "work"), api.Measurement{ID: "q.work", Use: use})
+		})
+		return when
+	},
 	"a node keeps being overloaded": func(s *sim, r *rand.Rand) string {
 		bad, when := spells(r)
 		s.row(3, r)
@@ -100,7 +111,7 @@ func endure(t *testing.T, trouble string, seed uint64) (moves int) {
 		for range 2 * 60 {
 			time.Sleep(time.Minute)
 			for _, d := range s.agent("a").catalog.History("", 100) {
-				if d.Action == "move" {
+				if d.Action == api.ActionMove {
 					seen[fmt.Sprint(d.Query, " ", d.Epoch)] = true
 				}
 			}
@@ -130,6 +141,23 @@ func TestCoordinatorThatKeepsRefusingIsAskedEverMoreSeldom(t *testing.T) {
 		}
 		s.says(0, "q", "keep being rolled back")
 		s.answer(api.Prepare, "")
+	})
+}
+
+func TestRefusedRepairIsTriedAgainAfterAPause(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		s.place(s.job(parse("{name: q, operators: [{name: work, demand: {cpu: 3}}]}"), "a"))
+		must(s.client("c").OfferNodes(s.ctx, "flink", []string{"b"}))
+		var last time.Time
+		for _, pause := range []time.Duration{0, 3 * time.Second, 15 * time.Second, 15 * time.Second, 15 * time.Second} {
+			s.answer(api.Prepare, "no slots")
+			if took := time.Since(last); pause > 0 && (took < pause || took > pause+3*time.Second) {
+				s.Errorf("it tried again after %v, want %v", took, pause)
+			}
+			s.within(5*time.Second, "a rollback", func() bool { return s.queryAt("c", "q").Phase == api.Run })
+			last = time.Now().Add(-time.Second / 2) // the owner saw it first
+		}
 	})
 }
 

@@ -54,7 +54,7 @@ func (s *study) reach(ctx context.Context, j job, best query.Plan, l leeway) (pr
 			around, req := *s, s.request
 			around.withheld, around.solveTime, req.Hold = next.withheld, min(s.solveTime, s.SolveTime/haste), next.hold
 			var err error
-			next.plan, err = around.plan(ctx, req, l)
+			next.plan, err = around.plan(ctx, s.releasing(req, l), l)
 			known := func(other detour) bool {
 				return len(catalog.Changes("", other.plan.Queries[0], next.plan.Queries[0])) == 0
 			}
@@ -65,6 +65,20 @@ func (s *study) reach(ctx context.Context, j job, best query.Plan, l leeway) (pr
 		slices.SortStableFunc(open, func(a, b detour) int { return cmp.Compare(a.plan.Cost, b.plan.Cost) })
 	}
 	return proposal{}, &optimize.NoPlacementError{Reasons: reasons}
+}
+
+// releasing returns req without its hold on operators that are on a node which they have
+// to leave, since the planner lets what is held stay anywhere.
+func (s *study) releasing(req optimize.Request, l leeway) optimize.Request {
+	req.Hold = slices.Clone(req.Hold)
+	for _, op := range req.Running[0].Operators {
+		for node := range op.Shares {
+			if m, _ := s.members.Get(node); op.Reuses == "" && s.node(m, l).Admission == optimize.PinsOnly {
+				req.Hold = slices.DeleteFunc(req.Hold, func(held string) bool { return held == req.Running[0].Name+"/"+op.Name })
+			}
+		}
+	}
+	return req
 }
 
 func shortfalls(crowded map[string]crowding) (reasons []string) {

@@ -39,7 +39,7 @@ func (c *Controller) learn(e catalog.Entry) {
 
 // event returns what meeting a need means for the penalties.
 func (n need) event(moves bool) damping.Event {
-	e := damping.Event{Redeclared: n.cause == catalog.Submit || (n.cause == catalog.Profile && moves)}
+	e := damping.Event{Redeclared: n.cause == catalog.Submit}
 	switch n.cause {
 	case catalog.Overload, catalog.Failure, catalog.Refusal:
 		e.Moved, e.Saturated, e.Failed = moves, len(n.saturated) > 0, n.nodes
@@ -52,13 +52,20 @@ func (n need) event(moves bool) damping.Event {
 var errFollowed = errors.New("the overload followed the query from another host, so it waits longer before it moves again; " +
 	"declare what its operators really use, or have the engine report a profile")
 
+// failureHaste divides the wait after a rollback, for the repair of a failure.
+const failureHaste = 10
+
 // checkWaits returns an error while a penalty keeps a query from meeting a need.
 func (c *Controller) checkWaits(ctx context.Context, j job) error {
 	e, now := j.entry, time.Now()
-	// A coordinator's rollback names no node to avoid, and each try disturbs the whole query.
-	if wait := c.damper.RetryIn(e.Name, now); wait > 0 && j.need.cause != catalog.Failure && e.Stored.Current.Engine() != "" {
+	if wait, waited := c.damper.RetryIn(e.Name, now), now.Sub(e.PhaseSince); wait > 0 {
 		switch {
-		case now.Sub(e.PhaseSince) < c.PrepareTimeout:
+		case j.need.cause == catalog.Failure: // work is down, so it only pauses
+			if waited < min(maxBackoff, (waited+wait)/failureHaste) {
+				return errLater
+			}
+		case e.Stored.Current.Engine() == "": // it avoids the nodes at fault, which a coordinator does not name
+		case waited < c.PrepareTimeout:
 			return errLater
 		case e.Digest == e.Stored.Penalties.Digest: // a new spec may be the cure
 			return c.noteObstacle(ctx, j, fmt.Errorf("its moves keep being rolled back, so the next waits up to %.0f min", wait.Minutes()+0.5))

@@ -71,7 +71,7 @@ func (s *study) resume(ctx context.Context, j job, l leeway) (proposal, bool) {
 	}
 	req := s.request
 	req.Running = []query.Placement{j.entry.Stored.Goal.Placed}
-	plan, err := s.plan(ctx, holdingAll(req), l)
+	plan, err := s.plan(ctx, s.releasing(holdingAll(req), l), l)
 	if err != nil {
 		return proposal{}, false
 	}

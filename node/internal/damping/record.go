@@ -14,7 +14,7 @@ type Event struct {
 	RolledBack       bool
 	// Failed lists the nodes that work has to leave, or could not start on.
 	Failed []string
-	// Redeclared says that the query's demands or rates are new, so that its earlier
+	// Redeclared says that the query's spec is new, so that its earlier
 	// moves say nothing about it.
 	Redeclared bool
 }
