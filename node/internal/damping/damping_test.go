@@ -167,7 +167,6 @@ var troubles = map[string]func(bad func(time.Duration) bool, gain float64) scena
 	},
 }
 
-// The constants were chosen on the seeds below 100. The rest are the test.
 const firstSeed, lastSeed = 100, 200
 
 func TestRecurringTroubleMakesFewMoves(t *testing.T) {
