@@ -200,7 +200,7 @@ func (e *Engine) repeat() {
 	maps.DeleteFunc(e.complained, func(_ string, at time.Time) bool { return time.Since(at) > quietFor })
 	for _, t := range e.tasks {
 		clear(t.said)
-		t.confirmed = api.Confirmation{}
+		t.confirmed, t.stalled = api.Confirmation{}, false
 	}
 	e.assign(e.list)
 }

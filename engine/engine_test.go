@@ -232,6 +232,8 @@ func TestASaveOrALoadThatFailsIsTriedAgain(t *testing.T) {
 		r.handOver(2, `{"": 10}`)
 		r.expect(map[string]int{}, false, "cannot load op")
 		r.with(func() { r.broken = false })
+		r.receive(kindLoaded, 2, 0)
+		r.expect(map[string]int{}, false, "") // each second, and not for each message
 		r.assign(a)
 		r.expect(map[string]int{"": 10}, true, "")
 	})

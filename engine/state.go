@@ -14,6 +14,9 @@ type handover struct {
 	// pending counts the fetches that were outstanding when they were last looked at.
 	waiting []waiter
 	pending int
+	// stalled says that a save or a load has failed since the last repeat.
+	// Trying again for every message would leave no time for anything else.
+	stalled bool
 }
 
 type transfer struct {
@@ -38,8 +41,11 @@ func (t *task) saveReleased() bool {
 		if h.Lost || t.outgoing[h.Node] != nil {
 			continue
 		}
+		if t.stalled {
+			return false
+		}
 		state, err := save(t.op, slotsOf(h))
-		if t.engine.failed("save "+t.ID, err) {
+		if t.stalled = t.engine.failed("save "+t.ID, err); t.stalled {
 			return false
 		}
 		t.outgoing[h.Node] = &transfer{state: state}
@@ -115,8 +121,10 @@ func (t *task) loadFetched() {
 		if in == nil || !in.whole {
 			continue
 		}
-		if !in.loaded && !t.engine.failed("load "+t.ID, load(t.op, in.state)) {
-			in.state, in.loaded = nil, true
+		if !in.loaded && !t.stalled {
+			if t.stalled = t.engine.failed("load "+t.ID, load(t.op, in.state)); !t.stalled {
+				in.state, in.loaded = nil, true
+			}
 		}
 		if in.loaded {
 			t.say(t.peer(h), t.move(), Message{Kind: kindLoaded})
