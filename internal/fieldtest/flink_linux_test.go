@@ -28,8 +28,9 @@ func flinkFile(name string) string {
 // flink is a session cluster with a TaskManager beside each agent. The JobManager, the
 // adapter and the clients are beside the first.
 type flink struct {
-	t            *testing.T
-	dir          string
+	t                *testing.T
+	dir, checkpoints string
+
 	agents       []*agent
 	http         *http.Client
 	settings     []string
@@ -47,7 +48,7 @@ func needFlink(t *testing.T) {
 
 // startFlink starts a cluster beside running agents, but no adapter.
 func startFlink(t *testing.T, client *http.Client, agents []*agent, settings ...string) *flink {
-	f := &flink{t: t, dir: t.TempDir(), agents: agents, http: client, taskManagers: map[*agent]*process{}}
+	f := &flink{t: t, dir: t.TempDir(), checkpoints: t.TempDir(), agents: agents, http: client, taskManagers: map[*agent]*process{}}
 	if kept := os.Getenv("SETTLE_FLINK_LOGS"); kept != "" {
 		f.dir = must(os.MkdirTemp(kept, "flink"))
 	}
@@ -55,7 +56,7 @@ func startFlink(t *testing.T, client *http.Client, agents []*agent, settings ...
 		"jobmanager.rpc.address: " + agents[0].ip, "jobmanager.rpc.port: 17982", "rest.address: " + agents[0].ip, "rest.port: " + restPort[1:],
 		"rest.bind-address: 127.0.0.1", // for the SQL client's own server
 		"taskmanager.numberOfTaskSlots: 3", "io.tmp.dirs: " + t.TempDir(),
-		"execution.checkpointing.dir: file://" + t.TempDir(), "settle.addr: " + agents[0].URL(), "settle.state-dir: " + t.TempDir(),
+		"execution.checkpointing.dir: file://" + f.checkpoints, "settle.addr: " + agents[0].URL(), "settle.state-dir: " + t.TempDir(),
 	}, settings...)
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -257,9 +258,10 @@ func (f *flink) settlesOn(t *testing.T, name, vertex string, host *agent) layout
 // remove takes a job from settle, and waits until Flink has ended it.
 func (f *flink) remove(t *testing.T, name string) {
 	t.Helper()
+	ended := strings.Count(f.logged("adapter"), name+": ended")
 	must(f.agents[0].Remove(f.t.Context(), name))
 	within(t, 2*time.Minute, name+" ends", func() error {
-		if ids, err := f.live(name); err != nil || len(ids) > 0 || !strings.Contains(f.logged("adapter"), name+": ended") {
+		if ids, err := f.live(name); err != nil || len(ids) > 0 || strings.Count(f.logged("adapter"), name+": ended") == ended {
 			return fmt.Errorf("it runs as %q: %w", ids, err)
 		}
 		return nil

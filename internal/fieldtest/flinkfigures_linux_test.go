@@ -127,13 +127,13 @@ type sites struct {
 	hosts []namespace
 	flags string
 	out   collector
-	// flood lifts the feeds' limit, and sent counts the events that they have got rid of.
+	// flood lifts the feeds' limit, and sent counts the events that each has got rid of.
 	flood atomic.Bool
-	sent  atomic.Int64
+	sent  [2]atomic.Int64
 }
 
 // feed writes events of about 100 bytes, stamped with the time.
-func (s *sites) feed(conn net.Conn) {
+func (s *sites) feed(conn net.Conn, sent *atomic.Int64) {
 	const tick = 10 * time.Millisecond
 	const batch = int(steadyRate * tick / time.Second)
 	_ = conn.(*net.TCPConn).SetWriteBuffer(128 << 10) // a larger buffer would count as throughput
@@ -150,7 +150,7 @@ func (s *sites) feed(conn net.Conn) {
 		if _, err := conn.Write(lines); err != nil {
 			return
 		}
-		s.sent.Add(int64(batch))
+		sent.Add(int64(batch))
 	}
 }
 
@@ -164,7 +164,7 @@ func (s *sites) crossed() (bytes int64) {
 }
 
 func (s *sites) measure(t *testing.T, job, how string) {
-	const window = 15 * time.Second
+	const window = 10 * time.Second
 	_, where, err := s.running(job)
 	check(t, err)
 	s.out.take()
@@ -177,12 +177,13 @@ func (s *sites) measure(t *testing.T, job, how string) {
 	}
 	s.flood.Store(true)
 	time.Sleep(window) // until the buffers are full
-	before = s.sent.Load()
+	west, east := s.sent[0].Load(), s.sent[1].Load()
 	time.Sleep(window)
-	events := s.sent.Load() - before
+	west, east = s.sent[0].Load()-west, s.sent[1].Load()-east
 	s.flood.Store(false)
-	t.Logf("FIGURE %s, %s: %.0f kB/s between sites; delay %v, and %v at the 99th percentile; %.0f events/s sustained; %v",
-		job, how, float64(bytes)/window.Seconds()/1e3, quantile(delays, 0.5), quantile(delays, 0.99), float64(events)/window.Seconds(), where)
+	t.Logf("FIGURE %s, %s: %.0f kB/s between sites; delay %v, and %v at the 99th percentile; %.0f events/s sustained from west and %.0f from east; %v",
+		job, how, float64(bytes)/window.Seconds()/1e3, quantile(delays, 0.5), quantile(delays, 0.99),
+		float64(west)/window.Seconds(), float64(east)/window.Seconds(), where)
 }
 
 // TestFlinkFigureSites compares three ways to place three jobs.
@@ -194,7 +195,11 @@ func TestFlinkFigureSites(t *testing.T) {
 		name, flag string
 		delay      time.Duration
 		handle     func(net.Conn)
-	}{{"centre", "to", 5 * time.Millisecond, s.out.read}, {"west", "west", 15 * time.Millisecond, s.feed}, {"east", "east", 25 * time.Millisecond, s.feed}} {
+	}{
+		{"centre", "to", 5 * time.Millisecond, s.out.read},
+		{"west", "west", 15 * time.Millisecond, func(c net.Conn) { s.feed(c, &s.sent[0]) }},
+		{"east", "east", 25 * time.Millisecond, func(c net.Conn) { s.feed(c, &s.sent[1]) }},
+	} {
 		// The gain window and the cool-down are short only so that the run is.
 		a := newAgent(t, site.name, "--insecure", "--gain-window", "5s", "--cool-down", "10s")
 		ip, host := network.attach(site.delay)
@@ -228,7 +233,7 @@ func TestFlinkFigureSites(t *testing.T) {
 				time.Sleep(way.warmUp)
 				within(t, time.Minute, "it is at rest", func() error { _, err := s.asPlanned(job.name); return err })
 				s.measure(t, job.name, way.name)
-				t.Log(must(agents[0].History(t.Context(), job.name)))
+
 				s.cancel(t, job.name)
 			}
 			s.byFlink(t, job.name)

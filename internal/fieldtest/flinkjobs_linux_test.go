@@ -11,8 +11,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/settle/settle/api"
 )
 
 // cheaper has a stream far above the first guess, so that it pays to leave a node that is merely busy.
@@ -97,12 +95,7 @@ func (b *testbed) misplaced(t *testing.T) {
 	if said, ok := b.client(runArgs(placed+roadHints, "roads --name astray --out "+t.TempDir())...); ok || !strings.Contains(said, "MISPLACED") {
 		t.Errorf("the client said: %s", said)
 	}
-	within(t, time.Minute, "settle shows it", func() error {
-		if q := b.edge.queries()["astray"]; q.State != api.Degraded || !strings.Contains(fmt.Sprint(q.Reasons), "MISPLACED") {
-			return fmt.Errorf("it is %s: %q", q.State, q.Reasons)
-		}
-		return nil
-	})
+	b.says(t, "astray", "MISPLACED")
 	b.remove(t, "astray")
 }
 

@@ -20,6 +20,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/settle/settle/api"
 )
 
 const (
@@ -39,6 +41,7 @@ type testbed struct {
 	*flink
 	edge, here, there *agent // here is the worker that has the job
 	proxies           []string
+	out               string // the folder of the results of roads
 	next              atomic.Pointer[interception]
 }
 
@@ -62,8 +65,10 @@ func (b *testbed) proxy(to string) string {
 		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		request := r.Method + " " + r.URL.Path
-		if ids, _ := b.live("roads"); request == "POST /v1/jobs" && len(ids) > 0 {
+		body, _ := io.ReadAll(r.Body) // the adapter may be killed half-way
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		request := r.Method + " " + r.URL.Path + " " + string(body[:min(len(body), 100)])
+		if ids, _ := b.live("roads"); strings.HasPrefix(request, "POST /v1/jobs ") && len(ids) > 0 {
 			b.t.Errorf("a job was submitted while roads ran as %s", ids)
 		}
 		if i := b.next.Load(); i != nil && i.request.MatchString(request) {
@@ -76,21 +81,36 @@ func (b *testbed) proxy(to string) string {
 	return server.Listener.Addr().String()
 }
 
+// progresses waits until roads has committed more results, so it has a new checkpoint too.
+func (b *testbed) progresses(t *testing.T) {
+	t.Helper()
+	before := len(committed(t, b.out))
+	within(t, 2*time.Minute, "roads commits results", func() error {
+		if len(committed(t, b.out)) == before {
+			return fmt.Errorf("it has %d still", before)
+		}
+		return nil
+	})
+}
+
 // moves expects that cause sends the pattern of roads to the other worker.
 func (b *testbed) moves(t *testing.T, cause func(from *agent)) {
 	t.Helper()
-	time.Sleep(3 * time.Second) // for a checkpoint, and events that are in none
+	b.settlesOn(t, "roads", "jams", b.here)
+	must(b.edge.Undrain(t.Context(), b.there.name))
+	b.progresses(t)
 	cause(b.here)
 	b.here, b.there = b.there, b.here
 	b.settlesOn(t, "roads", "jams", b.here)
-	must(b.edge.Undrain(t.Context(), b.there.name))
+	b.drain(b.there) // or it might return unasked
 }
 
 func (b *testbed) drain(a *agent) { must(b.edge.Drain(b.t.Context(), a.name)) }
 
 // TestFlink takes one FlinkCEP job through every kind of move and crash. The steps build on each other.
 func TestFlink(t *testing.T) {
-	b, out := newTestbed(t), t.TempDir()
+	b := newTestbed(t)
+	b.out = t.TempDir()
 	step := func(name string, test func(t *testing.T)) {
 		if !t.Run(name, test) {
 			t.FailNow()
@@ -98,12 +118,11 @@ func TestFlink(t *testing.T) {
 	}
 	step("placed", func(t *testing.T) {
 		b.drain(b.there)
-		b.submit(t, placed+roadHints, "roads --out "+out)
+		b.submit(t, placed+roadHints, "roads --out "+b.out)
 		where := b.settlesOn(t, "roads", "jams", b.here)
 		if where["Source: cars -> read -> time"]["edge"] != 1 || where["alerts: Writer -> alerts: Committer"]["edge"] != 1 {
 			t.Errorf("the source and the sink should be on edge: %v", where)
 		}
-		must(b.edge.Undrain(t.Context(), b.there.name))
 	})
 	step("drain", func(t *testing.T) { b.moves(t, b.drain) })
 	step("overload", func(t *testing.T) {
@@ -111,7 +130,8 @@ func TestFlink(t *testing.T) {
 		b.there.reportLoad(0, time.Hour)
 	})
 	step("failed savepoint", b.failSavepoint)
-	for _, request := range []string{"POST .*/stop", "POST /v1/jobs$", "POST .*/confirm"} {
+	step("failed start", b.failStart)
+	for _, request := range []string{"POST .*/stop", "POST /v1/jobs ", `/confirm .*"switch"`} {
 		for _, arrives := range []bool{false, true} {
 			step(fmt.Sprintf("adapter killed at %s arrives %t", request, arrives), func(t *testing.T) {
 				b.moves(t, func(a *agent) { b.killAdapterAt(t, request, arrives, func() { b.drain(a) }) })
@@ -130,19 +150,28 @@ func TestFlink(t *testing.T) {
 		b.there.start(b.edge)
 		b.startTaskManager(b.there)
 	})
-	step("killed JobManager", func(t *testing.T) {
-		b.drain(b.there)
-		time.Sleep(3 * time.Second)
+	step("killed JobManager and agent", func(t *testing.T) {
+		b.progresses(t)
 		b.jobManager.end(syscall.SIGKILL)
+		b.says(t, "roads", "a request to Flink failed")
+		b.edge.kill()
 		b.startJobManager()
 		b.awaitTaskManagers()
+		within(t, 3*time.Minute, "roads runs again", func() error { _, _, err := b.running("roads"); return err })
+		b.edge.start(b.here)
 		b.settlesOn(t, "roads", "jams", b.here)
-		must(b.edge.Undrain(t.Context(), b.there.name))
+	})
+	step("submitted again from its savepoint", func(t *testing.T) {
+		b.progresses(t)
+		b.remove(t, "roads")
+		savepoint := regexp.MustCompile(`its last state is (\S+)`).FindStringSubmatch(b.logged("adapter"))[1]
+		b.submit(t, placed+roadHints+"--fromSavepoint "+savepoint, "roads --out "+b.out)
+		b.progresses(t)
 	})
 	step("results", func(t *testing.T) {
-		time.Sleep(3 * time.Second)
 		b.remove(t, "roads")
-		b.expectUndisturbed(t, committed(t, out))
+		b.expectUndisturbed(t, committed(t, b.out))
+		must(b.edge.Undrain(t.Context(), b.there.name))
 	})
 	t.Run("cheaper", b.cheaper)
 	t.Run("large vertex", b.largeVertex)
@@ -160,16 +189,49 @@ func (b *testbed) failSavepoint(t *testing.T) {
 	}})
 	b.moves(t, func(a *agent) {
 		b.drain(a)
-		within(t, time.Minute, "the move is rolled back", func() error {
-			if history := fmt.Sprint(must(b.edge.History(t.Context(), "roads"))); !strings.Contains(history, "the savepoint failed") {
-				return errors.New(history)
-			}
-			return nil
-		})
+		b.rollsBack(t, "the savepoint failed")
 		if _, where, err := b.running("roads"); where["jams"][a.name] != 2 || !slices.Equal(must(b.live("roads")), before) {
 			t.Errorf("the same job should run on: %v, %v", where, err)
 		}
 		b.next.Store(nil)
+	})
+}
+
+// failStart hides the savepoint from the first attempt to start from it.
+func (b *testbed) failStart(t *testing.T) {
+	metadata := filepath.Join(b.checkpoints, must(b.live("roads"))[0], "savepoint-*", "_metadata")
+	b.next.Store(&interception{regexp.MustCompile("POST /v1/jobs "), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		b.next.Store(nil)
+		file := must(filepath.Glob(metadata))[0]
+		must(0, os.Rename(file, file+".hidden"))
+		next.ServeHTTP(w, r)
+		for len(must(b.live("roads"))) > 0 || !strings.Contains(b.logged("jobmanager"), "Cannot find meta data file") {
+			time.Sleep(100 * time.Millisecond)
+		}
+		must(0, os.Rename(file+".hidden", file))
+	}})
+	b.moves(t, func(a *agent) {
+		b.drain(a)
+		b.rollsBack(t, "Cannot find meta data file")
+	})
+}
+
+func (b *testbed) rollsBack(t *testing.T, cause string) {
+	within(t, 2*time.Minute, "the move is rolled back", func() error {
+		if history := fmt.Sprint(must(b.edge.History(t.Context(), "roads")).Decisions); !strings.Contains(history, cause) {
+			return errors.New(history)
+		}
+		return nil
+	})
+}
+
+// says waits until settle shows a job as degraded, for that reason.
+func (b *testbed) says(t *testing.T, name, reason string) {
+	within(t, 2*time.Minute, "settle shows it", func() error {
+		if q := b.edge.queries()[name]; q.State != api.Degraded || !strings.Contains(fmt.Sprint(q.Reasons), reason) {
+			return fmt.Errorf("%s is %s: %q", name, q.State, q.Reasons)
+		}
+		return nil
 	})
 }
 

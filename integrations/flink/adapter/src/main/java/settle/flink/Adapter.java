@@ -2,6 +2,7 @@ package settle.flink;
 
 import java.io.IOException;
 import java.nio.channels.FileLock;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -22,7 +23,7 @@ public final class Adapter {
   private final Cluster cluster;
   private final Store store;
   private final Log log = new Log("settle");
-  private final Map<String, Thread> supervisors = new HashMap<>();
+  private final Map<Path, Thread> supervisors = new HashMap<>();
   private Set<String> offered;
   private Deadline nextOffer = Deadline.now();
 
@@ -47,7 +48,7 @@ public final class Adapter {
                   StreamExecutionEnvironment.getExecutionEnvironment().getConfiguration())
           .run();
     } catch (Exception e) {
-      new Log("settle").problem(e instanceof Refusal ? e.getMessage() : e.toString());
+      new Log("settle").problem(Log.cause(e));
       System.exit(1);
     }
   }
@@ -74,7 +75,7 @@ public final class Adapter {
         }
         log.problem("");
       } catch (IOException e) {
-        log.problem(e.getMessage());
+        log.problem(Log.cause(e));
       } catch (Refusal e) {
         if (!checked) {
           throw e;
@@ -97,22 +98,18 @@ public final class Adapter {
   private void supervise() throws IOException {
     supervisors.values().removeIf(thread -> !thread.isAlive());
     IOException unread = null;
-    for (String query : store.queries()) {
+    for (Path folder : store.folders()) {
       try {
-        JobRecord job = supervisors.containsKey(query) ? null : store.read(query);
+        JobRecord job = supervisors.containsKey(folder) ? null : Store.read(folder);
         if (job != null && job.step != Step.ENDED) {
           job.engine = config.get(Options.ENGINE);
-          supervisors.put(
-              query,
-              new Thread(
-                  new Supervisor(job, agent, cluster, store, config.get(Options.PROFILE_WINDOW)),
-                  query));
-          supervisors.get(query).start();
+          Supervisor supervisor =
+              new Supervisor(job, agent, cluster, store, config.get(Options.PROFILE_WINDOW));
+          supervisors.put(folder, new Thread(supervisor, job.query));
+          supervisors.get(folder).start();
         }
       } catch (IOException e) {
-        unread =
-            new IOException(
-                "job %s cannot be read from %s: %s".formatted(query, store, e.getMessage()), e);
+        unread = new IOException("the job in %s cannot be read: %s".formatted(folder, e), e);
       }
     }
     if (unread != null) {

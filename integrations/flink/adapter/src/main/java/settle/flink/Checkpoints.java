@@ -12,6 +12,9 @@ import org.apache.flink.core.fs.Path;
 
 /** Finds the state of a job that Flink no longer knows, as after a restart of the JobManager. */
 final class Checkpoints {
+  /** Flink's magic number, the format's version and the checkpoint's id. */
+  private static final int HEADER_BYTES = 16;
+
   private Checkpoints() {}
 
   static boolean exists(String folder) throws IOException {
@@ -29,9 +32,9 @@ final class Checkpoints {
     NavigableMap<Long, String> byId = new TreeMap<>();
     for (FileStatus state : files.listStatus(root)) {
       Path metadata = new Path(state.getPath(), "_metadata");
-      if (files.exists(metadata)) {
+      if (files.exists(metadata) && files.getFileStatus(metadata).getLen() > HEADER_BYTES) {
         try (DataInputStream in = new DataInputStream(files.open(metadata))) {
-          in.skipNBytes(2 * Integer.BYTES); // Flink's magic number, and the format's version
+          in.skipNBytes(HEADER_BYTES - Long.BYTES);
           byId.put(in.readLong(), state.getPath().toString());
         }
       }

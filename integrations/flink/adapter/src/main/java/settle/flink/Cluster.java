@@ -18,6 +18,7 @@ import org.apache.flink.runtime.jobgraph.JobGraph;
 import org.apache.flink.runtime.rest.HttpMethodWrapper;
 import org.apache.flink.runtime.util.EnvironmentInformation;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.JsonNode;
+import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.node.MissingNode;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.node.ObjectNode;
 
 /** What the adapter asks of a Flink session cluster. */
@@ -98,8 +99,10 @@ final class Cluster {
    * Returns a job's status, which Flink does not cache, or null for a job that it does not know.
    */
   JobStatus status(String job) throws IOException {
-    JsonNode status = rest.get("/jobs/" + job + "/status").path("status");
-    return status.isMissingNode() ? null : JobStatus.valueOf(status.asText());
+    JsonNode answer = rest.get("/jobs/" + job + "/status");
+    return answer.isMissingNode()
+        ? null
+        : Json.MAPPER.readValue(answer.path("status").toString(), JobStatus.class);
   }
 
   boolean isOver(String job) throws IOException {
@@ -154,7 +157,7 @@ final class Cluster {
   }
 
   /** Returns the newest state of a job that is over: its last checkpoint, or what stopped it. */
-  Optional<String> lastState(String job) throws IOException {
+  Optional<String> lastState(String job, JobStatus status) throws IOException {
     // An answer cached while the job ran may name a checkpoint that has been deleted since.
     Configuration settings = settings();
     sleep(
@@ -162,11 +165,11 @@ final class Cluster {
             settings.get(WebOptions.REFRESH_INTERVAL).toMillis(),
             settings.get(RestOptions.CACHE_CHECKPOINT_STATISTICS_TIMEOUT).toMillis()));
     JsonNode latest = rest.get("/jobs/" + job + "/checkpoints").path("latest");
-    return Stream.of(latest.path("completed"), latest.path("savepoint"))
-        .filter(
-            state ->
-                state.hasNonNull("external_path")
-                    && !state.path("checkpoint_type").asText().equals("SAVEPOINT")) // a user's own
+    JsonNode checkpoint =
+        status == JobStatus.FINISHED ? MissingNode.getInstance() : latest.path("completed");
+    return Stream.of(checkpoint, latest.path("savepoint"))
+        // A savepoint in another folder is the user's own, which Flink must never claim.
+        .filter(state -> state.path("external_path").asText().contains("/" + job + "/"))
         .max(Comparator.comparingLong(state -> state.path("id").asLong()))
         .map(state -> state.path("external_path").asText());
   }

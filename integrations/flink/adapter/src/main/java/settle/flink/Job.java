@@ -27,6 +27,9 @@ final class Job {
   /** How long an attempt may wait for its slots. */
   private static final Duration SLOT_TIME = Duration.ofSeconds(30);
 
+  /** How long it may take to load its state before that counts as a fault. */
+  private static final Duration RESTORE_TIME = Duration.ofMinutes(10);
+
   /** Jobs start one at a time, since each plans with what the TaskManagers have free. */
   private static final Object STARTS = new Object();
 
@@ -69,6 +72,7 @@ final class Job {
 
   private void enter(Step step) throws IOException {
     record.step = step;
+    record.verified &= step == Step.RUNNING || step == Step.STOPPING || step == Step.ENDING;
     store.save(record);
   }
 
@@ -94,6 +98,10 @@ final class Job {
   /** Starts a stopped job, and returns once it has its slots. */
   void start(Layout layout) throws IOException, Refusal {
     String last = record.attempt;
+    if (last != null && !cluster.isOver(last)) {
+      enter(Step.RUNNING); // Flink has remembered it after all.
+      return;
+    }
     if (last != null) {
       Cluster.await(Duration.ofSeconds(5), () -> cluster.slots(last) == 0);
     }
@@ -101,7 +109,7 @@ final class Job {
     record.layout = layout;
     record.taskManagers.clear();
     record.attemptRan = false;
-    record.verified = false;
+    record.checkpointed = false;
     record.trouble = "";
     enter(Step.STARTING);
     log.info(
@@ -209,15 +217,23 @@ final class Job {
 
   private void finishCancel() throws IOException, Refusal {
     cluster.cancel(record.attempt);
-    Optional<String> state = cluster.lastState(record.attempt);
-    if (cluster.status(record.attempt) == null) {
-      if (record.attemptRan && !Checkpoints.exists(record.stateFolder())) {
-        throw new Refusal(
-            "Flink has forgotten the job, and its checkpoints in %s cannot be read from here; mount"
-                + " that folder on the adapter's machine",
-            record.stateFolder());
-      }
-      state = Checkpoints.newest(record.stateFolder());
+    JobStatus status = cluster.status(record.attempt);
+    if (status == null && record.attemptRan && !Checkpoints.exists(record.stateFolder())) {
+      throw new Refusal(
+          "Flink has forgotten the job, and its checkpoints in %s cannot be read from here; mount"
+              + " that folder on the adapter's machine",
+          record.stateFolder());
+    }
+    Optional<String> state =
+        status == null
+            ? Checkpoints.newest(record.stateFolder())
+            : cluster.lastState(record.attempt, status);
+    // Flink deletes the checkpoints of a job that finishes, or that its user stops.
+    if (state.isEmpty()
+        && (status == JobStatus.FINISHED || status == null && record.checkpointed)) {
+      log.info("%s has left no state, so it has finished or been stopped", record.attempt);
+      end(JobStatus.FINISHED);
+      return;
     }
     record.restorePath = state.orElse(record.restorePath);
     enter(Step.STOPPED);
@@ -249,6 +265,16 @@ final class Job {
     } else if (status == JobStatus.RUNNING && allRun(details)) {
       running = details;
       verify(managers);
+      record.checkpointed =
+          record.checkpointed
+              || cluster
+                      .rest
+                      .get("/jobs/" + record.attempt + "/checkpoints")
+                      .at("/counts/completed")
+                      .asInt()
+                  > 0;
+    } else if (!record.attemptRan && details.path("duration").asLong() > RESTORE_TIME.toMillis()) {
+      record.trouble = "the job has not started in %d minutes".formatted(RESTORE_TIME.toMinutes());
     } else {
       String failure = cluster.failure(record.attempt);
       record.trouble = failure.isEmpty() ? "" : "the job is restarting after " + failure;
@@ -302,14 +328,21 @@ final class Job {
         log.info("%s runs where it should", record.attempt);
       }
       record.verified = true;
+      record.mending = false;
       record.trouble = "";
       return;
     }
-    record.trouble =
+    String misplaced =
         "MISPLACED: Flink runs %s, where settle chose %s"
             .formatted(record.describe(actual), record.describe(record.layout));
-    if (record.verified) {
-      record.layout = actual; // Flink's own restart has shuffled it, which a move mends.
+    record.verified = false;
+    if (record.mending) {
+      record.trouble = misplaced;
+    } else {
+      // A restart by Flink, or another job that frees slots, can shuffle a spread vertex.
+      log.problem(misplaced + "; starting it again");
+      record.mending = true;
+      record.layout = actual;
     }
   }
 }

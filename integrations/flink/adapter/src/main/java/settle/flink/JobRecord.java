@@ -40,7 +40,7 @@ final class JobRecord {
 
   List<Vertex> vertices;
 
-  /** Whether settle has the query as the vertices now make it. */
+  /** Whether settle has accepted the query. */
   boolean submitted;
 
   Step step = Step.STOPPED;
@@ -65,6 +65,12 @@ final class JobRecord {
 
   /** Whether this attempt has been seen where it should be. */
   boolean verified;
+
+  /** Whether this attempt has been seen to have a checkpoint. */
+  boolean checkpointed;
+
+  /** Whether the job has been started again to mend a misplacement, which may not help. */
+  boolean mending;
 
   /** What the next attempt starts from, or null for what the user submitted. */
   String restorePath;

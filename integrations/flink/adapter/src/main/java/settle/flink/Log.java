@@ -1,5 +1,6 @@
 package settle.flink;
 
+import java.io.IOException;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 
@@ -22,6 +23,13 @@ final class Log {
       write("ERROR", problem);
     }
     lastProblem = problem;
+  }
+
+  /** The adapter's own messages stand alone, while a library's may be a bare path, or null. */
+  static String cause(Exception e) {
+    return e instanceof Refusal || e.getClass() == IOException.class
+        ? e.getMessage()
+        : e.toString();
   }
 
   private void write(String level, String message) {

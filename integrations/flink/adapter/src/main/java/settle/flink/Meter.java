@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.ToDoubleFunction;
+import java.util.stream.Stream;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.node.MissingNode;
 
@@ -44,10 +45,14 @@ final class Meter {
     Map<String, Double> read = new HashMap<>();
     Map<String, Double> cores = new HashMap<>();
     for (Vertex vertex : vertices) {
+      if (listed(now, vertex).path("status").asText().equals("FINISHED")) {
+        Stream.of(written, read, cores).forEach(figures -> figures.put(vertex.id, 0.0));
+        continue;
+      }
       ToDoubleFunction<String> gained =
           total ->
-              totals(now, vertex).path(total).asDouble()
-                  - totals(start, vertex).path(total).asDouble();
+              listed(now, vertex).at("/metrics/" + total).asDouble()
+                  - listed(start, vertex).at("/metrics/" + total).asDouble();
       double busy = gained.applyAsDouble("accumulated-busy-time");
       // The totals are fetched seconds before they are served, so they carry their own clock.
       double clock =
@@ -72,10 +77,10 @@ final class Meter {
     return true;
   }
 
-  private static JsonNode totals(JsonNode job, Vertex vertex) {
+  private static JsonNode listed(JsonNode job, Vertex vertex) {
     for (JsonNode listed : job.path("vertices")) {
       if (listed.path("id").asText().equals(vertex.id)) {
-        return listed.path("metrics");
+        return listed;
       }
     }
     return MissingNode.getInstance();

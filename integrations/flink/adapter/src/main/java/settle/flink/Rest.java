@@ -62,9 +62,9 @@ final class Rest implements AutoCloseable {
     }
   }
 
-  /** Some routes answer 500 for a job that Flink does not know. */
+  /** A proxy's 404 lacks Flink's list of errors, and some routes answer 500 for an unknown job. */
   private static boolean isMissing(RestClientException error) {
-    return error.getHttpResponseStatus().code() == 404
+    return error.getHttpResponseStatus().code() == 404 && error.getMessage().startsWith("[")
         || error.getMessage().contains("FlinkJobNotFoundException");
   }
 

@@ -12,6 +12,7 @@ import org.apache.flink.client.program.rest.RestClusterClient;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.core.execution.SavepointFormatType;
+import org.apache.flink.util.concurrent.FutureUtils;
 import org.apache.flink.util.function.FunctionUtils;
 import settle.flink.JobRecord.Step;
 
@@ -19,12 +20,15 @@ import settle.flink.JobRecord.Step;
 final class SettleJobClient implements JobClient {
   private final JobRecord submitted;
   private final Store store;
+  private final Agent agent;
   private final Configuration config;
   private final ClassLoader loader;
 
-  SettleJobClient(JobRecord submitted, Store store, Configuration config, ClassLoader loader) {
+  SettleJobClient(
+      JobRecord submitted, Store store, Agent agent, Configuration config, ClassLoader loader) {
     this.submitted = submitted;
     this.store = store;
+    this.agent = agent;
     this.config = config;
     this.loader = loader;
   }
@@ -63,7 +67,13 @@ final class SettleJobClient implements JobClient {
 
   @Override
   public CompletableFuture<Void> cancel() {
-    return attempt().cancel();
+    // There may be no attempt to cancel just now, so settle is told instead.
+    return FutureUtils.supplyAsync(
+        () -> {
+          agent.remove(latest().query);
+          return null;
+        },
+        Runnable::run);
   }
 
   @Override

@@ -33,6 +33,9 @@ final class Slots {
   /** The spread resource that stands for each way of spreading subtasks over nodes. */
   private final Map<Map<String, Integer>, String> spreads = new LinkedHashMap<>();
 
+  /** The vertices of each slot sharing group that the job will have. */
+  private final Map<Sharing, List<JobVertex>> groups = new LinkedHashMap<>();
+
   /** Vertices share slots if the user let them, and they run on the same nodes. */
   private record Sharing(SlotSharingGroupId group, String resource) {}
 
@@ -40,7 +43,6 @@ final class Slots {
   Slots(JobGraph graph, Layout layout, Set<String> needManagedMemory, List<TaskManager> managers)
       throws Refusal {
     this.managers = managers;
-    Map<Sharing, List<JobVertex>> groups = new LinkedHashMap<>();
     for (JobVertex vertex : graph.getVertices()) {
       Map<String, Integer> where = layout.of(vertex.getID().toString());
       if (where.values().stream().mapToInt(count -> count).sum() != vertex.getParallelism()) {
@@ -122,9 +124,11 @@ final class Slots {
       Map<String, Double> held = new TreeMap<>();
       spreads.forEach(
           (where, spread) -> {
-            int wanted =
+            long users =
+                groups.keySet().stream().filter(group -> group.resource().equals(spread)).count();
+            long wanted =
                 where.containsKey(manager.node()) && manager == roomiest(manager.node())
-                    ? where.get(manager.node())
+                    ? users * where.get(manager.node())
                     : 0;
             if (manager.free().getOrDefault(spread, 0.0) > wanted) {
               held.put(spread, manager.free().get(spread) - wanted);

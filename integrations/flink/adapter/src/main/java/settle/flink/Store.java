@@ -2,7 +2,6 @@ package settle.flink;
 
 import java.io.IOException;
 import java.io.InputStream;
-import java.net.URLDecoder;
 import java.nio.channels.FileChannel;
 import java.nio.channels.FileLock;
 import java.nio.charset.StandardCharsets;
@@ -13,7 +12,10 @@ import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.UUID;
 import java.util.stream.Stream;
+import org.apache.flink.api.common.cache.DistributedCache.DistributedCacheEntry;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.runtime.jobgraph.JobGraph;
 import org.apache.flink.util.FileUtils;
@@ -23,7 +25,7 @@ import org.apache.flink.util.InstantiationUtil;
 final class Store {
   private static final String RECORD = "job.json";
   private static final String GRAPH = "graph.bin";
-  private static final String JARS = "jars";
+  private static final String FILES = "files";
 
   private final Path root;
   private final Path jobs;
@@ -48,20 +50,18 @@ final class Store {
     return lock;
   }
 
+  /** A name may be too long for a folder once it is escaped. */
   private Path folder(String query) {
-    return jobs.resolve(Agent.escape(query));
+    return jobs.resolve(UUID.nameUUIDFromBytes(query.getBytes(StandardCharsets.UTF_8)).toString());
   }
 
-  List<String> queries() throws IOException {
+  List<Path> folders() throws IOException {
     try (Stream<Path> folders = Files.list(jobs)) {
-      return folders
-          .filter(Files::isDirectory)
-          .map(folder -> URLDecoder.decode(folder.getFileName().toString(), StandardCharsets.UTF_8))
-          .toList();
+      return folders.filter(Files::isDirectory).toList();
     }
   }
 
-  /** Adds a job whole or not at all, with copies of its jars. */
+  /** Adds a job whole or not at all, with copies of the files that each start uploads. */
   void add(JobRecord job, JobGraph graph) throws IOException, Refusal {
     Path folder = folder(job.query);
     if (Files.exists(folder)) {
@@ -74,15 +74,26 @@ final class Store {
       FileUtils.deleteDirectory(folder.toFile());
     }
     Path draft = Files.createTempDirectory(root, "submission");
-    Path jars = Files.createDirectory(draft.resolve(JARS));
+    Path files = Files.createDirectory(draft.resolve(FILES));
     for (int i = 0; i < graph.getUserJars().size(); i++) {
-      org.apache.flink.core.fs.Path jar = graph.getUserJars().get(i);
-      try (InputStream in = jar.getFileSystem().open(jar)) {
-        Files.copy(in, jars.resolve(i + ".jar"));
-      }
-      sync(jars.resolve(i + ".jar"));
+      copy(graph.getUserJars().get(i), files.resolve(i + ".jar"));
     }
-    sync(jars);
+    int cached = 0;
+    for (Map.Entry<String, DistributedCacheEntry> artifact : graph.getUserArtifacts().entrySet()) {
+      DistributedCacheEntry entry = artifact.getValue();
+      org.apache.flink.core.fs.Path file = new org.apache.flink.core.fs.Path(entry.filePath);
+      if (!file.getFileSystem().isDistributedFS()) {
+        String name = cached++ + "-" + file.getName();
+        copy(file, files.resolve(name));
+        artifact.setValue(
+            new DistributedCacheEntry(
+                folder.resolve(FILES).resolve(name).toString(),
+                entry.isExecutable,
+                entry.blobKey,
+                entry.isZipped));
+      }
+    }
+    sync(files);
     sync(Files.write(draft.resolve(GRAPH), InstantiationUtil.serializeObject(graph)));
     sync(Files.write(draft.resolve(RECORD), Json.MAPPER.writeValueAsBytes(job)));
     sync(draft);
@@ -90,9 +101,19 @@ final class Store {
     sync(jobs);
   }
 
+  private static void copy(org.apache.flink.core.fs.Path from, Path to) throws IOException {
+    try (InputStream in = from.getFileSystem().open(from)) {
+      Files.copy(in, to);
+    }
+    sync(to);
+  }
+
   JobRecord read(String query) throws IOException {
-    return Json.MAPPER.readValue(
-        Files.readAllBytes(folder(query).resolve(RECORD)), JobRecord.class);
+    return read(folder(query));
+  }
+
+  static JobRecord read(Path folder) throws IOException {
+    return Json.MAPPER.readValue(Files.readAllBytes(folder.resolve(RECORD)), JobRecord.class);
   }
 
   /** Stores a record, if it has changed. */
@@ -125,7 +146,7 @@ final class Store {
           .getUserJars()
           .set(
               i,
-              new org.apache.flink.core.fs.Path(folder.resolve(JARS).resolve(i + ".jar").toUri()));
+              new org.apache.flink.core.fs.Path(folder.resolve(FILES).resolve(i + ".jar").toUri()));
     }
     return graph;
   }

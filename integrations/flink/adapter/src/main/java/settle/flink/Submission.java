@@ -3,8 +3,11 @@ package settle.flink;
 import java.io.IOException;
 import java.nio.channels.FileLock;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.UUID;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.api.dag.Pipeline;
@@ -17,6 +20,7 @@ import org.apache.flink.core.memory.ManagedMemoryUseCase;
 import org.apache.flink.runtime.jobgraph.JobGraph;
 import org.apache.flink.runtime.jobgraph.JobType;
 import org.apache.flink.runtime.jobgraph.JobVertex;
+import org.apache.flink.runtime.jobmanager.scheduler.CoLocationGroup;
 import org.apache.flink.streaming.api.graph.StreamConfig;
 import org.apache.flink.streaming.api.graph.StreamGraph;
 import org.apache.flink.streaming.api.operators.collect.CollectSinkOperatorFactory;
@@ -61,9 +65,10 @@ final class Submission {
     }
     Agent agent = new Agent(config);
     Hints.apply(config, graph, job, agent);
+    checkCoLocation(graph, job);
     agent.validate(new Spec(job).query());
     store.add(job, graph);
-    return new SettleJobClient(awaitStart(store, job.query), store, config, loader);
+    return new SettleJobClient(awaitStart(store, job.query), store, agent, config, loader);
   }
 
   /** Returns where the job keeps its state, and refuses one that could not be restarted. */
@@ -88,7 +93,7 @@ final class Submission {
   }
 
   /** Builds the graph here, as the JobManager would, since only its vertices can be pinned. */
-  private static JobGraph graph(StreamGraph stream, ClassLoader loader) throws Refusal {
+  private static JobGraph graph(StreamGraph stream, ClassLoader loader) {
     // A job that has lost a node is cancelled, and starts again from these.
     stream
         .getCheckpointConfig()
@@ -100,16 +105,28 @@ final class Submission {
             ExternalizedCheckpointRetention.RETAIN_ON_CANCELLATION);
     stream.getJobConfiguration().set(CheckpointingOptions.CREATE_CHECKPOINT_SUB_DIR, true);
     JobGraph graph = stream.getJobGraph(loader);
-    if (!graph.getCoLocationGroups().isEmpty()) {
-      throw new Refusal(
-          "the job ties some of its tasks together with co-location groups, which settle cannot"
-              + " place; run it without -t settle");
-    }
     stream.getUserJars().forEach(graph::addJar);
     graph.setClasspaths(stream.getClasspaths());
     graph.setSavepointRestoreSettings(stream.getSavepointRestoreSettings());
     graph.setInitialClientHeartbeatTimeout(Long.MIN_VALUE); // The job outlives this client.
     return graph;
+  }
+
+  /** Vertices that Flink ties together, as it does a Kafka sink's two, must be given one node. */
+  private static void checkCoLocation(JobGraph graph, JobRecord job) throws Refusal {
+    for (CoLocationGroup group : graph.getCoLocationGroups()) {
+      List<Vertex> tied =
+          group.getVertexIds().stream().map(id -> job.vertex(id.toString())).toList();
+      Set<String> nodes =
+          tied.stream()
+              .map(vertex -> vertex.hints.path("node").asText())
+              .collect(Collectors.toSet());
+      if (tied.size() > 1 && (nodes.size() > 1 || nodes.contains(""))) {
+        throw new Refusal(
+            "Flink must run %s together; give them the same node with %sNAME.node",
+            tied.stream().map(vertex -> vertex.name).toList(), Hints.PREFIX);
+      }
+    }
   }
 
   private static boolean needsManagedMemory(
@@ -134,7 +151,7 @@ final class Submission {
         START_TIME,
         () -> {
           JobRecord job = store.read(query);
-          return job.everRan
+          return job.verified
               || job.step == Step.ENDED
               || !job.unplaced.isEmpty()
               || !job.trouble.isEmpty();

@@ -29,6 +29,10 @@ final class Supervisor implements Runnable {
   private long index;
   private Confirmation confirmed;
   private Failure failure;
+
+  /** When it will be time to tell settle that Flink fails to answer, or null if it answers. */
+  private Deadline outage;
+
   private boolean measured;
   private Deadline nextProfile = Deadline.now();
   private Deadline nextSplit = Deadline.now();
@@ -54,20 +58,16 @@ final class Supervisor implements Runnable {
         turn();
         store.save(record);
       } catch (IOException | Refusal e) {
-        log.problem(e.getMessage());
+        log.problem(Log.cause(e));
         Cluster.sleep(1000);
       }
     }
   }
 
   private void turn() throws IOException, Refusal {
-    try {
-      job.refresh();
-    } catch (Refusal e) {
-      failure = new Failure(record.layout, e.getMessage(), Deadline.fromNow(RETRY_TIME));
-    }
+    String fault = refresh();
     if (record.step == Step.ENDING) {
-      if (record.submitted || record.attempt != null) { // or else the name may be another's
+      if (record.submitted) { // or else the name may be another's
         agent.remove(record.query);
       }
       record.step = Step.ENDED;
@@ -81,22 +81,40 @@ final class Supervisor implements Runnable {
         submit();
         return;
       }
-    } catch (IOException e) {
+    } catch (IOException | Refusal e) {
       if (record.everRan && record.step == Step.STOPPED) {
         place(record.layout, false); // A job does not wait for an agent to come back.
       }
       throw e;
     }
-    follow(wanted.get());
+    follow(wanted.get(), fault);
+  }
+
+  /** Catches up with Flink, and returns what has long kept the adapter from that, if anything. */
+  private String refresh() throws IOException {
+    try {
+      job.refresh();
+    } catch (Refusal e) {
+      if (record.step == Step.CANCELLING) {
+        return e.getMessage();
+      }
+      failure = new Failure(record.layout, e.getMessage(), Deadline.fromNow(RETRY_TIME));
+    } catch (IOException e) {
+      outage = Objects.requireNonNullElse(outage, Deadline.fromNow(RETRY_TIME));
+      if (outage.hasTimeLeft()) {
+        throw e;
+      }
+      return Log.cause(e);
+    }
+    outage = null;
+    return "";
   }
 
   private void submit() throws IOException, Refusal {
     try {
-      split();
-      agent.submit(record.query, new Spec(record).query());
-      record.submitted = true;
+      submit(split().orElse(record));
     } catch (Refusal e) {
-      if (record.attempt != null) {
+      if (record.submitted) {
         throw e;
       }
       record.trouble = e.getMessage();
@@ -104,22 +122,31 @@ final class Supervisor implements Runnable {
     }
   }
 
-  private void follow(Assignments wanted) throws IOException, Refusal {
+  private void submit(JobRecord shape) throws IOException, Refusal {
+    agent.submit(record.query, new Spec(shape).query());
+    record.vertices = shape.vertices;
+    record.submitted = true;
+  }
+
+  private void follow(Assignments wanted, String fault) throws IOException, Refusal {
     index = wanted.index();
     if (wanted.state().equals("removed")) {
       remove();
       return;
     }
     record.unplaced = wanted.shares().isEmpty() ? String.join("; ", wanted.reasons()) : "";
-    String error = "";
-    // Flink can do nothing ahead of a move, and nothing is left to do after one.
-    if (!wanted.shares().isEmpty() && !wanted.phase().equals("prepare")) {
+    String error = fault;
+    // Flink can do nothing ahead of a move.
+    if (fault.isEmpty() && !wanted.shares().isEmpty() && !wanted.phase().equals("prepare")) {
       error = place(wanted.layout(), wanted.hostDead());
       if (error.isEmpty() && !record.verified) {
         index = 0; // Ask again without waiting.
-        Cluster.sleep(100);
+        Cluster.sleep(250);
         return;
       }
+    }
+    if (!record.everRan && !error.isEmpty()) {
+      record.trouble = error; // for the client, which is waiting
     }
     log.problem(error + record.unplaced);
     Confirmation confirmation = new Confirmation(wanted.epoch(), wanted.phase(), error);
@@ -129,8 +156,10 @@ final class Supervisor implements Runnable {
     }
     if (wanted.phase().equals("run")) {
       measure(wanted);
-      if (!wanted.reasons().isEmpty() && error.isEmpty() && nextSplit.isOverdue() && split()) {
-        record.submitted = false;
+      Optional<JobRecord> split =
+          !wanted.reasons().isEmpty() && nextSplit.isOverdue() ? split() : Optional.empty();
+      if (split.isPresent()) {
+        submit(split.get());
       }
     }
   }
@@ -171,6 +200,8 @@ final class Supervisor implements Runnable {
     try {
       if (record.step == Step.RUNNING) {
         halt(false);
+      } else if (record.step == Step.STARTING || record.step == Step.STOPPING) {
+        job.cancel();
       }
     } catch (Refusal e) {
       log.problem(e.getMessage());
@@ -201,19 +232,16 @@ final class Supervisor implements Runnable {
     }
   }
 
-  /**
-   * Splits vertices until the job fits, and reports whether it did. If none helps, none is split.
-   */
-  private boolean split() throws IOException, Refusal {
+  /** Returns a copy of the job with its vertices split, if it needs that and then fits. */
+  private Optional<JobRecord> split() throws IOException, Refusal {
     nextSplit = Deadline.fromNow(RETRY_TIME);
     JobRecord trial = Json.MAPPER.treeToValue(Json.MAPPER.valueToTree(record), JobRecord.class);
-    boolean split = false;
-    for (; !agent.fits(new Spec(trial).query()); split = true) {
+    Optional<JobRecord> split = Optional.empty();
+    for (; !agent.fits(new Spec(trial).query()); split = Optional.of(trial)) {
       if (!Spec.splitLargest(trial.vertices)) {
-        return false;
+        return Optional.empty();
       }
     }
-    record.vertices = trial.vertices;
     return split;
   }
 }

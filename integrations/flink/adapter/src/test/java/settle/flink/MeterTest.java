@@ -55,6 +55,17 @@ class MeterTest {
   }
 
   @Test
+  void finishedVertexSendsNothing() {
+    var vertices = List.of(vertex("a"), vertex("b", "a"), vertex("table"));
+    var meter = new Meter(Duration.ofSeconds(30));
+    meter.measure(job("1", 10, 10), vertices);
+    var later = job("1", 40, 40);
+    later.withArrayProperty("vertices").addObject().put("id", "table").put("status", "FINISHED");
+    assertTrue(meter.measure(later, vertices));
+    assertEquals(0, vertices.get(2).cores);
+  }
+
+  @Test
   void usesTheClockOfTheTotalsAndSkipsRestarts() {
     var vertices = List.of(vertex("a"), vertex("b", "a"));
     var meter = new Meter(Duration.ofSeconds(30));

@@ -11,6 +11,7 @@ import java.util.Set;
 import org.apache.flink.runtime.clusterframework.types.ResourceProfile;
 import org.apache.flink.runtime.jobgraph.JobGraph;
 import org.apache.flink.runtime.jobgraph.JobVertex;
+import org.apache.flink.runtime.jobmanager.scheduler.SlotSharingGroup;
 import org.junit.jupiter.api.Test;
 
 class SlotsTest {
@@ -51,6 +52,19 @@ class SlotsTest {
             Map.of("settle_node_c", 1.0, "settle_spread_1", 999.0)),
         pin(Map.of("b", 3, "c", 1)).blocked());
     assertEquals(Set.of("settle_spread_1"), profile(1).getExtendedResources().keySet());
+  }
+
+  @Test
+  void eachGroupOfOneSpreadGetsItsOwnRoom() throws Refusal {
+    var layout = new Layout();
+    vertices.get(2).setParallelism(4);
+    vertices.get(2).setSlotSharingGroup(new SlotSharingGroup());
+    layout.add(vertices.get(0).getID().toString(), "a", 1);
+    for (var vertex : vertices.subList(1, 3)) {
+      List.of("a", "c").forEach(node -> layout.add(vertex.getID().toString(), node, 2));
+    }
+    assertEquals(
+        996, new Slots(graph, layout, Set.of(), managers).blocked().get(0).get("settle_spread_1"));
   }
 
   @Test

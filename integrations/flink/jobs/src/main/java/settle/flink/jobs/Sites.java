@@ -1,7 +1,11 @@
 package settle.flink.jobs;
 
+import java.io.BufferedReader;
 import java.io.IOException;
+import java.io.InputStreamReader;
+import java.net.Socket;
 import java.net.URI;
+import java.nio.charset.StandardCharsets;
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
@@ -10,6 +14,7 @@ import org.apache.flink.cep.PatternStream;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.co.RichCoFlatMapFunction;
+import org.apache.flink.streaming.api.functions.source.legacy.SourceFunction;
 import org.apache.flink.util.Collector;
 import org.apache.flink.util.ParameterTool;
 
@@ -17,6 +22,7 @@ import org.apache.flink.util.ParameterTool;
  * Three shapes of job whose data lies at the sites --west and --east, and whose results go to --to.
  * Each result begins with the time of the last event behind it.
  */
+@SuppressWarnings("deprecation") // A source of the old kind is the short way to read a socket.
 final class Sites {
   private static final int WINDOW_EVENTS = 50;
   private static final int MARGIN_SPEED = 110;
@@ -57,7 +63,7 @@ final class Sites {
   private static DataStream<Reading> readings(
       StreamExecutionEnvironment env, ParameterTool flags, String site) {
     URI feed = URI.create("tcp://" + flags.getRequired(site));
-    return env.socketTextStream(feed.getHost(), feed.getPort())
+    return env.addSource(new Feed(feed))
         .name(site)
         .map(Reading::parse)
         .name("parse")
@@ -79,6 +85,35 @@ final class Sites {
 
   private static void report(DataStream<String> results, ParameterTool flags) {
     Jobs.send(results.rebalance(), flags.getRequired("to")).name("out");
+  }
+
+  /**
+   * Reads lines from a socket. Flink's own such source fails when it is stopped with a savepoint.
+   */
+  private static final class Feed implements SourceFunction<String> {
+    private final URI address;
+    private volatile boolean stopped;
+
+    Feed(URI address) {
+      this.address = address;
+    }
+
+    @Override
+    public void run(SourceContext<String> out) throws IOException {
+      try (Socket socket = new Socket(address.getHost(), address.getPort())) {
+        BufferedReader lines =
+            new BufferedReader(
+                new InputStreamReader(socket.getInputStream(), StandardCharsets.UTF_8));
+        for (String line = lines.readLine(); line != null && !stopped; line = lines.readLine()) {
+          out.collect(line);
+        }
+      }
+    }
+
+    @Override
+    public void cancel() {
+      stopped = true;
+    }
   }
 
   private static final class Compare extends RichCoFlatMapFunction<Reading, Reading, String> {
