@@ -191,3 +191,18 @@ func TestEditThatLeavesASharedOperatorWarns(t *testing.T) {
 		}
 	})
 }
+
+func TestSmallReportedStateIsWorthAWarning(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.add("a")
+		const spec = `{name: q, operators: [{name: src, node: a, rate: 1MB/s}, {name: %s, inputs: [src]}]}`
+		s.place(parse(spec, "dedupe"))
+		for range 120 {
+			s.profile("a", api.Measurement{ID: "q.dedupe", State: new(5e3)})
+			time.Sleep(time.Second)
+		}
+		if warnings := s.place(parse(spec, "other")).Warnings; len(warnings) != 1 {
+			s.Errorf("the warnings are %q", warnings)
+		}
+	})
+}

@@ -197,3 +197,18 @@ func TestRestartMovesInOneStage(t *testing.T) {
 		}
 	})
 }
+
+func TestUpdateThatWhatRunsSatisfiesLandsOnADrainingNode(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		for name, capacity := range map[string]float64{"a": 2, "b": 4, "c": 3} {
+			s.add(name, cores(capacity), func(n *simNode) { n.Labels = map[string]string{"at": name} })
+		}
+		s.meet()
+		const spec = `{name: q, operators: [{name: x, demand: {cpu: 2}%s}, {name: y, demand: {cpu: 3}%s}, {name: z, demand: {cpu: 2}%s}]}`
+		s.place(parse(spec, ", requires: {at: a}", ", requires: {at: b}", ", requires: {at: c}"))
+		s.place(parse(spec, "", "", ""))
+		must(s.client("b").Drain(s.ctx, "a")) // which no stages can carry out
+		time.Sleep(20 * time.Second)
+		s.place(parse(spec, "", ", config: {n: 2}", ""))
+	})
+}

@@ -111,6 +111,12 @@ func (s *study) propose(ctx context.Context, j job) (p proposal, err error) {
 		s.barred = nil
 		return s.cure(ctx, j)
 	}
+	if err == nil && s.mustAvoidBarred(j) { // a pin goes to its node, barred or not
+		move := catalog.Placement{Current: p.next, Previous: j.entry.Stored.Current}
+		if barred := slices.DeleteFunc(move.Gainers(), func(node string) bool { return !s.barred[node] }); len(barred) > 0 {
+			return p, errors.New(nodesAre(barred, "barred for a while, after a move there was rolled back"))
+		}
+	}
 	return p, err
 }
 
@@ -144,7 +150,10 @@ func (s *study) climb(ctx context.Context, j job, ladder []leeway) (_ proposal, 
 		}
 		var plan query.Plan
 		if plan, err = s.plan(ctx, s.request, l); err == nil {
-			return s.reach(ctx, j, plan, l)
+			var p proposal
+			if p, err = s.reach(ctx, j, plan, l); err == nil {
+				return p, nil
+			}
 		}
 		if !isNoPlacement(err) || len(s.held) == 0 {
 			break

@@ -134,6 +134,9 @@ func (s *study) improve(ctx context.Context, j job, region *optimize.Region, now
 	if !watch {
 		return nil
 	}
+	if e.Stored.Current.Engine() != "" { // a coordinator names no node to avoid
+		wait = max(wait, s.damper.RetryIn(e.Name, time.Now()))
+	}
 	// A long wait needs no close watch.
 	if t.reviewAt = time.Now().Add(min(wait, max(s.GainWindow/2, min(wait/8, quietWindows*s.GainWindow)))); wait > 0 {
 		return nil

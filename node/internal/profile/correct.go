@@ -160,7 +160,7 @@ func (c *corrector) sizes(op *query.Operator) {
 		}
 	}
 	state := blend(parts[0], c.seen, op.State, func(o Observation) (float64, bool) { return *cmp.Or(o.State, &op.State), true })
-	if differs(op.State, state) && math.Abs(state-op.State) > leastState {
+	if differs(op.State, state) && (op.State == 0 || math.Abs(state-op.State) > leastState) { // any state at all is worth a warning
 		c.note(op.Name, "state", op.State, state)
 		op.State = state
 	}
