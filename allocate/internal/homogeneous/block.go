@@ -3,6 +3,8 @@ package homogeneous
 import (
 	"math"
 	"slices"
+
+	"github.com/settle/settle/allocate/internal/lp"
 )
 
 // block stands for the servers that hold the whole operators in, and none of out.
@@ -19,9 +21,9 @@ type block struct {
 type filler struct {
 	cutter
 	// mix has a row for each dimension, and one that makes the subsets add up to 1.
-	mix     *simplex
+	mix     *lp.Simplex
 	subsets []set
-	store   []entry
+	store   []lp.Entry
 	sizes   []float64
 	// content holds the fractions of the last optimum.
 	content []float64
@@ -30,15 +32,15 @@ type filler struct {
 func newFiller(g *graph) *filler {
 	f := &filler{cutter: cutter{graph: g}, mix: newSimplex(g.dims + 1), sizes: make([]float64, g.dims), content: make([]float64, g.n)}
 	for d := range g.dims {
-		f.mix.add(0, entry{d, 1})
+		f.mix.AddColumn(0, lp.Entry{Row: d, Value: 1})
 	}
 	return f
 }
 
 // takeSteps returns the work since the last call.
 func (f *filler) takeSteps() int {
-	steps := f.steps + f.mix.steps
-	f.steps, f.mix.steps = 0, 0
+	steps := f.steps + f.mix.Steps
+	f.steps, f.mix.Steps = 0, 0
 	return steps
 }
 
@@ -74,11 +76,11 @@ func (f *filler) fill(b *block, owner *node, worth []float64, enough float64) (b
 		if round == 0 {
 			f.startMix(b, worth)
 		}
-		if !f.addSubset(subset, worth) && round > 0 || !f.mix.solve() || f.mix.objective() <= bound+optimality {
+		if !f.addSubset(subset, worth) && round > 0 || !f.mix.Solve(nil) || f.mix.Objective() <= bound+optimality {
 			break
 		}
 		for d := range f.dims {
-			f.setRoomPrice(b.certificate, d, max(0, -f.mix.dual[d]))
+			f.setRoomPrice(b.certificate, d, max(0, -f.mix.Dual[d]))
 		}
 	}
 	f.keepMix(b)
@@ -87,14 +89,14 @@ func (f *filler) fill(b *block, owner *node, worth []float64, enough float64) (b
 
 // startMix begins from the whole operators alone, and the block's last subsets.
 func (f *filler) startMix(b *block, worth []float64) {
-	f.mix.truncate(f.dims)
+	f.mix.Truncate(f.dims)
 	f.subsets, f.store = f.subsets[:0], f.store[:0]
 	f.addSubset(set{b.in}, worth)
 	for d, size := range f.sizes {
-		f.mix.rhs[d], f.mix.basis[d] = max(1, size), d
+		f.mix.RHS[d], f.mix.Basis[d] = max(1, size), d
 	}
-	f.mix.rhs[f.dims], f.mix.basis[f.dims] = 1, f.dims
-	f.mix.refactor()
+	f.mix.RHS[f.dims], f.mix.Basis[f.dims] = 1, f.dims
+	f.mix.Refactor()
 	for _, subset := range b.subsets {
 		subset[0] = subset[0]&^b.out | b.in
 		f.addSubset(subset, worth)
@@ -114,11 +116,11 @@ func (f *filler) addSubset(subset set, worth []float64) bool {
 	f.load(f.sizes, subset)
 	start := len(f.store)
 	for d, size := range f.sizes {
-		f.store = append(f.store, entry{d, size})
+		f.store = append(f.store, lp.Entry{Row: d, Value: size})
 	}
-	f.store = append(f.store, entry{f.dims, 1})
+	f.store = append(f.store, lp.Entry{Row: f.dims, Value: 1})
 	f.subsets = append(f.subsets, subset)
-	f.mix.add(cost, f.store[start:]...)
+	f.mix.AddColumn(cost, f.store[start:]...)
 	return true
 }
 
@@ -126,8 +128,8 @@ func (f *filler) addSubset(subset set, worth []float64) bool {
 func (f *filler) keepMix(b *block) {
 	clear(f.content)
 	b.subsets = b.subsets[:0]
-	for k, column := range f.mix.basis {
-		if part := f.mix.value[k]; column >= f.dims && part > trickle {
+	for k, column := range f.mix.Basis {
+		if part := f.mix.Value[k]; column >= f.dims && part > trickle {
 			subset := f.subsets[column-f.dims]
 			b.subsets = append(b.subsets, subset)
 			for i := range subset.all() {
@@ -161,16 +163,16 @@ func (f *filler) pattern() *column {
 			count++
 		}
 	}
-	c.entries = make([]entry, 0, count+2)
+	c.entries = make([]lp.Entry, 0, count+2)
 	for i, x := range f.content {
 		if x > slack || x > 0 && i >= f.whole {
-			c.entries = append(c.entries, entry{i, x})
+			c.entries = append(c.entries, lp.Entry{Row: i, Value: x})
 			if i < f.whole {
 				c.whole |= bit(i)
 			}
 		}
 	}
-	c.entries = append(c.entries, entry{f.atLeastRow(), 1}, entry{f.atMostRow(), 1})
+	c.entries = append(c.entries, lp.Entry{Row: f.atLeastRow(), Value: 1}, lp.Entry{Row: f.atMostRow(), Value: 1})
 	for _, e := range f.edges {
 		c.cost += e.half * math.Abs(f.content[e.a]-f.content[e.b])
 	}

@@ -1,15 +1,19 @@
 package homogeneous
 
-import "math"
+import (
+	"math"
+
+	"github.com/settle/settle/allocate/internal/lists"
+)
 
 // integral is the distance from a whole number that counts as rounding.
 const integral = 1e-7
 
 // used calls visit with each generated column in the master's solution.
 func (m *master) used(visit func(c *column, amount float64)) {
-	for k, column := range m.basis {
-		if column >= m.fixed && m.value[k] > trickle {
-			visit(m.generated[column-m.fixed], m.value[k])
+	for k, column := range m.Basis {
+		if column >= m.fixed && m.Value[k] > trickle {
+			visit(m.generated[column-m.fixed], m.Value[k])
 		}
 	}
 }
@@ -22,9 +26,9 @@ func (m *master) serverCount() float64 {
 			count += amount
 		}
 	})
-	for k, column := range m.basis {
+	for k, column := range m.Basis {
 		if column == m.merged {
-			count += m.value[k]
+			count += m.Value[k]
 		}
 	}
 	return count
@@ -40,10 +44,10 @@ func (m *master) affinity() [][]float64 {
 	m.used(func(c *column, amount float64) {
 		for k, a := range c.entries {
 			for _, b := range c.entries[k+1:] {
-				if b.row >= m.whole {
+				if b.Row >= m.whole {
 					break
 				}
-				together[a.row][b.row] += amount * min(a.value, b.value)
+				together[a.Row][b.Row] += amount * min(a.Value, b.Value)
 			}
 		}
 	})
@@ -82,7 +86,7 @@ func (w *worker) settle(n *node) bool {
 	if w.branch(n) != nil {
 		return false
 	}
-	if w.master.objective() >= w.search.cutoff() {
+	if w.master.Objective() >= w.search.cutoff() {
 		return true
 	}
 	contents := make([][]float64, w.whole+1) // By leader, and last the merged server.
@@ -96,12 +100,12 @@ func (w *worker) settle(n *node) bool {
 			contents[at] = make([]float64, w.n)
 		}
 		for _, e := range c.entries {
-			if e.row < w.n {
-				contents[at][e.row] += amount * e.value
+			if e.Row < w.n {
+				contents[at][e.Row] += amount * e.Value
 			}
 		}
 	})
-	p := placement{RestServers: int(math.Round(w.master.serverCount())), Cost: w.master.objective() * w.scale}
+	p := placement{RestServers: int(math.Round(w.master.serverCount())), Cost: w.master.Objective() * w.scale}
 	for _, content := range contents[:w.whole] {
 		if content != nil {
 			p.RestServers--
@@ -109,7 +113,7 @@ func (w *worker) settle(n *node) bool {
 	}
 	if p.RestServers == 0 {
 		// What is left has no size, so the master counts no server for it, and it adds no traffic to another.
-		addScaled(contents[0], contents[w.whole], 1)
+		lists.AddScaled(contents[0], contents[w.whole], 1)
 		clear(contents[w.whole])
 	}
 	p.Rest = w.renumbered(contents[w.whole])

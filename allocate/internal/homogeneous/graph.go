@@ -3,6 +3,8 @@ package homogeneous
 import (
 	"math"
 	"slices"
+
+	"github.com/settle/settle/allocate/internal/lists"
 )
 
 // slack is the part of a server by which a load may exceed it, so that rounding
@@ -46,7 +48,7 @@ func newGraph(p *abstraction) *graph {
 	for _, i := range g.original {
 		op := p.Operators[i]
 		g.size = append(g.size, op.Size)
-		addScaled(total, op.Size, 1)
+		lists.AddScaled(total, op.Size, 1)
 		if op.Whole {
 			g.whole++
 		}

@@ -4,7 +4,25 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/settle/settle/allocate/internal/lp"
 )
+
+const (
+	// optimality is the reduced cost above which a column is not worth a pivot.
+	optimality = 1e-11
+	// refactorInterval is the number of pivots after which errors in the inverse are cleared.
+	refactorInterval = 400
+)
+
+// newSimplex returns a program of so many equations, for costs in the graph's scale.
+func newSimplex(rows int) *lp.Simplex {
+	s := &lp.Simplex{Tolerances: lp.Tolerances{Absolute: optimality, Feasibility: 1e-10}}
+	for range rows {
+		s.AddRow(0)
+	}
+	return s
+}
 
 // The master program has a row for each operator, which places all of it; two that
 // count servers; and one for each dimension of the merged server, which stands for
@@ -17,7 +35,7 @@ func (g *graph) mergedRow(d int) int { return g.n + 2 + d }
 // of the merged server.
 type column struct {
 	cost    float64
-	entries []entry
+	entries []lp.Entry
 	whole   mask
 }
 
@@ -29,7 +47,7 @@ type column struct {
 // solved once neither is in use.
 type master struct {
 	*graph
-	*simplex
+	*lp.Simplex
 	// generated holds the columns from index fixed on.
 	generated []*column
 	fixed     int
@@ -40,21 +58,21 @@ type master struct {
 }
 
 func newMaster(g *graph) *master {
-	m := &master{graph: g, simplex: newSimplex(g.mergedRow(g.dims))}
+	m := &master{graph: g, Simplex: newSimplex(g.mergedRow(g.dims))}
 	for _, sign := range []float64{1, -1} {
 		for i := range g.n {
-			m.add(0, entry{i, sign})
+			m.AddColumn(0, lp.Entry{Row: i, Value: sign})
 		}
 	}
-	members := []entry{{g.atLeastRow(), 1}, {g.atMostRow(), 1}}
+	members := []lp.Entry{{Row: g.atLeastRow(), Value: 1}, {Row: g.atMostRow(), Value: 1}}
 	for d := range g.dims {
-		members = append(members, entry{g.mergedRow(d), -1})
+		members = append(members, lp.Entry{Row: g.mergedRow(d), Value: -1})
 	}
-	m.merged = m.add(g.price, members...)
-	for row := g.atMostRow(); row < len(m.rhs); row++ {
-		m.add(0, entry{row, 1})
+	m.merged = m.AddColumn(g.price, members...)
+	for row := g.atMostRow(); row < len(m.RHS); row++ {
+		m.AddColumn(0, lp.Entry{Row: row, Value: 1})
 	}
-	m.fixed = m.add(0, entry{g.atLeastRow(), -1}) + 1
+	m.fixed = m.AddColumn(0, lp.Entry{Row: g.atLeastRow(), Value: -1}) + 1
 
 	mean := 0.0
 	for _, degree := range g.degree {
@@ -71,7 +89,7 @@ func newMaster(g *graph) *master {
 
 // load starts on a node, with those of its columns that it allows.
 func (m *master) load(n *node) {
-	m.truncate(m.fixed)
+	m.Truncate(m.fixed)
 	m.generated = m.generated[:0]
 	for _, c := range n.columns {
 		if n.allows(c.whole) {
@@ -79,39 +97,39 @@ func (m *master) load(n *node) {
 		}
 	}
 	for i := range m.n {
-		m.rhs[i] = 1
+		m.RHS[i] = 1
 	}
-	m.rhs[m.atLeastRow()], m.rhs[m.atMostRow()] = float64(n.least), float64(n.most)
+	m.RHS[m.atLeastRow()], m.RHS[m.atMostRow()] = float64(n.least), float64(n.most)
 	m.restart()
 }
 
 // restart goes back to the basis that uses no generated column.
 func (m *master) restart() {
-	for k := range m.basis {
-		m.basis[k] = k
+	for k := range m.Basis {
+		m.Basis[k] = k
 		if k >= m.n {
-			m.basis[k] = m.merged + k - m.n
+			m.Basis[k] = m.merged + k - m.n
 		}
 	}
-	m.refactor()
+	m.Refactor()
 }
 
 func (m *master) include(c *column) {
 	m.generated = append(m.generated, c)
-	m.add(c.cost, c.entries...)
+	m.AddColumn(c.cost, c.entries...)
 }
 
 // box keeps each operator's dual near its centre.
 func (m *master) box(centre []float64, width float64) {
 	for i, c := range centre {
-		m.cost[i], m.cost[m.n+i] = c+width*m.reach[i], -(c - width*m.reach[i])
+		m.Cost[i], m.Cost[m.n+i] = c+width*m.reach[i], -(c - width*m.reach[i])
 	}
 }
 
 // boxed reports whether the solution leans on the box.
 func (m *master) boxed() bool {
-	for k, column := range m.basis {
-		if column < m.merged && m.value[k] > slack {
+	for k, column := range m.Basis {
+		if column < m.merged && m.Value[k] > slack {
 			return true
 		}
 	}
@@ -123,31 +141,31 @@ func (m *master) prune(keep int) {
 	if len(m.generated) <= keep {
 		return
 	}
-	sorted := slices.Clone(m.reduced[m.fixed:])
+	sorted := slices.Clone(m.Reduced[m.fixed:])
 	slices.SortFunc(sorted, cmp.Compare)
 	limit := math.Max(sorted[keep], 0)
 	old, moved := slices.Clone(m.generated), make([]int, len(m.generated))
-	for _, column := range m.basis {
+	for _, column := range m.Basis {
 		if column >= m.fixed {
 			moved[column-m.fixed] = 1
 		}
 	}
 	for j := range old {
-		if m.reduced[m.fixed+j] < limit {
+		if m.Reduced[m.fixed+j] < limit {
 			moved[j] = 1
 		}
 	}
-	m.truncate(m.fixed)
+	m.Truncate(m.fixed)
 	m.generated = m.generated[:0]
 	for j, c := range old {
 		if moved[j] != 0 {
-			moved[j] = len(m.cost)
+			moved[j] = len(m.Cost)
 			m.include(c)
 		}
 	}
-	for k, column := range m.basis {
+	for k, column := range m.Basis {
 		if column >= m.fixed {
-			m.basis[k] = moved[column-m.fixed]
+			m.Basis[k] = moved[column-m.fixed]
 		}
 	}
 }
@@ -156,11 +174,11 @@ func (m *master) prune(keep int) {
 func (g *graph) mergedColumn(s set) *column {
 	c, sizes := &column{cost: g.boundary(s)}, make([]float64, g.dims)
 	for i := range s.all() {
-		c.entries = append(c.entries, entry{i, 1})
+		c.entries = append(c.entries, lp.Entry{Row: i, Value: 1})
 	}
 	g.load(sizes, s)
 	for d, size := range sizes {
-		c.entries = append(c.entries, entry{g.mergedRow(d), size})
+		c.entries = append(c.entries, lp.Entry{Row: g.mergedRow(d), Value: size})
 	}
 	return c
 }

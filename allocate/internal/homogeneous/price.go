@@ -1,6 +1,10 @@
 package homogeneous
 
-import "math"
+import (
+	"math"
+
+	"github.com/settle/settle/allocate/internal/lp"
+)
 
 // worthwhile is the reduced cost below which a column is generated. It is beyond
 // the simplex method's own tolerance, so that every new column can enter.
@@ -114,7 +118,7 @@ func (t *pricing) priceBlock(at int) {
 
 // offer adds a column to the master if it can enter.
 func (w *worker) offer(c *column) {
-	if c.cost-dot(c.entries, w.master.dual) < worthwhile {
+	if c.cost-lp.Dot(c.entries, w.master.Dual) < worthwhile {
 		w.master.include(c)
 	}
 }

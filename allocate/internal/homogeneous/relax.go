@@ -91,15 +91,15 @@ func (w *worker) adopt(n *node) {
 // solveMaster reports false, and widens the box, if that is too narrow to hold useful duals.
 func (r *relaxation) solveMaster() bool {
 	m := r.master
-	if rows := len(m.rhs); len(m.generated) > (spareColumns+1)*rows {
+	if rows := len(m.RHS); len(m.generated) > (spareColumns+1)*rows {
 		m.prune(spareColumns * rows)
 	}
 	m.box(r.centre[:r.n], r.width)
-	solved := m.solve()
+	solved := (m.Pivots < refactorInterval || m.Refactor()) && m.Solve(nil)
 	if !solved {
 		m.restart()
 	}
-	if !solved || m.objective() < r.guess-slack && m.boxed() {
+	if !solved || m.Objective() < r.guess-slack && m.boxed() {
 		r.width *= 2
 		return false
 	}
@@ -109,13 +109,13 @@ func (r *relaxation) solveMaster() bool {
 // step prices the hot blocks, and all blocks if that leaves little to gain.
 func (r *relaxation) step(first bool) outcome {
 	m := r.master
-	cost, columns := m.objective(), len(m.generated)
+	cost, columns := m.Objective(), len(m.generated)
 	towards := min(1, pull*float64(1+r.misses))
 	if first {
 		towards = 0
 	}
 	for row, c := range r.centre {
-		r.point[row] = c + towards*(m.dual[row]-c)
+		r.point[row] = c + towards*(m.Dual[row]-c)
 	}
 	estimate := r.round(r.node, r.duals(r.point), false)
 	stuck := towards == 1 && len(m.generated) == columns

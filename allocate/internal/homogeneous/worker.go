@@ -36,8 +36,8 @@ func newWorker(s *search, threads int) *worker {
 
 // spend reports whether the search may go on after the work since the last call.
 func (w *worker) spend() bool {
-	steps := w.master.steps + w.filler.takeSteps()
-	w.master.steps = 0
+	steps := w.master.Steps + w.filler.takeSteps()
+	w.master.Steps = 0
 	return w.search.spend(steps)
 }
 

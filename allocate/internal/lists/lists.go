@@ -4,6 +4,8 @@ package lists
 import (
 	"cmp"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // Matrix returns rows of zeros that share one allocation.
@@ -18,6 +20,10 @@ func Matrix(rows, columns int) [][]float64 {
 
 // AddScaled adds factor times v to sum.
 func AddScaled(sum, v []float64, factor float64) {
+	if len(v) > 8 { // Below that, the call costs more than its vector instructions save.
+		floats.AddScaled(sum[:len(v)], factor, v)
+		return
+	}
 	for d, x := range v {
 		sum[d] += factor * x
 	}

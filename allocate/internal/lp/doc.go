@@ -1,3 +1,3 @@
-// Package lp solves small linear programs: [Program] by the simplex method, for
-// column generation, and [Transport] by shortest paths.
+// Package lp solves small linear programs. [Simplex] takes equations, [Program] puts
+// inequalities to it, and [Transport] solves the transportation problem by shortest paths.
 package lp

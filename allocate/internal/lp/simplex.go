@@ -1,20 +1,23 @@
 package lp
 
-import "math"
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/settle/settle/allocate/internal/lists"
+)
 
 const (
 	// minPivot keeps the inverse from being divided by rounding error.
 	minPivot = 1e-9
-	// giveWay is how far a value may fall below 0 so that a larger pivot can be
-	// chosen (Harris's ratio test).
-	giveWay = 1e-12
-	// minGain is the relative reduced cost below which a column is not worth a pivot.
-	minGain = 1e-10
-	// priceFall is the fall of the highest price after which prices are derived
+	// vanished is the size of entries that would only fill in the inverse.
+	vanished = 1e-14
+	// dualFall is the fall of the largest dual after which the duals are derived
 	// afresh. They would keep the rounding error of a large penalty that has gone.
-	priceFall = 1e-3
+	dualFall = 1e-3
 	// pivotsPerRow ends a solve that cycles among degenerate bases.
-	pivotsPerRow = 50
+	pivotsPerRow = 100
 )
 
 // Entry is a column's coefficient in one row.
@@ -23,232 +26,293 @@ type Entry struct {
 	Value float64
 }
 
-type column struct {
-	cost       float64
-	start, end int // in Program.entries
-	position   int // in the basis, or -1
+// Dot returns the product of a column and a value for each row.
+func Dot(entries []Entry, dense []float64) float64 {
+	sum := 0.0
+	for _, e := range entries {
+		sum += e.Value * dense[e.Row]
+	}
+	return sum
 }
 
-// Program minimises the cost of its columns' values, which are not negative,
-// while each row's sum stays at most its limit. The zero value is empty.
-type Program struct {
-	columns []column
-	entries []Entry
-	limits  []float64
-	prices  []float64   // by row; the negated duals
-	inverse [][]float64 // by row, then position
-	basis   []int       // by position
-	values  []float64   // by position
-	step    []float64   // by position
-	// peak is the highest price since prices were last derived afresh.
+// Tolerances say what counts as rounding error.
+type Tolerances struct {
+	// A column is worth a pivot if its reduced cost is below both -Absolute and
+	// -Relative times the size of its terms.
+	Absolute, Relative float64
+	// Feasibility is how far a value may fall below 0 so that a larger pivot can be
+	// chosen (Harris's ratio test).
+	Feasibility float64
+}
+
+// Simplex minimises over non-negative columns subject to equations, by the revised
+// primal method with devex pricing. It keeps the basis's inverse dense, which suits
+// some hundred rows, and goes on from the last basis when columns or costs change.
+type Simplex struct {
+	Tolerances
+	// RHS is by row, Cost by column, and Basis holds the basic column of each position.
+	// After a change to RHS or Basis, call [Simplex.Refactor].
+	RHS, Cost []float64
+	Basis     []int
+
+	// A solve sets Value by position, Dual by row and Reduced by column.
+	Value, Dual, Reduced []float64
+	// Pivots counts those since the last Refactor, and Steps the multiplications
+	// since the caller reset it.
+	Pivots, Steps int
+
+	columns [][]Entry
+	// inverse is by row and then position.
+	inverse [][]float64
+	// direction is the entering column by position, and pivotRow the leaving
+	// position's part of the inverse.
+	direction, pivotRow []float64
+	// weight holds each column's devex reference weight.
+	weight []float64
+	// peak is the largest dual since they were last derived afresh.
 	peak float64
 }
 
-// Reset empties the program and keeps its memory.
-func (p *Program) Reset() {
-	*p = Program{
-		p.columns[:0], p.entries[:0], p.limits[:0], p.prices[:0],
-		p.inverse[:0], p.basis[:0], p.values[:0], p.step[:0], 0,
+// AddRow adds an equation in which the present columns have no entry. The caller
+// then gives it a basic column.
+func (s *Simplex) AddRow(rhs float64) int {
+	row := len(s.RHS)
+	s.RHS, s.Dual, s.pivotRow = append(s.RHS, rhs), append(s.Dual, 0), append(s.pivotRow, 0)
+	s.Basis, s.Value, s.direction = append(s.Basis, -1), append(s.Value, 0), append(s.direction, 0)
+	for r := range s.inverse {
+		s.inverse[r] = append(s.inverse[r], 0)
 	}
-}
-
-// AddRow adds a row in which the present columns have no entry, and returns its
-// index. Each unit over the limit costs the penalty, which may be +Inf only if
-// the limit is not negative; so every program is feasible.
-func (p *Program) AddRow(limit, penalty float64) int {
-	row := len(p.limits)
-	basic, sign, price := p.AddColumn(0, Entry{row, 1}), 1.0, 0.0
-	if !math.IsInf(penalty, 1) {
-		if excess := p.AddColumn(penalty, Entry{row, -1}); limit < 0 {
-			basic, sign, price = excess, -1, penalty
-		}
+	var recycled []float64
+	if row < cap(s.inverse) {
+		recycled = s.inverse[:row+1][row][:0]
 	}
-	p.columns[basic].position = row
-	p.peak = max(p.peak, price)
-	p.limits, p.prices = append(p.limits, limit), append(p.prices, price)
-	p.basis, p.values, p.step = append(p.basis, basic), append(p.values, sign*limit), append(p.step, 0)
-	for r := range p.inverse {
-		p.inverse[r] = append(p.inverse[r], 0)
-	}
-	var unit []float64
-	if row < cap(p.inverse) {
-		unit = p.inverse[:row+1][row][:0]
-	}
-	p.inverse = append(p.inverse, append(append(unit, make([]float64, row)...), sign))
+	s.inverse = append(s.inverse, append(recycled, make([]float64, row+1)...))
 	return row
 }
 
-// AddColumn adds a column at the value 0, and returns its index.
-func (p *Program) AddColumn(cost float64, entries ...Entry) int {
-	start := len(p.entries)
-	p.entries = append(p.entries, entries...)
-	p.columns = append(p.columns, column{cost, start, len(p.entries), -1})
-	return len(p.columns) - 1
+// AddColumn adds a column at the value 0, and returns its index. It keeps entries.
+func (s *Simplex) AddColumn(cost float64, entries ...Entry) int {
+	s.Cost, s.columns = append(s.Cost, cost), append(s.columns, entries)
+	s.Reduced, s.weight = append(s.Reduced, 0), append(s.weight, 1)
+	return len(s.Cost) - 1
 }
 
-// Rows returns the number of rows.
-func (p *Program) Rows() int { return len(p.limits) }
+// Truncate drops all but the first columns. The caller then sets a basis.
+func (s *Simplex) Truncate(columns int) {
+	s.Cost, s.columns = s.Cost[:columns], s.columns[:columns]
+	s.Reduced, s.weight = s.Reduced[:columns], s.weight[:columns]
+}
 
-// Price returns what one more unit of a row's limit would save.
-func (p *Program) Price(row int) float64 { return max(p.prices[row], 0) }
+// reset drops all rows and columns, and keeps their memory.
+func (s *Simplex) reset() {
+	s.Truncate(0)
+	s.RHS, s.Dual, s.pivotRow, s.inverse = s.RHS[:0], s.Dual[:0], s.pivotRow[:0], s.inverse[:0]
+	s.Basis, s.Value, s.direction, s.peak = s.Basis[:0], s.Value[:0], s.direction[:0], 0
+}
 
-// Value returns a column's value.
-func (p *Program) Value(column int) float64 {
-	if position := p.columns[column].position; position >= 0 {
-		return max(p.values[position], 0)
+// Objective returns the cost of the present values.
+func (s *Simplex) Objective() float64 {
+	sum := 0.0
+	for k, column := range s.Basis {
+		sum += s.Cost[column] * s.Value[k]
 	}
-	return 0
+	return sum
 }
 
-// Cost returns the cost of the present values, penalties included.
-func (p *Program) Cost() float64 {
-	cost := 0.0
-	for position, c := range p.basis {
-		cost += p.columns[c].cost * p.values[position]
+// Refactor inverts the basis afresh, which may reorder it. It reports whether the
+// basis is regular.
+func (s *Simplex) Refactor() bool {
+	var store [8]int // A small basis then needs no allocation.
+	wanted := append(store[:0], s.Basis...)
+	for row, inverse := range s.inverse {
+		clear(inverse)
+		inverse[row], s.Basis[row] = 1, -1
 	}
-	return cost
+	for _, column := range wanted {
+		s.transform(column)
+		at, largest := -1, minPivot/100
+		for k, v := range s.direction {
+			if s.Basis[k] < 0 && math.Abs(v) > largest {
+				at, largest = k, math.Abs(v)
+			}
+		}
+		if at < 0 {
+			return false
+		}
+		s.exchange(at, column)
+	}
+	clear(s.Value)
+	for row, b := range s.RHS {
+		lists.AddScaled(s.Value, s.inverse[row], b)
+	}
+	s.Pivots = 0
+	return true
 }
 
-// Solve pivots until no column pays, and returns the number of pivots. It tells
-// spend of its multiplications, and stops early if that returns false.
-func (p *Program) Solve(spend func(steps int) bool) int {
-	pivots := 0
-	for pivots < pivotsPerRow*len(p.limits) {
-		entering, reduced := p.cheapest()
+// Solve pivots to an optimum, and reports whether it got there. It stops early if
+// goOn, which may be nil, returns false after a pivot.
+func (s *Simplex) Solve(goOn func() bool) bool {
+	s.price()
+	return s.iterate(goOn)
+}
+
+// iterate is Solve where the duals and reduced costs are up to date.
+func (s *Simplex) iterate(goOn func() bool) bool {
+	for range pivotsPerRow * len(s.RHS) {
+		entering := s.entering()
 		if entering < 0 {
-			break
+			return true
 		}
-		position := p.leaving(entering)
-		if position < 0 {
-			break
+		s.transform(entering)
+		at := s.leaving()
+		if at < 0 {
+			return false
 		}
-		pivots++
-		if !spend(p.pivot(entering, position, reduced) + 2*len(p.entries) + 2*len(p.columns)) {
-			break
+		if s.pivot(at, entering); goOn != nil && !goOn() {
+			return false
 		}
 	}
-	if pivots > 0 {
-		p.refresh()
-		spend(20 * len(p.limits))
-	}
-	return pivots
+	return false
 }
 
-// cheapest returns the column with the most negative reduced cost, or -1.
-func (p *Program) cheapest() (best int, least float64) {
-	best = -1
-	for j, c := range p.columns {
-		if c.position >= 0 {
-			continue
-		}
-		reduced := c.cost
-		for _, e := range p.entries[c.start:c.end] {
-			reduced += p.prices[e.Row] * e.Value
-		}
-		if reduced < least && reduced < -minGain*p.magnitude(c) {
-			best, least = j, reduced
-		}
+// price computes the duals and all reduced costs afresh.
+func (s *Simplex) price() {
+	for k, column := range s.Basis {
+		s.direction[k] = s.Cost[column]
 	}
-	return best, least
+	for row, inverse := range s.inverse {
+		s.Dual[row] = floats.Dot(s.direction, inverse)
+	}
+	s.peak = s.largestDual()
+	s.Steps += len(s.Dual) * len(s.Dual) / 16
+	s.priceColumns()
 }
 
-// magnitude returns the size of the terms in a column's reduced cost, against
-// which their rounding error is judged.
-func (p *Program) magnitude(c column) float64 {
-	size := math.Abs(c.cost)
-	for _, e := range p.entries[c.start:c.end] {
-		size += math.Abs(p.prices[e.Row] * e.Value)
+// priceColumns computes the reduced costs from the duals.
+func (s *Simplex) priceColumns() {
+	for j, entries := range s.columns {
+		s.Reduced[j], s.weight[j] = s.Cost[j]-Dot(entries, s.Dual), 1
+		s.Steps += len(entries)
 	}
-	if c.end-c.start == 1 { // a slack's price is a difference of others
-		size = max(size, p.peak*priceFall)
+	for _, column := range s.Basis {
+		s.Reduced[column] = 0
 	}
-	return size
 }
 
-// leaving sets step for the entering column, and returns the position that
-// reaches 0 first, or -1.
-func (p *Program) leaving(entering int) int {
-	clear(p.step)
-	c := p.columns[entering]
-	for _, e := range p.entries[c.start:c.end] {
-		addScaled(p.step, p.inverse[e.Row], e.Value)
-	}
-	farthest := math.Inf(1)
-	for position, step := range p.step {
-		if step > minPivot {
-			farthest = min(farthest, (max(p.values[position], 0)+giveWay)/step)
+func (s *Simplex) largestDual() float64 {
+	largest := 0.0
+	for _, dual := range s.Dual {
+		if math.Abs(dual) > largest {
+			largest = math.Abs(dual)
 		}
 	}
-	best, largest := -1, minPivot
-	for position, step := range p.step {
-		if step > largest && p.values[position] <= farthest*step {
-			best, largest = position, step
+	return largest
+}
+
+// entering returns the column whose edge descends most steeply, or -1.
+func (s *Simplex) entering() int {
+	best, steepest := -1, 0.0
+	for j, d := range s.Reduced {
+		if d < -s.Absolute && d*d > steepest*s.weight[j] && (s.Relative == 0 || d < -s.Relative*s.magnitude(j)) {
+			best, steepest = j, d*d/s.weight[j]
 		}
 	}
 	return best
 }
 
-// pivot exchanges the column at a position, and returns its multiplications.
-func (p *Program) pivot(entering, position int, reduced float64) int {
-	const vanished = 1e-14 // entries this small would only fill in the inverse
-	pivot, steps := p.step[position], (10+p.columns[entering].end-p.columns[entering].start)*len(p.step)
-	distance := max(p.values[position], 0) / pivot
-	addScaled(p.values, p.step, -distance)
-	p.values[position] = distance
-	highest := 0.0
-	for row, inverse := range p.inverse {
-		factor := 0.0
-		if math.Abs(inverse[position]) >= vanished {
-			factor = inverse[position] / pivot
-			addScaled(inverse, p.step, -factor)
-			p.prices[row] -= reduced * factor
-			steps += len(inverse)
-		}
-		if inverse[position] = factor; p.prices[row] > highest {
-			highest = p.prices[row]
-		}
+// magnitude returns the size of the terms in a column's reduced cost.
+func (s *Simplex) magnitude(column int) float64 {
+	size := math.Abs(s.Cost[column])
+	for _, e := range s.columns[column] {
+		size += math.Abs(s.Dual[e.Row] * e.Value)
 	}
-	p.columns[p.basis[position]].position = -1
-	p.columns[entering].position, p.basis[position] = position, entering
-	if p.peak = max(p.peak, highest); highest < p.peak*priceFall {
-		p.reprice()
-		p.peak, steps = highest, steps+len(p.step)*len(p.step)
+	if len(s.columns[column]) == 1 { // a slack's dual is a difference of others
+		size = max(size, s.peak*dualFall)
 	}
-	return steps
+	return size
 }
 
-func (p *Program) reprice() {
-	for position, c := range p.basis {
-		p.step[position] = p.columns[c].cost
-	}
-	for row, inverse := range p.inverse {
-		price := 0.0
-		for position, x := range inverse {
-			price -= x * p.step[position]
-		}
-		p.prices[row] = price
+// transform sets direction to a column in terms of the basis.
+func (s *Simplex) transform(column int) {
+	clear(s.direction)
+	for _, e := range s.columns[column] {
+		lists.AddScaled(s.direction, s.inverse[e.Row], e.Value)
 	}
 }
 
-// refresh removes the error that updates have left in the values.
-func (p *Program) refresh() {
-	residual := p.step
-	copy(residual, p.limits)
-	for position, j := range p.basis {
-		for _, e := range p.entries[p.columns[j].start:p.columns[j].end] {
-			residual[e.Row] -= e.Value * p.values[position]
+// leaving returns the position that direction takes to 0 first, or -1 if it is unbounded.
+func (s *Simplex) leaving() int {
+	limit := math.Inf(1)
+	for k, d := range s.direction {
+		if d > minPivot {
+			if room := max(s.Value[k], 0) + s.Feasibility; room < limit*d {
+				limit = room / d
+			}
+		}
+	}
+	at, largest := -1, minPivot
+	for k, d := range s.direction {
+		if d > largest && s.Value[k] <= limit*d {
+			at, largest = k, d
+		}
+	}
+	return at
+}
+
+// exchange makes the transformed column basic at a position, and sets pivotRow.
+func (s *Simplex) exchange(at, column int) {
+	scale := 1 / s.direction[at]
+	for row, inverse := range s.inverse {
+		factor := inverse[at] * scale
+		if math.Abs(factor) < vanished {
+			factor = 0
+		} else {
+			lists.AddScaled(inverse, s.direction, -factor)
+			s.Steps += len(inverse) / 4
+		}
+		inverse[at], s.pivotRow[row] = factor, factor
+	}
+	s.Basis[at] = column
+}
+
+func (s *Simplex) pivot(at, entering int) {
+	step := max(s.Value[at], 0) / s.direction[at]
+	lists.AddScaled(s.Value, s.direction, -step)
+	s.Value[at] = step
+	gain, weight := s.Reduced[entering], s.weight[entering]
+	s.exchange(at, entering)
+	s.Pivots++
+	lists.AddScaled(s.Dual, s.pivotRow, gain)
+	largest := s.largestDual()
+	if s.peak = max(s.peak, largest); largest < s.peak*dualFall {
+		s.price()
+		return
+	}
+	for j, entries := range s.columns {
+		alpha := Dot(entries, s.pivotRow)
+		s.Reduced[j] -= gain * alpha
+		if w := alpha * alpha * weight; w > s.weight[j] {
+			s.weight[j] = w
+		}
+		s.Steps += len(entries)
+	}
+	for _, column := range s.Basis {
+		s.Reduced[column], s.weight[column] = 0, 1
+	}
+}
+
+// refine removes the error that pivots have left in the values.
+func (s *Simplex) refine() {
+	residual := s.pivotRow
+	copy(residual, s.RHS)
+	for k, column := range s.Basis {
+		for _, e := range s.columns[column] {
+			residual[e.Row] -= e.Value * s.Value[k]
 		}
 	}
 	for row, r := range residual {
-		if math.Abs(r) > 1e-14 {
-			addScaled(p.values, p.inverse[row], r)
+		if math.Abs(r) > vanished {
+			lists.AddScaled(s.Value, s.inverse[row], r)
 		}
-	}
-}
-
-func addScaled(sum, v []float64, factor float64) {
-	v = v[:len(sum)]
-	for i := range sum {
-		sum[i] += factor * v[i]
 	}
 }
