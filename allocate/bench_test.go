@@ -1,22 +1,21 @@
 package allocate_test
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/allocate/internal/alloctest"
 )
 
-func benchmark(b *testing.B, p *allocate.Problem, work int64) (s allocate.Solution) {
+func benchmark(b *testing.B, p *allocate.Problem, work int64) {
 	b.Helper()
 	b.ReportAllocs()
+	var s allocate.Solution
 	var err error
 	for b.Loop() {
 		s, err = allocate.Builtin{}.Solve(b.Context(), p, allocate.Options{Work: work})
 	}
 	b.ReportMetric(checked(b, p, s, err).Bound/s.Cost, "bound/cost")
-	return s
 }
 
 func BenchmarkTree(b *testing.B) {
@@ -40,15 +39,4 @@ func BenchmarkReoptimise(b *testing.B) {
 
 func BenchmarkFirstPlan(b *testing.B) {
 	benchmark(b, alloctest.Scenario3(1, 1000, 2000), 1)
-}
-
-func BenchmarkLargePool(b *testing.B) {
-	for _, spare := range []int{200, 2000} {
-		b.Run(fmt.Sprint("spare=", spare), func(b *testing.B) {
-			p := alloctest.Scenario3(1, 1000, spare)
-			servers, pieces := describe(benchmark(b, p, 0))
-			b.ReportMetric(float64(servers-(len(p.Nodes)-spare)), "extra-servers")
-			b.ReportMetric(float64(pieces)/1000, "shares/operator")
-		})
-	}
 }

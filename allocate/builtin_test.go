@@ -211,9 +211,7 @@ func TestAShuffleSplitAtBothEndsGetsItsTrueCost(t *testing.T) {
 	best := math.Inf(1)
 	for _, sender := range spreads {
 		for _, reader := range spreads {
-			if solution, err := p.Complete([][]allocate.Share{sender, reader}); err == nil {
-				best = min(best, solution.Cost)
-			}
+			best = min(best, costOf(p, [][]allocate.Share{sender, reader}))
 		}
 	}
 	if s := solve(t, p, allocate.Options{}); best == 0 || s.Cost > best*(1+1e-6) {

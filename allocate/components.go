@@ -13,7 +13,8 @@ type component struct {
 	sub *problem.Subproblem
 }
 
-// solveComponents solves independent parts one by one, and reports whether there were several.
+// solveComponents solves independent parts one by one, and reports whether there
+// were several.
 func (s *portfolio) solveComponents() bool {
 	parts := s.Components()
 	if len(parts) < 2 {
@@ -39,7 +40,7 @@ func (s *portfolio) solveComponents() bool {
 	return true
 }
 
-// join adds up the components of all parts, and reports whether to go on.
+// join adds up the components, and reports whether to go on.
 func (s *portfolio) join(components []component) bool {
 	shares, bound := slices.Clone(s.Fixed), s.PartialCost(s.Fixed)
 	for _, e := range components {

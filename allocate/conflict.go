@@ -51,9 +51,12 @@ func (p *Problem) try(work int64) error {
 	return err
 }
 
-// clone returns a copy whose lists, but not their items' lists, may be changed.
+// clone returns a copy whose nodes, operators, streams and rules may be changed, but
+// not the lists inside those.
 func (p *Problem) clone() *Problem {
-	return &Problem{p.Dimensions, slices.Clone(p.Nodes), slices.Clone(p.RTT), slices.Clone(p.Operators), slices.Clone(p.Streams), slices.Clone(p.Apart)}
+	q := *p
+	q.Nodes, q.Operators, q.Streams, q.Apart = slices.Clone(p.Nodes), slices.Clone(p.Operators), slices.Clone(p.Streams), slices.Clone(p.Apart)
+	return &q
 }
 
 // costless returns the problem with no costs, so that a solve ends at its first solution.

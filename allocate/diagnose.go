@@ -49,7 +49,7 @@ func (m diagnosis) fixedCauses() []string {
 		var short []shortage
 		for d := range m.Dimensions {
 			free := max(m.Nodes[n].Free[d], 0)
-			if room[d] >= -free*problem.CapacityTolerance {
+			if room[d] >= -m.Slack(n, d) {
 				continue
 			}
 			short = append(short, shortage{d, -room[d], func(dimension Dimension) string {

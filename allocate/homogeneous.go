@@ -19,8 +19,9 @@ const (
 	longestProof = 60_000 * anytime.Millisecond
 )
 
-// improveHomogeneous is improve in turns with branch-and-price, whose first plan may come late.
-// Only a solve without a limit on work uses all cores, since that is not repeatable.
+// improveHomogeneous is improve in turns with branch-and-price, whose first plan may
+// come late. Only a solve without a limit on work uses all cores, since that is not
+// repeatable.
 func (s *portfolio) improveHomogeneous(ctx context.Context, f *homogeneous.Instance, unlimited bool) {
 	searching := true
 	searchFor := func(effort int64) {

@@ -34,9 +34,7 @@ func inHalves(p *allocate.Problem) float64 {
 		for i, choices := range options {
 			shares[i], plan = choices[plan%len(choices)], plan/len(choices)
 		}
-		if s, err := p.Complete(shares); err == nil {
-			best = min(best, s.Cost)
-		}
+		best = min(best, costOf(p, shares))
 	}
 	return best
 }

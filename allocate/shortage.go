@@ -53,7 +53,7 @@ func (m diagnosis) capacityCauses() []string {
 			}
 			need := lists.Sum(users, func(i int) float64 { return m.Demand(i, d) })
 			room := lists.Sum(nodes, func(n int) float64 { return max(m.Room[n][d], 0) })
-			slack := problem.CapacityTolerance * lists.Sum(nodes, func(n int) float64 { return max(m.Nodes[n].Free[d], 0) })
+			slack := lists.Sum(nodes, func(n int) float64 { return m.Slack(n, d) })
 			if need > room+slack {
 				short = append(short, shortage{d, need - room, func(dimension Dimension) string {
 					return m.OperatorNames(users) + " together need " + dimension.Shortfall(need, m.nodesHave(nodes), room)
@@ -91,7 +91,7 @@ func (m diagnosis) crowding(users, nodes []int, d int) (word func(Dimension) str
 	for k, i := range whole {
 		size, places := m.Demand(i, d), 0
 		for _, n := range nodes {
-			if places += int(min(max(m.Room[n][d]+m.Nodes[n].Free[d]*problem.CapacityTolerance, 0)/size, float64(k+1))); places > k {
+			if places += int(min(max(m.Room[n][d]+m.Slack(n, d), 0)/size, float64(k+1))); places > k {
 				break
 			}
 		}

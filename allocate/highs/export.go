@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/settle/settle/allocate/internal/problem"
+
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/allocate/internal/highs/model"
 )
@@ -12,7 +14,7 @@ import (
 // If relaxed, the model's optimum is only a lower bound on p's cost, since p has a
 // shuffle that may be split at both ends, or key slots that restrict its flows.
 func WriteMPS(w io.Writer, p *allocate.Problem) (relaxed bool, err error) {
-	relaxed = model.Relaxed(p)
+	relaxed = model.Relaxed((*problem.Problem)(p))
 	comments := []string{
 		"share_I_N: the fraction of operator I on node N. used_N: node N is in use.",
 		"local_S_N: the part of stream S that stays on node N. flow_S_A_B: the part from site A to B.",
@@ -31,5 +33,5 @@ func WriteMPS(w io.Writer, p *allocate.Problem) (relaxed bool, err error) {
 	for k, s := range p.Streams {
 		comments = append(comments, fmt.Sprintf("stream %d: operator %d to %d", k, s.From, s.To))
 	}
-	return relaxed, model.Plain(p).WriteMPS(w, comments)
+	return relaxed, model.Plain((*problem.Problem)(p)).WriteMPS(w, comments)
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/settle/settle/allocate/internal/problem"
+
 	"github.com/settle/settle/allocate"
 )
 
@@ -42,7 +44,7 @@ func (s *Solver) headStart(p *allocate.Problem) time.Duration {
 // It only chooses who goes first, so it need not be exact.
 func isPlainPool(p *allocate.Problem) bool {
 	return len(p.Apart) == 0 && !slices.ContainsFunc(p.Nodes, func(n allocate.Node) bool {
-		return n.Site != p.Nodes[0].Site || n.Price != p.Nodes[0].Price || !slices.Equal(n.Free, p.Nodes[0].Free)
+		return n.Site != p.Nodes[0].Site || !problem.SameKind(n, p.Nodes[0])
 	}) && !slices.ContainsFunc(p.Operators, func(op allocate.Operator) bool {
 		return op.MaxNodes > 1 || op.Running != nil || op.Candidates != nil && len(op.Candidates) < len(p.Nodes)
 	})

@@ -6,6 +6,8 @@ import (
 	"math"
 	"sync"
 
+	"github.com/settle/settle/allocate/internal/problem"
+
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/allocate/internal/highs/child"
 	"github.com/settle/settle/allocate/internal/highs/search"
@@ -124,7 +126,7 @@ func (r *race) detach() *allocate.Problem {
 	if r.over {
 		return nil
 	}
-	return clone(r.p)
+	return (*allocate.Problem)((*problem.Problem)(r.p).Clone())
 }
 
 func (r *race) knownCost() float64 {

@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/settle/settle/allocate/internal/problem"
+
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/allocate/internal/highs/child"
 	"github.com/settle/settle/allocate/internal/highs/model"
@@ -110,7 +112,7 @@ func (s *Solver) runHighs(ctx context.Context, r *race, limit time.Duration) {
 		return
 	}
 	p := r.detach()
-	if p == nil || model.Size(p) > mostColumns {
+	if p == nil || model.Size((*problem.Problem)(p)) > mostColumns {
 		r.excuse()
 		return
 	}

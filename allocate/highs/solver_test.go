@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/settle/settle/allocate/internal/problem"
+
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/allocate/highs"
 	"github.com/settle/settle/allocate/internal/alloctest"
@@ -106,11 +108,11 @@ func TestSolveSettlesRandomProblems(t *testing.T) {
 				s = solver.Always()
 			}
 			got, err := s.Solve(t.Context(), p, allocate.Options{})
-			if err != nil && math.IsInf(whole, 1) && (errors.Is(err, allocate.ErrInfeasible) || model.Relaxed(p)) {
+			if err != nil && math.IsInf(whole, 1) && (errors.Is(err, allocate.ErrInfeasible) || model.Relaxed((*problem.Problem)(p))) {
 				continue
 			}
 			requireValid(t, p, got, err)
-			if !model.Relaxed(p) && !alloctest.Same(got.Cost, got.Bound) || got.Bound > whole && !alloctest.Same(got.Bound, whole) {
+			if !model.Relaxed((*problem.Problem)(p)) && !alloctest.Same(got.Cost, got.Bound) || got.Bound > whole && !alloctest.Same(got.Bound, whole) {
 				t.Errorf("seed %d: %v over %v, and enumeration gives %v", seed, got.Cost, got.Bound, whole)
 			}
 			if insist && got.Solver != "highs" {

@@ -6,6 +6,8 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/settle/settle/allocate/internal/pool"
+
 	"github.com/settle/settle/allocate/internal/problem"
 	"github.com/settle/settle/query"
 )
@@ -23,7 +25,7 @@ const (
 // solution so far and the best bound. It is for one goroutine at a time.
 type State struct {
 	*problem.Index
-	Budget   *budget
+	Budget   *Budget
 	Random   *rand.Rand
 	progress func(cost, bound float64)
 
@@ -36,7 +38,7 @@ type State struct {
 }
 
 // NewState begins a solve. progress, if set, hears of each better cost or bound.
-func NewState(m *problem.Index, b *budget, progress func(cost, bound float64)) *State {
+func NewState(m *problem.Index, b *Budget, progress func(cost, bound float64)) *State {
 	s := &State{Index: m, Budget: b, progress: progress, Random: rand.New(rand.NewPCG(uint64(b.Spent), 1)), Ceiling: m.CostCeiling()}
 	b.Spend(len(m.Nodes)*(250+8*len(m.Operators)+min(len(m.Nodes), len(m.RTT))) + 400*len(m.Operators))
 	return s
@@ -110,13 +112,16 @@ func (s *State) Cost() float64 {
 	return s.Best.Cost
 }
 
+// Tolerance returns the difference in cost that is too small to matter.
 func (s *State) Tolerance() float64 { return GapTolerance * s.Cost() }
 
 // Cutoff returns the cost below which a solution is worth finding.
 func (s *State) Cutoff() float64 { return s.Cost() - s.Tolerance() }
 
+// Proven reports whether the bound has met the cost to beat.
 func (s *State) Proven() bool { return s.Bound >= s.Cost()-3*s.Tolerance() }
 
+// Stopped reports whether there is a proof, or no budget left.
 func (s *State) Stopped() bool { return s.Proven() || s.Budget.Over() }
 
 // Infeasible reports whether there is a proof that no solution exists.
@@ -136,4 +141,10 @@ func (s *State) Restrict(shares [][]problem.Share, operators, nodes []int) (*pro
 	e := s.Subproblem(shares, operators, nodes)
 	s.Budget.Spend(40*len(s.Nodes) + 20*(problem.Pieces(shares)+len(s.Streams)) + 40*len(e.Operators)*len(e.Nodes))
 	return e, NewState(problem.NewIndex(e.Problem), s.Budget, nil)
+}
+
+// Deal is [pool.Deal], at the budget's expense.
+func (s *State) Deal(shares [][]problem.Share, amounts []float64, nodes []int, rooms [][]float64) {
+	pool.Deal(s.Problem, shares, amounts, nodes, rooms)
+	s.Budget.Spend(len(nodes) * (2*Microsecond + 60*len(amounts)))
 }

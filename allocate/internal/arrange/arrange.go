@@ -166,7 +166,7 @@ func (a *Arrangement) overflowChange(e exchange) float64 {
 // short returns how far spare room is below 0, without a branch to mispredict.
 func short(spare float64) float64 { return (math.Abs(spare) - spare) / 2 }
 
-// clashes counts the broken separations and unreachable neighbours that an item has where it is.
+// clashes counts the broken separations and unreachable neighbours of an item.
 func (a *Arrangement) clashes(i int) int {
 	count := 0
 	for _, r := range a.items[i].Separations {

@@ -57,8 +57,8 @@ func (l Branching) paying(node int) Branching {
 	return l
 }
 
-// orbit returns a node with the others of its class that the branching does not tell from it. A
-// plan that uses any of them has a mirror image that uses the node.
+// orbit returns a node with the others of its class that the branching does not tell
+// from it. A plan that uses any of them has a mirror image that uses the node.
 func (l Branching) orbit(node int, class []int) []int {
 	return lists.Filter(class, func(t int) bool {
 		for i := range l.Domain {

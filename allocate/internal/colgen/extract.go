@@ -3,8 +3,6 @@ package colgen
 import (
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/anytime"
-	"github.com/settle/settle/allocate/internal/pool"
 	"github.com/settle/settle/allocate/internal/problem"
 )
 
@@ -66,24 +64,4 @@ func (r *relaxation) unmerged(shares [][]problem.Share) [][]problem.Share {
 		r.Deal(shares, amounts, nodes, slices.Repeat([][]float64{r.Index.Room[leader]}, len(nodes)))
 	}
 	return shares
-}
-
-// Deal adds to shares an amount of each operator, spread over nodes with rooms.
-func (s *Solver) Deal(shares [][]problem.Share, amounts []float64, nodes []int, rooms [][]float64) {
-	parts := make([]pool.Part, len(amounts))
-	for i, amount := range amounts {
-		parts[i] = pool.Part{Amount: amount, Demand: s.Operators[i].Demand}
-	}
-	var links []pool.Link
-	for _, stream := range s.Streams {
-		if amounts[stream.From] > 0 && amounts[stream.To] > 0 {
-			links = append(links, pool.Link{A: stream.From, B: stream.To, Weight: stream.Weight})
-		}
-	}
-	for i, pieces := range pool.SpreadOver(parts, links, rooms) {
-		for _, piece := range pieces {
-			shares[i] = problem.WithMore(shares[i], nodes[piece.Server], piece.Fraction)
-		}
-	}
-	s.Budget.Spend(len(nodes) * (2*anytime.Microsecond + 60*len(parts)))
 }

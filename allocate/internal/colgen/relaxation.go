@@ -54,7 +54,7 @@ func (s *Solver) newRelaxation(l Branching, merge bool) *relaxation {
 func (r *relaxation) heldFit() bool {
 	for n, room := range r.room {
 		for d, x := range room {
-			if x < -problem.CapacityTolerance*max(r.Nodes[n].Free[d], 0) {
+			if x < -r.Slack(n, d) {
 				return false
 			}
 		}
@@ -70,7 +70,7 @@ func (r *relaxation) sink() {
 	r.sunk = r.PartialCost(r.held)
 	for _, s := range r.Streams {
 		if s.Routing == problem.Shuffle && r.linearised(s.From, s.To) { // both ends pay it
-			r.sunk -= s.Weight * r.MeanRTT(problem.ProductFlows(r.branching.About[s.From], r.branching.About[s.To]))
+			r.sunk -= r.StreamCost(s, problem.ProductFlows(r.branching.About[s.From], r.branching.About[s.To]))
 		}
 	}
 	used := r.Used(r.held)
@@ -94,7 +94,7 @@ func (r *relaxation) sink() {
 	for n, paid := range used {
 		most := total
 		if r.Scarcest >= 0 {
-			most = min(most, r.room[n][r.Scarcest]+problem.CapacityTolerance*r.Nodes[n].Free[r.Scarcest])
+			most = min(most, r.room[n][r.Scarcest]+r.Slack(n, r.Scarcest))
 		}
 		if !paid && most > 0 {
 			r.slope[n] = r.Nodes[n].Price / most

@@ -22,7 +22,7 @@ type Plan struct {
 // then goes on from the most promising open one.
 type Tree struct {
 	*Solver
-	// cutoff is the cost to beat, and found is the last plan that beat it.
+	// cutoff is the cost to beat, and Found is the last plan that beat it.
 	cutoff float64
 	Found  *Plan
 	open   []branch

@@ -22,7 +22,7 @@ func (s *Search) arrangement(operators, nodes []int, from [][]problem.Share) *ar
 		bins[b] = arrange.Bin{Room: make([]float64, len(unit)), Site: s.Nodes[n].Site}
 		for d, room := range s.Room[n] {
 			// The margin is above the drift of the search's sums, and within the tolerance.
-			bins[b].Room[d] = min(max(room+s.Nodes[n].Free[d]*problem.CapacityTolerance/2, 0), 2*need[d])/unit[d] + 1e-12
+			bins[b].Room[d] = min(max(room+s.Slack(n, d)/2, 0), 2*need[d])/unit[d] + 1e-12
 		}
 		if len(operators) == len(s.Movable) {
 			bins[b].Price = s.Price(n)

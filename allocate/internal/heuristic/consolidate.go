@@ -199,7 +199,7 @@ func (s *Search) fillSplit(shares [][]problem.Share, split, nodes []int) [][]pro
 	for _, i := range split {
 		amounts[i] = 1
 	}
-	s.relax.Deal(shares, amounts, nodes, rooms)
+	s.Deal(shares, amounts, nodes, rooms)
 	return shares
 }
 
@@ -230,7 +230,7 @@ func (s *Search) enough(nodes []int) int {
 	need := s.TotalDemand(s.Movable)
 	for k, n := range nodes {
 		for d, room := range s.Room[n] {
-			need[d] -= max(room+problem.CapacityTolerance*s.Nodes[n].Free[d], 0)
+			need[d] -= max(room+s.Slack(n, d), 0)
 		}
 		if !slices.ContainsFunc(need, func(x float64) bool { return x > 0 }) {
 			return k + 1

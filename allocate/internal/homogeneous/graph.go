@@ -4,12 +4,14 @@ import (
 	"math"
 	"slices"
 
+	"github.com/settle/settle/allocate/internal/problem"
+
 	"github.com/settle/settle/allocate/internal/lists"
 )
 
 // slack is the part of a server by which a load may exceed it, so that rounding
 // does not rule out an exact fit.
-const slack = 1e-9
+const slack = problem.CapacityTolerance
 
 // graph is a problem with its operators renumbered: the pinned ones, the other
 // whole ones with the heaviest communicators first, then the free ones.

@@ -16,7 +16,7 @@ import (
 const gap = 1e-8
 
 // Instance is a problem on identical nodes with one RTT and no rule but pins, which
-// the search solves exactly. It chooses the flows of shuffles too, so with those
+// branch-and-price solves exactly. It chooses the flows of shuffles too, so with those
 // its bound holds but its placements may cost more.
 type Instance struct {
 	*problem.Problem
@@ -75,7 +75,7 @@ func (f *Instance) uniform() bool {
 	first, rtt := f.Nodes[f.servers[0]], f.Distance(f.servers[0], f.servers[1])
 	for k, a := range f.servers {
 		node := f.Nodes[a]
-		if node.Price != first.Price || !slices.Equal(node.Free, first.Free) {
+		if !problem.SameKind(node, first) {
 			return false
 		}
 		if k > 1 && node.Site == f.Nodes[f.servers[k-1]].Site && node.Site == f.Nodes[f.servers[k-2]].Site {
@@ -222,26 +222,19 @@ func (f *Instance) shares(p placement) [][]problem.Share {
 		}
 		for i, unit := range f.unit {
 			if unit != outside && content[unit] > 0 {
-				shares[i] = append(shares[i], problem.Share{Node: node, Fraction: content[unit]})
+				shares[i] = problem.WithMore(shares[i], node, content[unit])
 			}
 		}
 	}
 	if p.RestServers == 0 {
 		return shares
 	}
-	parts, links := make([]pool.Part, len(f.Operators)), make([]pool.Link, len(f.Streams))
+	amounts := make([]float64, len(f.Operators))
 	for i, unit := range f.unit {
-		if parts[i].Demand = f.Operators[i].Demand; unit != outside {
-			parts[i].Amount = p.Rest[unit]
+		if unit != outside {
+			amounts[i] = p.Rest[unit]
 		}
 	}
-	for k, s := range f.Streams {
-		links[k] = pool.Link{A: s.From, B: s.To, Weight: s.Weight}
-	}
-	for i, pieces := range pool.Spread(parts, links, f.Nodes[spare[0]].Free, p.RestServers) {
-		for _, piece := range pieces {
-			shares[i] = append(shares[i], problem.Share{Node: spare[piece.Server], Fraction: piece.Fraction})
-		}
-	}
+	pool.Deal(f.Problem, shares, amounts, spare[:p.RestServers], slices.Repeat([][]float64{f.Nodes[spare[0]].Free}, p.RestServers))
 	return shares
 }

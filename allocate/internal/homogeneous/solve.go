@@ -75,7 +75,7 @@ type Options struct {
 	Threads int
 }
 
-// smallEnough reports whether p is small enough.
+// smallEnough reports whether p is within maxOperators and maxWhole.
 func (p *abstraction) smallEnough() bool {
 	whole := 0
 	for _, op := range p.Operators {

@@ -48,6 +48,7 @@ func Descending(key func(int) float64) func(a, b int) int {
 	return func(a, b int) int { return cmp.Compare(key(b), key(a)) }
 }
 
+// Sum adds up the values of the items.
 func Sum(items []int, value func(int) float64) float64 {
 	total := 0.0
 	for _, item := range items {
@@ -69,6 +70,7 @@ func Subset(small, large []int) bool {
 	return len(small) == 0
 }
 
+// SumOfLargest adds up the count largest values of the items.
 func SumOfLargest(items []int, count int, value func(int) float64) float64 {
 	values := make([]float64, len(items))
 	for k, item := range items {
@@ -106,6 +108,7 @@ func Picked[T any](items []T, indices []int) []T {
 	return chosen
 }
 
+// Replaced returns a copy of items with another at position k.
 func Replaced[T any](items []T, k int, item T) []T {
 	items = slices.Clone(items)
 	items[k] = item

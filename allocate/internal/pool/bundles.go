@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // bundle is the same fraction of several linked parts. Wherever some of it goes,
@@ -18,72 +21,41 @@ type bundle struct {
 
 // bundles slices the parts into layers, from the largest amount down, and each
 // layer into its linked groups.
-func bundles(parts []Part, links []Link, dimensions int) []bundle {
+func bundles(parts []part, links []problem.Stream, dimensions int) []bundle {
 	neighbours := make([][]int, len(parts))
 	for _, l := range links {
-		neighbours[l.A], neighbours[l.B] = append(neighbours[l.A], l.B), append(neighbours[l.B], l.A)
+		neighbours[l.From], neighbours[l.To] = append(neighbours[l.From], l.To), append(neighbours[l.To], l.From)
 	}
-	order := make([]int, len(parts))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(parts[b].Amount, parts[a].Amount) })
+	order := lists.UpTo(len(parts))
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(parts[b].amount, parts[a].amount) })
 	var all []bundle
-	groups, top := newGroups(len(parts)), make([]float64, len(parts))
+	groups, top := lists.NewPartition(len(parts)), make([]float64, len(parts))
 	// slice bundles a group's layer from its top down to a level.
 	slice := func(g int, level float64) {
 		if top[g]-level > crumb {
-			b := bundle{slices.Clone(groups.members[g]), top[g] - level, make([]float64, dimensions), 1}
+			b := bundle{slices.Clone(groups.Members(g)), top[g] - level, make([]float64, dimensions), 1}
 			for _, i := range b.parts {
-				for d, demand := range parts[i].Demand {
-					b.load[d] += b.fraction * demand
-				}
+				lists.AddScaled(b.load, parts[i].demand, b.fraction)
 			}
 			all = append(all, b)
 		}
 		top[g] = min(top[g], level)
 	}
 	for _, i := range order {
-		top[i] = parts[i].Amount
+		top[i] = parts[i].amount
 		for _, j := range neighbours[i] {
-			if a, b := groups.of[i], groups.of[j]; a != b && top[b] > 0 && top[a] > 0 {
-				slice(b, parts[i].Amount)
-				groups.join(a, b)
+			if a, b := groups.Of(i), groups.Of(j); a != b && top[b] > 0 && top[a] > 0 {
+				slice(b, parts[i].amount)
+				groups.Join(a, b)
 			}
 		}
 	}
-	for g, members := range groups.members {
-		if members != nil {
+	for g := range parts {
+		if groups.Members(g) != nil {
 			slice(g, 0)
 		}
 	}
 	return all
-}
-
-// groups is a partition that starts with each part alone.
-type groups struct {
-	of      []int
-	members [][]int
-}
-
-func newGroups(n int) groups {
-	g := groups{make([]int, n), make([][]int, n)}
-	for i := range n {
-		g.of[i], g.members[i] = i, []int{i}
-	}
-	return g
-}
-
-// join merges two groups, and returns the one that remains.
-func (g groups) join(a, b int) int {
-	if len(g.members[a]) < len(g.members[b]) {
-		a, b = b, a
-	}
-	for _, i := range g.members[b] {
-		g.of[i] = a
-	}
-	g.members[a], g.members[b] = append(g.members[a], g.members[b]...), nil
-	return a
 }
 
 // span returns how many servers of a size a load fills.
@@ -114,17 +86,17 @@ func countPieces(all []bundle, parts int, size []float64) float64 {
 
 // strongLinks returns the links within clusters of parts, grown along the
 // heaviest links until they fill a few servers.
-func strongLinks(parts []Part, links []Link, size []float64) []Link {
+func strongLinks(parts []part, links []problem.Stream, size []float64) []problem.Stream {
 	links = slices.Clone(links)
-	slices.SortStableFunc(links, func(a, b Link) int { return cmp.Compare(b.Weight, a.Weight) })
-	clusters, spans := newGroups(len(parts)), make([]float64, len(parts))
+	slices.SortStableFunc(links, func(a, b problem.Stream) int { return cmp.Compare(b.Weight, a.Weight) })
+	clusters, spans := lists.NewPartition(len(parts)), make([]float64, len(parts))
 	for i, p := range parts {
-		spans[i] = p.Amount * span(p.Demand, size)
+		spans[i] = p.amount * span(p.demand, size)
 	}
 	for _, l := range links {
-		if a, b := clusters.of[l.A], clusters.of[l.B]; a != b && spans[a]+spans[b] <= clusterServers {
-			spans[clusters.join(a, b)] = spans[a] + spans[b]
+		if a, b := clusters.Of(l.From), clusters.Of(l.To); a != b && spans[a]+spans[b] <= clusterServers {
+			spans[clusters.Join(a, b)] = spans[a] + spans[b]
 		}
 	}
-	return slices.DeleteFunc(links, func(l Link) bool { return clusters.of[l.A] != clusters.of[l.B] })
+	return slices.DeleteFunc(links, func(l problem.Stream) bool { return clusters.Of(l.From) != clusters.Of(l.To) })
 }

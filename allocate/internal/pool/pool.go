@@ -9,6 +9,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/allocate/internal/problem"
+
 	"github.com/settle/settle/allocate/internal/lp"
 )
 
@@ -25,48 +28,32 @@ const (
 	overflowPenalty = 1e7
 )
 
-// Part is what the merged server holds of one operator.
-type Part struct {
-	// Amount is the fraction of the operator.
-	Amount float64
-	// Demand is that of the whole operator.
-	Demand []float64
+// part is what the merged server holds of one operator.
+type part struct {
+	// amount is the fraction of the operator.
+	amount float64
+	// demand is that of the whole operator.
+	demand []float64
 }
 
-// Link is a stream between two parts.
-type Link struct {
-	A, B   int
-	Weight float64
-}
-
-// Piece is the fraction of an operator on one server.
-type Piece struct {
-	Server   int
-	Fraction float64
-}
-
-// Spread deals parts out to equal servers, each with free room, that together
-// hold them. It returns each part's pieces, by ascending server. Up to
-// [MaxPieces] it adds no traffic.
-func Spread(parts []Part, links []Link, free []float64, servers int) [][]Piece {
-	return SpreadOver(parts, links, slices.Repeat([][]float64{free}, servers))
-}
-
-// SpreadOver is [Spread] for servers with rooms of their own. Unequal rooms may
-// be of shapes that the parts cannot fill, and the last server is then overfull.
-// That is least likely with the odd ones first.
-func SpreadOver(parts []Part, links []Link, rooms [][]float64) [][]Piece {
+// Deal adds to shares an amount of each operator, spread over nodes whose rooms
+// together hold it. Up to [MaxPieces] it adds no traffic. Unequal rooms may be of
+// shapes that the operators cannot fill, and the last node is then overfull. That is
+// least likely with the odd ones first.
+func Deal(p *problem.Problem, shares [][]problem.Share, amounts []float64, nodes []int, rooms [][]float64) {
+	parts := make([]part, len(amounts))
+	for i, amount := range amounts {
+		parts[i] = part{amount, p.Operators[i].Demand}
+	}
+	links := lists.Filter(p.Streams, func(s problem.Stream) bool { return amounts[s.From] > 0 && amounts[s.To] > 0 })
 	size := rooms[len(rooms)-1]
 	d := dealer{bundles: bundles(parts, links, len(size)), later: make([]float64, len(size))}
 	if countPieces(d.bundles, len(parts), size) > MaxPieces {
 		d.bundles = bundles(parts, strongLinks(parts, links, size), len(size))
 	}
 	for _, room := range rooms {
-		for r, x := range room {
-			d.later[r] += x
-		}
+		lists.AddScaled(d.later, room, 1)
 	}
-	pieces := make([][]Piece, len(parts))
 	for server, room := range rooms {
 		for b, taken := range d.take(room, server == len(rooms)-1) {
 			if taken == 0 {
@@ -74,15 +61,11 @@ func SpreadOver(parts []Part, links []Link, rooms [][]float64) [][]Piece {
 			}
 			d.bundles[b].left -= taken
 			for _, i := range d.bundles[b].parts {
-				if last := len(pieces[i]) - 1; last < 0 || pieces[i][last].Server != server {
-					pieces[i] = append(pieces[i], Piece{Server: server})
-				}
-				pieces[i][len(pieces[i])-1].Fraction += taken * d.bundles[b].fraction
+				shares[i] = problem.WithMore(shares[i], nodes[server], taken*d.bundles[b].fraction)
 			}
 		}
 		d.bundles = slices.DeleteFunc(d.bundles, func(b bundle) bool { return b.left <= 0 })
 	}
-	return pieces
 }
 
 type dealer struct {
@@ -97,13 +80,9 @@ func (d *dealer) take(room []float64, last bool) []float64 {
 	taken, load := make([]float64, len(d.bundles)), make([]float64, len(room))
 	for b, bundle := range d.bundles {
 		taken[b] = bundle.left
-		for r, x := range bundle.load {
-			load[r] += bundle.left * x
-		}
+		lists.AddScaled(load, bundle.load, bundle.left)
 	}
-	for r, x := range room {
-		d.later[r] -= x
-	}
+	lists.AddScaled(d.later, room, -1)
 	if last || span(load, room) <= 1 {
 		return taken
 	}

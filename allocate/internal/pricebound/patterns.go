@@ -58,7 +58,7 @@ func (s *Bounder) newKnapsack() *knapsack {
 	k.nodes = s.Union(k.items, s.Domain)
 	for _, n := range k.nodes {
 		for d, room := range s.Room[n] {
-			k.spare[d] = max(k.spare[d], room+2*problem.CapacityTolerance*s.Nodes[n].Free[d])
+			k.spare[d] = max(k.spare[d], room+2*s.Slack(n, d))
 		}
 	}
 	for _, i := range k.items {

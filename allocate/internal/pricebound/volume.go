@@ -7,7 +7,6 @@ import (
 
 	"github.com/settle/settle/allocate/internal/anytime"
 	"github.com/settle/settle/allocate/internal/lists"
-	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // Bounder bounds what the movable operators add in node prices.
@@ -38,7 +37,7 @@ func (s *Bounder) leastPrices() float64 {
 	}
 	for d := range s.Dimensions {
 		need := lists.Sum(movable, func(i int) float64 { return s.Demand(i, d) })
-		room := func(n int) float64 { return max(s.Room[n][d]+2*problem.CapacityTolerance*s.Nodes[n].Free[d], 0) }
+		room := func(n int) float64 { return max(s.Room[n][d]+2*s.Slack(n, d), 0) }
 		need -= lists.Sum(lists.Filter(nodes, func(n int) bool { return s.Price(n) == 0 }), room)
 		count = max(count, s.fewestHolding(priced, need, room), s.fewestForWhole(nodes, d, room)-len(nodes)+len(priced))
 		least = max(least, s.cheapestHolding(priced, need, room))

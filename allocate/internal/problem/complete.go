@@ -41,7 +41,7 @@ func (p *Problem) Complete(shares [][]Share) (Solution, error) {
 				return Solution{}, p.unreachable(stream.From, stream.To)
 			}
 		}
-		cost += stream.Weight * p.MeanRTT(flows[i])
+		cost += p.StreamCost(stream, flows[i])
 	}
 	return Solution{Shares: clean, Flows: flows, Cost: cost}, nil
 }
@@ -111,6 +111,7 @@ func (p *Problem) merged(op *Operator, shares []Share) ([]Share, error) {
 	return merged, nil
 }
 
+// HasEachResource reports whether a node has any room in each dimension that op needs.
 func (p *Problem) HasEachResource(op *Operator, node int) bool {
 	for d, demand := range op.Demand {
 		if demand > 0 && p.Nodes[node].Free[d] <= 0 {

@@ -5,16 +5,9 @@ import "github.com/settle/settle/allocate/internal/lists"
 // Components partitions the movable operators so that no stream, rule, price or room
 // that could run out joins two parts.
 func (m *Index) Components() [][]int {
-	movable := m.Movable
-	leader := lists.UpTo(len(m.Operators) + len(m.Nodes))
-	find := func(x int) int {
-		for leader[x] != x {
-			leader[x], x = leader[leader[x]], leader[x]
-		}
-		return x
-	}
+	parts := lists.NewPartition(len(m.Operators) + len(m.Nodes))
 	wanted := lists.Matrix(len(m.Nodes), len(m.Dimensions))
-	for _, i := range movable {
+	for _, i := range m.Movable {
 		for _, n := range m.Domain[i] {
 			lists.AddScaled(wanted[n], m.Operators[i].Demand, 1)
 		}
@@ -26,25 +19,17 @@ func (m *Index) Components() [][]int {
 			contested[n] = contested[n] || (demand > 0 && demand > m.Room[n][d])
 		}
 	}
-	for _, i := range movable {
+	for _, i := range m.Movable {
 		for _, other := range m.Tied(i) {
 			if m.Fixed[other] == nil {
-				leader[find(other)] = find(i)
+				parts.Join(i, other)
 			}
 		}
 		for _, n := range m.Domain[i] {
 			if contested[n] {
-				leader[find(len(m.Operators)+n)] = find(i)
+				parts.Join(i, len(m.Operators)+n)
 			}
 		}
 	}
-	var parts [][]int
-	partOf := make(map[int]int)
-	for _, i := range movable {
-		if _, ok := partOf[find(i)]; !ok {
-			partOf[find(i)], parts = len(parts), append(parts, nil)
-		}
-		parts[partOf[find(i)]] = append(parts[partOf[find(i)]], i)
-	}
-	return parts
+	return lists.GroupBy(m.Movable, parts.Of)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 )
 
+// Distance returns what a unit of weight costs between two nodes: their RTT in ms.
 func (p *Problem) Distance(a, b int) float64 {
 	if a == b {
 		return 0
@@ -19,6 +20,15 @@ func TrafficCost(weight, rtt float64) float64 {
 		return rtt
 	}
 	return weight * rtt
+}
+
+// StreamCost prices a stream's flows. It is +Inf if any joins an unreachable pair.
+func (p *Problem) StreamCost(stream Stream, flows []Flow) float64 {
+	ms := 0.0
+	for _, f := range flows {
+		ms += f.Fraction * p.Distance(f.From, f.To)
+	}
+	return TrafficCost(stream.Weight, ms)
 }
 
 // HostingCost returns what a fraction of the operator costs on a node, moves included.
@@ -53,14 +63,6 @@ func (p *Problem) hostingCost(shares [][]Share) float64 {
 	return cost
 }
 
-func (p *Problem) MeanRTT(flows []Flow) float64 {
-	ms := 0.0
-	for _, f := range flows {
-		ms += f.Fraction * p.Distance(f.From, f.To)
-	}
-	return ms
-}
-
 // TrafficAt returns the traffic between a whole operator on a node and the shares of
 // its neighbours.
 func (m *Index) TrafficAt(i, node int, shares [][]Share) float64 {
@@ -87,7 +89,7 @@ func (m *Index) PartialCost(shares [][]Share) float64 {
 			if flows == nil {
 				return math.Inf(1)
 			}
-			cost += s.Weight * m.MeanRTT(flows)
+			cost += m.StreamCost(s, flows)
 		}
 	}
 	return cost

@@ -29,7 +29,7 @@ func (p *Problem) route(stream Stream, from, to []Share) []Flow {
 			flows = append(flows, Flow{from[move.From].Node, to[move.To].Node, move.Amount})
 		}
 	}
-	if math.IsInf(p.MeanRTT(flows), 1) {
+	if math.IsInf(p.StreamCost(stream, flows), 1) {
 		return nil
 	}
 	return flows
@@ -40,6 +40,7 @@ func (p *Problem) unreachable(a, b int) error {
 		p.Operators[a].Name, p.Operators[b].Name)
 }
 
+// ProductFlows returns the flows in which each sender serves all readers in proportion.
 func ProductFlows(from, to []Share) []Flow {
 	flows := make([]Flow, 0, len(from)*len(to))
 	for _, s := range from {

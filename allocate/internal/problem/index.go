@@ -21,15 +21,16 @@ type Index struct {
 	// Eligible holds each operator's candidates, and Domain those of them that
 	// could hold a share. Both ascend, and are shared, so they must not be changed.
 	Eligible, Domain [][]int
-	Links            [][]Link
-	Separations      [][]Separation
+	// Links and Separations hold each operator's streams and apart rules.
+	Links       [][]Link
+	Separations [][]Separation
 	// Pools holds the groups of several interchangeable nodes, and Class each
 	// node's group.
 	Pools, Class [][]int
 	// Mergeable is whether no rule can tell a merged pool from its even split.
 	Mergeable bool
-	// bulk is each operator's demand in the scarcest dimension. Where nothing has
-	// a demand, scarcest is -1 and bulk is 1.
+	// Bulk is each operator's demand in the scarcest dimension. Where nothing has
+	// a demand, Scarcest is -1 and Bulk is 1.
 	Scarcest int
 	Bulk     []float64
 }
@@ -47,6 +48,7 @@ type Separation struct {
 	Rule  *Apart
 }
 
+// NewIndex indexes p, which must not change afterwards.
 func NewIndex(p *Problem) *Index {
 	count := len(p.Operators)
 	m := &Index{
@@ -122,7 +124,7 @@ func (m *Index) RoomAfter(shares [][]Share) [][]float64 {
 func (m *Index) Portion(i int, room []float64, node int) float64 {
 	portion := 1.0
 	for d, demand := range m.Operators[i].Demand {
-		if demand > 0 && demand > room[d]+m.Nodes[node].Free[d]*CapacityTolerance {
+		if demand > 0 && demand > room[d]+m.Slack(node, d) {
 			portion = min(portion, max(room[d], 0)/demand)
 		}
 	}
@@ -184,6 +186,7 @@ func (m *Index) Union(operators []int, sets [][]int) []int {
 	return lists.Filter(lists.UpTo(len(in)), func(n int) bool { return in[n] })
 }
 
+// Demand returns an operator's demand in one dimension.
 func (m *Index) Demand(i, d int) float64 {
 	if demand := m.Operators[i].Demand; d < len(demand) {
 		return demand[d]
@@ -210,6 +213,7 @@ func (m *Index) scarcity() (scarcest int, bulk []float64) {
 	return scarcest, bulk
 }
 
+// TotalDemand adds up the operators' demands, by dimension.
 func (m *Index) TotalDemand(operators []int) []float64 {
 	need := make([]float64, len(m.Dimensions))
 	for _, i := range operators {

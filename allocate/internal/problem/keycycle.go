@@ -37,7 +37,7 @@ func (g *keyGroup) leastCost() float64 {
 	cost := 0.0
 	for _, i := range g.streams {
 		s := g.p.Streams[i]
-		cost += s.Weight * g.p.MeanRTT(g.p.route(s, g.shares[s.From], g.shares[s.To]))
+		cost += g.p.StreamCost(s, g.p.route(s, g.shares[s.From], g.shares[s.To]))
 	}
 	return cost
 }

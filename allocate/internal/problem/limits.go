@@ -12,10 +12,15 @@ import (
 // rounding would refuse an exact fit such as 0.1 + 0.2 on 0.3.
 const CapacityTolerance = 1e-9
 
-func Fits(load, free, tolerance float64) bool {
-	return load <= max(free, 0)*(1+tolerance)
+// Slack returns the amount by which a node's load may exceed its room in a dimension.
+func (p *Problem) Slack(node, d int) float64 {
+	return CapacityTolerance * max(p.Nodes[node].Free[d], 0)
 }
 
+// Fits reports whether a load is within what is free, up to a relative tolerance.
+func Fits(load, free, tolerance float64) bool { return load <= max(free, 0)*(1+tolerance) }
+
+// IsFixed reports whether the operator must keep its Fixed shares.
 func (o *Operator) IsFixed() bool { return len(o.Fixed) > 0 }
 
 // MostNodes returns the number of nodes that the operator may use.
@@ -31,6 +36,7 @@ func (o *Operator) MostNodes() int {
 	return math.MaxInt
 }
 
+// Allows reports whether the operator may run on a node.
 func (o *Operator) Allows(node int) bool {
 	if o.IsFixed() {
 		return FractionOn(o.Fixed, node) > 0
@@ -39,6 +45,7 @@ func (o *Operator) Allows(node int) bool {
 	return found || o.Candidates == nil
 }
 
+// DomainOf returns a node's domain.
 func (a *Apart) DomainOf(node int) int {
 	if a.Domain == nil {
 		return node

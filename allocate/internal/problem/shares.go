@@ -10,6 +10,7 @@ func fractions(shares []Share) []float64 {
 	return f
 }
 
+// NodesOf lists the nodes of shares.
 func NodesOf(shares []Share) []int {
 	nodes := make([]int, len(shares))
 	for i, s := range shares {
@@ -20,6 +21,7 @@ func NodesOf(shares []Share) []int {
 
 func byNode(a, b Share) int { return a.Node - b.Node }
 
+// FractionOn returns the fraction that shares have on a node.
 func FractionOn(shares []Share, node int) float64 {
 	for i := range shares {
 		if shares[i].Node == node {
@@ -39,6 +41,7 @@ func WithMore(shares []Share, node int, fraction float64) []Share {
 	return shares
 }
 
+// Largest returns the first of the largest shares.
 func Largest(shares []Share) Share {
 	best := shares[0]
 	for _, s := range shares {
@@ -49,6 +52,7 @@ func Largest(shares []Share) Share {
 	return best
 }
 
+// Pieces counts the shares of all operators.
 func Pieces(shares [][]Share) int {
 	count := 0
 	for _, held := range shares {

@@ -23,7 +23,8 @@ func (m *Index) Subproblem(shares [][]Share, operators, nodes []int) *Subproblem
 	}
 	all := slices.Concat(operators, m.bordering(operators))
 	e := &Subproblem{operators: operators, nodes: m.withNodesOf(all, shares, nodes)}
-	p := &Problem{Dimensions: m.Dimensions, RTT: m.RTT, Nodes: lists.Picked(m.Nodes, e.nodes)}
+	p := *m.Problem
+	p.Nodes, p.Operators, p.Streams, p.Apart = lists.Picked(m.Nodes, e.nodes), nil, nil, nil
 	room, used := m.RoomAfter(rest), m.Used(rest)
 	for k, n := range e.nodes {
 		if p.Nodes[k].Free = room[n]; used[n] {
@@ -42,10 +43,11 @@ func (m *Index) Subproblem(shares [][]Share, operators, nodes []int) *Subproblem
 	}
 	for _, rule := range m.Apart {
 		if lists.Contains(operators, rule.A) || lists.Contains(operators, rule.B) {
-			p.Apart = append(p.Apart, Apart{index[rule.A], index[rule.B], lists.Picked(rule.Domain, e.nodes)})
+			rule.A, rule.B, rule.Domain = index[rule.A], index[rule.B], lists.Picked(rule.Domain, e.nodes)
+			p.Apart = append(p.Apart, rule)
 		}
 	}
-	e.Problem = p
+	e.Problem = &p
 	return e
 }
 

@@ -48,9 +48,12 @@ func (o *Operator) restricted(nodes int) bool {
 	return o.Candidates != nil && len(o.Candidates) < nodes
 }
 
-// alike compares two nodes of one site and price.
+// SameKind reports whether two nodes differ at most in their names and sites.
+func SameKind(a, b Node) bool { return a.Price == b.Price && slices.Equal(a.Free, b.Free) }
+
+// alike reports whether nothing tells two nodes of one site apart.
 func (p *Problem) alike(a, b int, choosy []*Operator) bool {
-	if !slices.Equal(p.Nodes[a].Free, p.Nodes[b].Free) {
+	if !SameKind(p.Nodes[a], p.Nodes[b]) {
 		return false
 	}
 	for _, op := range choosy {
@@ -61,8 +64,8 @@ func (p *Problem) alike(a, b int, choosy []*Operator) bool {
 	return !slices.ContainsFunc(p.Apart, func(rule Apart) bool { return rule.Domain != nil && rule.Domain[a] != rule.Domain[b] })
 }
 
-// CountsNodes reports whether a rule or a cost depends on which nodes a split operator is
-// on, rather than on how much of it is there.
+// CountsNodes reports whether a rule or a cost depends on which nodes a split
+// operator is on, rather than on how much of it is there.
 func (m *Index) CountsNodes(i int) bool {
 	op := &m.Operators[i]
 	return m.Splits(i) && (op.MaxNodes > 0 || m.Separations[i] != nil || (len(op.Running) > 0 && op.StartCost > 0) ||

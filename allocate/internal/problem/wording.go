@@ -65,10 +65,12 @@ func (d Dimension) Shortfall(need float64, holder string, free float64) string {
 	return fmt.Sprintf("%s, but %s %s free: short by %s", d.Need(need), holder, d.amount(free), d.amount(need-free))
 }
 
+// OperatorNames words a list of operators, briefly if it is long.
 func (p *Problem) OperatorNames(operators []int) string {
 	return list(operators, func(i int) string { return p.Operators[i].Name })
 }
 
+// NodeNames words a list of nodes, briefly if it is long.
 func (p *Problem) NodeNames(nodes []int) string {
 	return list(nodes, func(n int) string { return p.Nodes[n].Name })
 }

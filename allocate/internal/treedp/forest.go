@@ -3,6 +3,9 @@ package treedp
 import (
 	"math"
 	"slices"
+
+	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // forest lists some of the vertices, each after its parent.
@@ -57,7 +60,7 @@ func (g *Graph) coverWithForests() []forest {
 
 // acyclicSet takes each vertex that closes no cycle, those not yet covered first.
 func (g *Graph) acyclicSet(covered []bool) []bool {
-	inside, leader := make([]bool, len(g.vertices)), make([]int, len(g.vertices))
+	inside, trees := make([]bool, len(g.vertices)), lists.NewPartition(len(g.vertices))
 	var joined []int
 	for _, turn := range []bool{false, true} {
 		for _, m := range g.tree {
@@ -65,19 +68,14 @@ func (g *Graph) acyclicSet(covered []bool) []bool {
 			if covered[v] != turn {
 				continue
 			}
-			joined, inside[v], leader[v] = joined[:0], true, v
+			joined, inside[v] = joined[:0], true
 			for _, a := range g.arcs[v] {
-				if !inside[a.to] {
-					continue
+				if tree := trees.Of(a.to); inside[a.to] {
+					inside[v], joined = inside[v] && !slices.Contains(joined, tree), append(joined, tree)
 				}
-				root := a.to
-				for leader[root] != root {
-					root = leader[root]
-				}
-				inside[v], joined = inside[v] && !slices.Contains(joined, root), append(joined, root)
 			}
 			for k := 0; inside[v] && k < len(joined); k++ {
-				leader[joined[k]] = v
+				trees.Join(joined[k], v)
 			}
 		}
 	}
@@ -144,10 +142,8 @@ func (g *Graph) addStream(v int, a arc, assignment []int) {
 	other := g.vertices[a.to].Nodes[assignment[a.to]]
 	rtts, belief, sites := g.net.RTT[g.net.Site[other]], g.belief[v], g.sites[v]
 	for k, n := range g.vertices[v].Nodes {
-		if rtt := rtts[sites[k]]; n != other && rtt > math.MaxFloat64 {
-			belief[k] = rtt
-		} else if n != other {
-			belief[k] += a.weight * rtt
+		if n != other {
+			belief[k] += problem.TrafficCost(a.weight, rtts[sites[k]])
 		}
 	}
 	g.Steps += 3*len(belief) + 10

@@ -1,9 +1,10 @@
-// Package treedp finds cheap assignments. An assignment is one node for each operator of a
-// connected graph; it costs what each operator costs on its node, plus each
-// stream's weight times the round trip between its ends.
+// Package treedp finds cheap assignments. An assignment is one node for each
+// operator of a connected graph; it costs what each operator costs on its node, plus
+// each stream's weight times the round trip between its ends. Trees are solved exactly,
+// by dynamic programming.
 package treedp
 
-import "math"
+import "github.com/settle/settle/allocate/internal/problem"
 
 // Network gives round trips.
 type Network struct {
@@ -26,7 +27,7 @@ type Edge struct {
 	Weight float64
 }
 
-// Graph finds assignments. An assignment is written as each vertex's position in its Nodes.
+// Graph finds assignments, written as each vertex's position in its Nodes.
 type Graph struct {
 	// Steps counts elementary operations. The caller may reset it.
 	Steps int
@@ -150,9 +151,5 @@ func (g *Graph) carry(weight float64, a, b int) float64 {
 	if a == b {
 		return 0
 	}
-	rtt := g.net.RTT[g.net.Site[a]][g.net.Site[b]]
-	if rtt > math.MaxFloat64 { // even for no weight
-		return rtt
-	}
-	return weight * rtt
+	return problem.TrafficCost(weight, g.net.RTT[g.net.Site[a]][g.net.Site[b]])
 }

@@ -5,7 +5,9 @@ package model
 import (
 	"slices"
 
-	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/allocate/internal/problem"
+
 	"github.com/settle/settle/allocate/internal/highs/linear"
 )
 
@@ -15,7 +17,7 @@ const none = -1
 // Model is a program whose optimum is that of a problem, or a bound on it.
 type Model struct {
 	linear.Program
-	p    *allocate.Problem
+	p    *problem.Problem
 	bins []bin
 	// share holds the column of each operator in each bin, or none.
 	share [][]int
@@ -43,7 +45,7 @@ type bin struct {
 }
 
 // Plain returns the textbook model, with a bin for every node.
-func Plain(p *allocate.Problem) *Model {
+func Plain(p *problem.Problem) *Model {
 	m := &Model{p: p}
 	for n := range p.Nodes {
 		m.bins = append(m.bins, bin{nodes: []int{n}, leader: none})
@@ -78,9 +80,9 @@ func (m *Model) node(b int) int { return m.bins[b].nodes[0] }
 // Relaxed reports whether p's models give only a bound on its cost: they choose
 // the flows of a shuffle that is split at both ends, and of a cycle of streams
 // with one key, which slots may be unable to follow.
-func Relaxed(p *allocate.Problem) bool {
-	bilinear := func(s allocate.Stream) bool {
-		return s.Routing == allocate.Shuffle && splits(&p.Operators[s.From]) && splits(&p.Operators[s.To])
+func Relaxed(p *problem.Problem) bool {
+	bilinear := func(s problem.Stream) bool {
+		return s.Routing == problem.Shuffle && splits(&p.Operators[s.From]) && splits(&p.Operators[s.To])
 	}
 	return slices.ContainsFunc(p.Streams, bilinear) || alignedCycle(p)
 }
@@ -88,53 +90,28 @@ func Relaxed(p *allocate.Problem) bool {
 // MostlyPacking reports whether the hard part is to choose and fill nodes.
 func (m *Model) MostlyPacking() bool { return len(m.p.Streams) == 0 }
 
-func alignedCycle(p *allocate.Problem) bool {
+func alignedCycle(p *problem.Problem) bool {
 	spread := func(i int) bool { return splits(&p.Operators[i]) || len(p.Operators[i].Fixed) > 1 }
-	parts := newPartition(len(p.Operators))
+	parts := lists.NewPartition(len(p.Operators))
 	for _, s := range p.Streams {
-		if s.Routing != allocate.Aligned || !spread(s.From) || !spread(s.To) {
+		if s.Routing != problem.Aligned || !spread(s.From) || !spread(s.To) {
 			continue
 		}
 		// The slots of a fixed operator may be given, which binds as a cycle does.
-		if len(p.Operators[s.From].Fixed) > 0 || len(p.Operators[s.To].Fixed) > 0 || !parts.join(s.From, s.To) {
+		if p.Operators[s.From].IsFixed() || p.Operators[s.To].IsFixed() || parts.Of(s.From) == parts.Of(s.To) {
 			return true
 		}
+		parts.Join(s.From, s.To)
 	}
 	return false
 }
 
 // splits reports whether the solver may spread op over several nodes.
-func splits(op *allocate.Operator) bool {
-	return len(op.Fixed) == 0 && op.Split && op.MaxNodes != 1 && len(op.Candidates) != 1
+func splits(op *problem.Operator) bool {
+	return !op.IsFixed() && op.Split && op.MaxNodes != 1 && len(op.Candidates) != 1
 }
 
 // Whole reports whether the solver has to choose one node for op.
-func Whole(op *allocate.Operator) bool { return len(op.Fixed) == 0 && !splits(op) }
-
-// partition is a union-find forest.
-type partition []int
-
-func newPartition(n int) partition {
-	p := make(partition, n)
-	for i := range p {
-		p[i] = i
-	}
-	return p
-}
-
-func (p partition) root(i int) int {
-	for p[i] != i {
-		p[i] = p[p[i]]
-		i = p[i]
-	}
-	return i
-}
-
-// join reports whether a and b were apart.
-func (p partition) join(a, b int) bool {
-	a, b = p.root(a), p.root(b)
-	p[a] = b
-	return a != b
-}
+func Whole(op *problem.Operator) bool { return !op.IsFixed() && !splits(op) }
 
 func term(column int, value float64) linear.Term { return linear.Term{Column: column, Value: value} }

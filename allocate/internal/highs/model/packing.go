@@ -2,15 +2,11 @@ package model
 
 import (
 	"math"
-	"slices"
 
-	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/allocate/internal/problem"
+
 	"github.com/settle/settle/allocate/internal/highs/linear"
 )
-
-// Slack is the part of a node's capacity by which a sum of demands may exceed it,
-// so that rounding does not rule out an exact fit.
-const Slack = 1e-9
 
 // addShares adds the share columns, and the rows that place all of each operator.
 func (m *Model) addShares(rank []int) {
@@ -24,7 +20,7 @@ func (m *Model) addShares(rank []int) {
 				all = append(all, term(m.share[i][b], 1))
 			}
 		}
-		if len(m.p.Operators[i].Fixed) == 0 {
+		if !m.p.Operators[i].IsFixed() {
 			m.Rows.Equal(1, all...)
 		}
 	}
@@ -40,7 +36,7 @@ func (m *Model) addShare(i, b int, rank []int) int {
 	switch {
 	case most == 0 || math.IsInf(cost, 1):
 		return none
-	case len(op.Fixed) > 0:
+	case op.IsFixed():
 		column := m.Continuous(label, cost, most)
 		m.Lower[column] = most
 		return column
@@ -64,10 +60,10 @@ func (b bin) size() int {
 // most returns the largest share of operator i that one node of bin b can hold.
 func (m *Model) most(i, b int) float64 {
 	op, n, leader := &m.p.Operators[i], m.node(b), m.bins[b].leader
-	if len(op.Fixed) > 0 {
-		return fractionOn(op.Fixed, n)
+	if op.IsFixed() {
+		return problem.FractionOn(op.Fixed, n)
 	}
-	if !allowed(op, n) {
+	if !op.Allows(n) {
 		return 0
 	}
 	most := 1.0
@@ -79,7 +75,7 @@ func (m *Model) most(i, b int) float64 {
 		if leader != none && leader != i {
 			free -= m.p.Operators[leader].Demand[d]
 		}
-		if demand > free+Slack*m.p.Nodes[n].Free[d] {
+		if demand > free+m.p.Slack(n, d) {
 			most = min(most, max(free, 0)/demand)
 		}
 	}
@@ -87,20 +83,6 @@ func (m *Model) most(i, b int) float64 {
 		return 0
 	}
 	return most
-}
-
-func allowed(op *allocate.Operator, node int) bool {
-	_, listed := slices.BinarySearch(op.Candidates, node)
-	return listed || op.Candidates == nil
-}
-
-func fractionOn(shares []allocate.Share, node int) float64 {
-	for _, s := range shares {
-		if s.Node == node {
-			return s.Fraction
-		}
-	}
-	return 0
 }
 
 // addCapacity prices bin b, and keeps its shares within what its open nodes have free.
@@ -118,7 +100,7 @@ func (m *Model) addCapacity(b int) {
 	for i := range m.p.Operators {
 		switch column := m.share[i][b]; {
 		case column == none || column == bin.open:
-		case len(m.p.Operators[i].Fixed) > 0:
+		case m.p.Operators[i].IsFixed():
 			m.Lower[bin.open] = 1
 		case m.Lower[bin.open] == 0:
 			m.Rows.AtMost(0, term(column, 1), term(bin.open, -m.most(i, b)))

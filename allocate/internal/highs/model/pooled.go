@@ -3,7 +3,8 @@ package model
 import (
 	"math"
 
-	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/allocate/internal/problem"
+
 	"github.com/settle/settle/allocate/internal/highs/linear"
 )
 
@@ -11,13 +12,13 @@ import (
 // but without its symmetry. In each pool of interchangeable nodes, a node with
 // whole operators is named after the first of them, its leader, and all other
 // nodes are merged into one.
-func Pooled(p *allocate.Problem, ceiling float64) *Model {
+func Pooled(p *problem.Problem, ceiling float64) *Model {
 	m := &Model{p: p, tight: true}
 	whole := wholeByTraffic(p)
 	var groups [][2]int
 	for _, pool := range p.Interchangeable() {
 		if price := p.Nodes[pool[0]].Price; price > 0 && ceiling/price < float64(len(pool)) {
-			pool = pool[:int(math.Floor(ceiling/price+Slack))]
+			pool = pool[:int(math.Floor(ceiling/price+problem.CapacityTolerance))]
 		}
 		first := len(m.bins)
 		m.addBins(pool, whole)

@@ -3,24 +3,24 @@ package model
 import (
 	"slices"
 
-	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // mergeable reports whether nodes like n that hold no whole operator act as one
 // large node: no rule or cost then depends on how many of them a split spans.
-func mergeable(p *allocate.Problem, n int) bool {
-	spreads := func(i int) bool { return splits(&p.Operators[i]) && allowed(&p.Operators[i], n) }
+func mergeable(p *problem.Problem, n int) bool {
+	spreads := func(i int) bool { return splits(&p.Operators[i]) && p.Operators[i].Allows(n) }
 	for i := range p.Operators {
 		if op := &p.Operators[i]; spreads(i) && (limited(p, op) || op.StartCost > 0 && len(op.Running) > 0) {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(p.Apart, func(a allocate.Apart) bool { return a.Domain == nil && spreads(a.A) && spreads(a.B) })
+	return !slices.ContainsFunc(p.Apart, func(a problem.Apart) bool { return a.Domain == nil && spreads(a.A) && spreads(a.B) })
 }
 
 // wholeByTraffic returns the whole operators, the heaviest communicators first and
 // then the largest.
-func wholeByTraffic(p *allocate.Problem) []int {
+func wholeByTraffic(p *problem.Problem) []int {
 	traffic := make([]float64, len(p.Operators))
 	for _, s := range p.Streams {
 		traffic[s.From] += s.Weight
@@ -52,7 +52,7 @@ func wholeByTraffic(p *allocate.Problem) []int {
 }
 
 // fewestNodes returns a number of nodes that every placement needs, for volume alone.
-func fewestNodes(p *allocate.Problem) int {
+func fewestNodes(p *problem.Problem) int {
 	fewest := 0
 	free := make([]float64, len(p.Nodes))
 	for d := range p.Dimensions {
@@ -61,7 +61,7 @@ func fewestNodes(p *allocate.Problem) int {
 			demand += op.Demand[d]
 		}
 		for n, node := range p.Nodes {
-			free[n] = node.Free[d] * (1 + Slack)
+			free[n] = node.Free[d] * (1 + problem.CapacityTolerance)
 		}
 		slices.Sort(free)
 		count := 0

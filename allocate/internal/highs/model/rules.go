@@ -1,8 +1,9 @@
 package model
 
 import (
-	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/allocate/internal/highs/linear"
+	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // addPieces limits the nodes of operator i, and prices its moves.
@@ -13,7 +14,7 @@ func (m *Model) addPieces(i int) {
 		if column == none {
 			continue
 		}
-		running := fractionOn(op.Running, m.node(b))
+		running := problem.FractionOn(op.Running, m.node(b))
 		start := 0.0
 		if len(op.Running) > 0 {
 			m.addGain(i, b, running)
@@ -22,7 +23,7 @@ func (m *Model) addPieces(i int) {
 			}
 		}
 		switch {
-		case len(op.Fixed) > 0:
+		case op.IsFixed():
 			m.Offset += start
 		case !splits(op):
 			m.Cost[column] += start
@@ -38,7 +39,7 @@ func (m *Model) addPieces(i int) {
 }
 
 // limited reports whether op's MaxNodes can bind a split.
-func limited(p *allocate.Problem, op *allocate.Operator) bool {
+func limited(p *problem.Problem, op *problem.Operator) bool {
 	return splits(op) && op.MaxNodes > 0 && op.MaxNodes < len(p.Nodes)
 }
 
@@ -59,7 +60,7 @@ func (m *Model) addGain(i, b int, running float64) {
 func (m *Model) addApart(k int) {
 	pair := m.p.Apart[k]
 	a, b := pair.A, pair.B
-	if Whole(&m.p.Operators[b]) || len(m.p.Operators[b].Fixed) > 0 {
+	if Whole(&m.p.Operators[b]) || m.p.Operators[b].IsFixed() {
 		a, b = b, a
 	}
 	for d, bins := range m.domains(pair) {
@@ -67,7 +68,7 @@ func (m *Model) addApart(k int) {
 		second, mostSecond := m.presence(b, bins)
 		switch {
 		case first == nil || second == nil:
-		case len(m.p.Operators[a].Fixed) > 0:
+		case m.p.Operators[a].IsFixed():
 			m.Rows.AtMost(0, second...)
 		case Whole(&m.p.Operators[a]):
 			for _, t := range first {
@@ -83,8 +84,8 @@ func (m *Model) addApart(k int) {
 }
 
 // domains returns the bins of each of pair's domains.
-func (m *Model) domains(pair allocate.Apart) [][]int {
-	return groupBy(len(m.bins), func(b int) int {
+func (m *Model) domains(pair problem.Apart) [][]int {
+	return lists.GroupBy(lists.UpTo(len(m.bins)), func(b int) int {
 		if pair.Domain == nil {
 			return b
 		}
@@ -101,20 +102,4 @@ func (m *Model) presence(i int, bins []int) (sum []linear.Term, most float64) {
 		}
 	}
 	return sum, min(most, 1)
-}
-
-// groupBy splits 0 to n-1 into groups of equal key, in order of first appearance.
-func groupBy[K comparable](n int, key func(int) K) [][]int {
-	var groups [][]int
-	index := map[K]int{}
-	for i := range n {
-		k := key(i)
-		g, ok := index[k]
-		if !ok {
-			g, index[k] = len(groups), len(groups)
-			groups = append(groups, nil)
-		}
-		groups[g] = append(groups[g], i)
-	}
-	return groups
 }

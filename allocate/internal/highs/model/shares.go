@@ -4,7 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/allocate/internal/problem"
+
 	"github.com/settle/settle/allocate/internal/pool"
 )
 
@@ -13,8 +14,8 @@ const dust = 1e-8
 
 // Shares returns the placement that x stands for, with its counts of nodes rounded
 // up. x must split no whole operator.
-func (m *Model) Shares(x []float64) [][]allocate.Share {
-	shares := make([][]allocate.Share, len(m.p.Operators))
+func (m *Model) Shares(x []float64) [][]problem.Share {
+	shares := make([][]problem.Share, len(m.p.Operators))
 	taken := 0 // of the current pool, whose bins follow one another
 	for b, bin := range m.bins {
 		if b > 0 && m.node(b) != m.node(b-1) {
@@ -23,41 +24,33 @@ func (m *Model) Shares(x []float64) [][]allocate.Share {
 		count := min(int(math.Ceil(x[bin.open]-1e-6)), len(bin.nodes)-taken)
 		switch nodes := bin.nodes[taken:][:max(count, 0)]; {
 		case count > 1:
-			m.spread(shares, x, b, nodes)
+			pool.Deal(m.p, shares, m.contents(x, b), nodes, slices.Repeat([][]float64{m.p.Nodes[nodes[0]].Free}, count))
 		case count == 1:
-			for i := range shares {
-				if column := m.share[i][b]; column != none && x[column] > dust {
-					shares[i] = append(shares[i], allocate.Share{Node: nodes[0], Fraction: x[column]})
+			for i, amount := range m.contents(x, b) {
+				if amount > 0 {
+					shares[i] = problem.WithMore(shares[i], nodes[0], amount)
 				}
 			}
 		}
 		taken += max(count, 0)
 	}
 	for i, op := range m.p.Operators {
-		if len(op.Fixed) > 0 {
+		if op.IsFixed() {
 			shares[i] = slices.Clone(op.Fixed)
 		}
 	}
 	return shares
 }
 
-// spread deals the contents of merged bin b out to the nodes.
-func (m *Model) spread(shares [][]allocate.Share, x []float64, b int, nodes []int) {
-	parts, links := make([]pool.Part, len(shares)), make([]pool.Link, len(m.p.Streams))
-	for i, op := range m.p.Operators {
-		parts[i].Demand = op.Demand
+// contents returns the fraction of each operator that x puts in bin b.
+func (m *Model) contents(x []float64, b int) []float64 {
+	amounts := make([]float64, len(m.p.Operators))
+	for i := range amounts {
 		if column := m.share[i][b]; column != none && x[column] > dust {
-			parts[i].Amount = x[column]
+			amounts[i] = x[column]
 		}
 	}
-	for k, s := range m.p.Streams {
-		links[k] = pool.Link{A: s.From, B: s.To, Weight: s.Weight}
-	}
-	for i, pieces := range pool.Spread(parts, links, m.p.Nodes[nodes[0]].Free, len(nodes)) {
-		for _, piece := range pieces {
-			shares[i] = append(shares[i], allocate.Share{Node: nodes[piece.Server], Fraction: piece.Fraction})
-		}
-	}
+	return amounts
 }
 
 // Rounded returns the cost of x with its counts of nodes and pieces rounded up.

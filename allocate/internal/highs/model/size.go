@@ -1,9 +1,12 @@
 package model
 
-import "github.com/settle/settle/allocate"
+import (
+	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/allocate/internal/problem"
+)
 
 // Size estimates the columns of p's pooled model, without building it.
-func Size(p *allocate.Problem) int {
+func Size(p *problem.Problem) int {
 	m := &Model{p: p}
 	whole := wholeByTraffic(p)
 	for _, pool := range p.Interchangeable() {
@@ -15,7 +18,7 @@ func Size(p *allocate.Problem) int {
 		for i := range p.Operators {
 			before := bins[i]
 			for _, b := range site {
-				if len(p.Operators[i].Fixed) == 0 && allowed(&p.Operators[i], m.node(b)) {
+				if !p.Operators[i].IsFixed() && p.Operators[i].Allows(m.node(b)) {
 					bins[i]++
 				}
 			}
@@ -30,5 +33,5 @@ func Size(p *allocate.Problem) int {
 }
 
 func (m *Model) binsBySite() [][]int {
-	return groupBy(len(m.bins), func(b int) int { return m.p.Nodes[m.node(b)].Site })
+	return lists.GroupBy(lists.UpTo(len(m.bins)), func(b int) int { return m.p.Nodes[m.node(b)].Site })
 }

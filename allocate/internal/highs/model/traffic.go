@@ -4,7 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/allocate/internal/problem"
+
 	"github.com/settle/settle/allocate/internal/highs/linear"
 )
 
@@ -12,7 +13,7 @@ import (
 func (m *Model) addStream(k int) {
 	s := m.p.Streams[k]
 	for _, ends := range [][2]int{{s.From, s.To}, {s.To, s.From}} {
-		if fixed := m.p.Operators[ends[0]].Fixed; len(fixed) == 1 || len(fixed) > 1 && s.Routing == allocate.Shuffle {
+		if fixed := m.p.Operators[ends[0]].Fixed; len(fixed) == 1 || len(fixed) > 1 && s.Routing == problem.Shuffle {
 			m.addForced(s.Weight, fixed, ends[1])
 			return
 		}
@@ -22,21 +23,19 @@ func (m *Model) addStream(k int) {
 
 // addForced prices a stream that every share of operator i exchanges with each of
 // the fixed shares, in proportion.
-func (m *Model) addForced(weight float64, fixed []allocate.Share, i int) {
+func (m *Model) addForced(weight float64, fixed []problem.Share, i int) {
 	for b, column := range m.share[i] {
 		if column == none {
 			continue
 		}
 		ms := 0.0
 		for _, f := range fixed {
-			if n := m.node(b); n != f.Node {
-				ms += f.Fraction * m.p.RTT[m.p.Nodes[n].Site][m.p.Nodes[f.Node].Site]
-			}
+			ms += f.Fraction * m.p.Distance(m.node(b), f.Node)
 		}
 		if math.IsInf(ms, 1) {
 			m.Rows.AtMost(0, term(column, 1))
 		} else {
-			m.Cost[column] += weight * ms
+			m.Cost[column] += problem.TrafficCost(weight, ms)
 		}
 	}
 }
@@ -76,7 +75,7 @@ func (m *Model) addTransport(k int) {
 			if math.IsInf(ms, 1) {
 				continue
 			}
-			flow := m.Continuous(linear.Name("flow", k, out.site, in.site), s.Weight*ms, 1)
+			flow := m.Continuous(linear.Name("flow", k, out.site, in.site), problem.TrafficCost(s.Weight, ms), 1)
 			m.flows[k][out.at][in.at] = flow
 			out.balance = append(out.balance, term(flow, 1))
 			in.balance = append(in.balance, term(flow, 1))
@@ -118,12 +117,12 @@ func (m *Model) addPorts(k int, bins []int) (out, in *port) {
 
 // proportional reports whether each share of operator i, at one end of s, sends or
 // receives in proportion to the other end's shares.
-func (m *Model) proportional(s allocate.Stream, i int) bool {
-	return s.Routing == allocate.Shuffle || Whole(&m.p.Operators[i])
+func (m *Model) proportional(s problem.Stream, i int) bool {
+	return s.Routing == problem.Shuffle || Whole(&m.p.Operators[i])
 }
 
 // reach returns the most of operator i's traffic on s that can stay on a node of bin b.
-func (m *Model) reach(s allocate.Stream, i, b int) float64 {
+func (m *Model) reach(s problem.Stream, i, b int) float64 {
 	if !m.tight || !m.proportional(s, i) {
 		return 1
 	}

@@ -5,6 +5,8 @@ import (
 	"math"
 	"testing"
 
+	"github.com/settle/settle/allocate/internal/problem"
+
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/allocate/internal/alloctest"
 	"github.com/settle/settle/allocate/internal/highs/capi"
@@ -15,7 +17,7 @@ import (
 
 // compareSolvers holds each solver's bound against the plans of all, so that none
 // serves as the judge. It returns the cost of the best plan.
-func compareSolvers(t *testing.T, api *capi.API, problem string, p *allocate.Problem) float64 {
+func compareSolvers(t *testing.T, api *capi.API, title string, p *allocate.Problem) float64 {
 	t.Helper()
 	with := func(method search.Method, known float64) result {
 		return run(t.Context(), t, search.Searcher{API: api, Method: method, Threads: 1 + len(p.Operators)%2}, p, known)
@@ -39,9 +41,9 @@ func compareSolvers(t *testing.T, api *capi.API, problem string, p *allocate.Pro
 	}
 	for name, r := range results {
 		if above(r.bound, best) {
-			t.Errorf("%s: %s proves %v, and a plan costs %v", problem, name, r.bound, best)
-		} else if name != quick && !model.Relaxed(p) && !r.proven() {
-			t.Errorf("%s: %s ends at %+v, without a proof", problem, name, r)
+			t.Errorf("%s: %s proves %v, and a plan costs %v", title, name, r.bound, best)
+		} else if name != quick && !model.Relaxed((*problem.Problem)(p)) && !r.proven() {
+			t.Errorf("%s: %s ends at %+v, without a proof", title, name, r)
 		}
 	}
 	return best

@@ -4,6 +4,8 @@ import (
 	"math"
 	"sync"
 
+	"github.com/settle/settle/allocate/internal/problem"
+
 	"github.com/settle/settle/allocate"
 )
 
@@ -18,7 +20,7 @@ func Proven(cost, bound float64) bool {
 
 // Record holds the best that is known of a problem. It is safe for concurrent use.
 type Record struct {
-	p       *allocate.Problem
+	p       *problem.Problem
 	changed func(shares [][]allocate.Share, bound float64)
 
 	mu          sync.Mutex
@@ -29,7 +31,7 @@ type Record struct {
 // better placement, and with nil shares of each better bound. A bound of +Inf
 // says that no placement exists.
 func NewRecord(p *allocate.Problem, changed func(shares [][]allocate.Share, bound float64)) *Record {
-	return &Record{p: p, changed: changed, cost: math.Inf(1)}
+	return &Record{p: (*problem.Problem)(p), changed: changed, cost: math.Inf(1)}
 }
 
 // Offer keeps shares if they are valid and the cheapest so far. It returns their

@@ -6,6 +6,8 @@ import (
 	"math"
 	"testing"
 
+	"github.com/settle/settle/allocate/internal/problem"
+
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/allocate/internal/alloctest"
 	"github.com/settle/settle/allocate/internal/highs/highstest"
@@ -49,7 +51,7 @@ var unknown = math.Inf(1)
 // agree fails unless got is consistent with want, and as good where p's model is exact.
 func agree(t *testing.T, seed uint64, method string, p *allocate.Problem, got, want result) {
 	t.Helper()
-	if above(got.bound, min(got.cost, want.cost)) || above(want.bound, got.cost) || !model.Relaxed(p) && !got.proven() {
+	if above(got.bound, min(got.cost, want.cost)) || above(want.bound, got.cost) || !model.Relaxed((*problem.Problem)(p)) && !got.proven() {
 		t.Errorf("seed %d: %s gives %+v, against %+v", seed, method, got, want)
 	}
 }

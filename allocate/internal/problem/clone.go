@@ -1,0 +1,28 @@
+package problem
+
+import "slices"
+
+// Clone returns a copy of p that shares no memory with it.
+func (p *Problem) Clone() *Problem {
+	shares := func(s []Share) []Share {
+		return cloneEach(s, func(s *Share) { s.Slots = slices.Clone(s.Slots) })
+	}
+	q := *p
+	q.Dimensions, q.Streams = slices.Clone(p.Dimensions), slices.Clone(p.Streams)
+	q.Nodes = cloneEach(p.Nodes, func(n *Node) { n.Free = slices.Clone(n.Free) })
+	q.RTT = cloneEach(p.RTT, func(row *[]float64) { *row = slices.Clone(*row) })
+	q.Operators = cloneEach(p.Operators, func(op *Operator) {
+		op.Demand, op.Candidates, op.Cost = slices.Clone(op.Demand), slices.Clone(op.Candidates), slices.Clone(op.Cost)
+		op.Fixed, op.Running = shares(op.Fixed), shares(op.Running)
+	})
+	q.Apart = cloneEach(p.Apart, func(a *Apart) { a.Domain = slices.Clone(a.Domain) })
+	return &q
+}
+
+func cloneEach[T any](items []T, deepen func(*T)) []T {
+	items = slices.Clone(items)
+	for k := range items {
+		deepen(&items[k])
+	}
+	return items
+}
