@@ -5,6 +5,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - errorlint
     - forbidigo
     - gocritic
@@ -17,6 +18,48 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    depguard:
+      # The layers of allocate, as docs/solvers.md lists them.
+      rules:
+        allocate:
+          list-mode: lax
+          files: ["**/allocate/**", "!$test"]
+          allow:
+            - github.com/settle/settle/allocate
+            - github.com/settle/settle/query
+          deny:
+            - pkg: github.com/settle/settle/
+              desc: allocate builds on query alone
+        allocate-builtin:
+          list-mode: lax
+          files: ["**/allocate/**", "!**/highs/**", "!$test"]
+          deny:
+            - pkg: github.com/settle/settle/allocate/highs
+              desc: the built-in solver needs no HiGHS
+            - pkg: github.com/settle/settle/allocate/internal/highs
+              desc: the built-in solver needs no HiGHS
+        allocate-methods:
+          list-mode: lax
+          files: ["**/allocate/internal/**", "!$test"]
+          deny:
+            - pkg: github.com/settle/settle/allocate/internal/heuristic
+              desc: only the portfolio runs the heuristics
+        allocate-shared:
+          list-mode: lax
+          files: ["**/allocate/internal/{lists,lp,bestfirst,problem,pool,treedp,arrange,anytime}/*", "!$test"]
+          deny:
+            - pkg: github.com/settle/settle/allocate/internal/colgen
+              desc: what the methods share knows no method
+            - pkg: github.com/settle/settle/allocate/internal/homogeneous
+              desc: what the methods share knows no method
+            - pkg: github.com/settle/settle/allocate/internal/pricebound
+              desc: what the methods share knows no method
+        allocate-numeric:
+          list-mode: lax
+          files: ["**/allocate/internal/{lists,lp,bestfirst}/*", "!$test"]
+          deny:
+            - pkg: github.com/settle/settle/allocate/internal/problem
+              desc: these know nothing of placement
     forbidigo:
       forbid:
         - pattern: ^synctest\.Test$
