@@ -1,10 +1,11 @@
-# The baseline takes half an hour, so it runs only for Speed, while its result file is missing.
+# The baseline takes half an hour, so it runs only for Speed, with the outside cases,
+# while its result file is missing.
 ALLOCATION_BASELINE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/settle/allocation-baseline.txt
 ALLOCATION_BENCH    ?= .
-baseline_if_needed  := $(shell echo BenchmarkSpeed | grep -Eq '$(firstword $(subst /, ,$(ALLOCATION_BENCH)))' && echo $(ALLOCATION_BASELINE))
+baseline_if_needed  := $(if $(SETTLE_BENCH_DIR),$(shell echo BenchmarkSpeed | grep -Eq '$(firstword $(subst /, ,$(ALLOCATION_BENCH)))' && echo $(ALLOCATION_BASELINE)))
 
 .PHONY: bench-allocation
-bench-allocation: highs $(baseline_if_needed) ## Measure the solvers against their targets, and against each other
+bench-allocation: highs $(baseline_if_needed) ## Measure the solvers against the textbook model, and against each other
 	SETTLE_BINARY=$(abspath settle) SETTLE_BASELINE=$(abspath $(ALLOCATION_BASELINE)) \
 		$(GO) test ./allocate/internal/allocbench -run '^$$' -bench '$(ALLOCATION_BENCH)' -benchtime 1x -timeout 1h
 

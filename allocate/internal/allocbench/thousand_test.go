@@ -3,16 +3,13 @@
 package allocbench
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"syscall"
 	"testing"
 
-	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/allocate/internal/alloctest"
 )
 
@@ -55,39 +52,4 @@ func peakBytes(process *os.ProcessState) float64 {
 		return float64(usage.Maxrss)
 	}
 	return float64(usage.Maxrss) * 1024
-}
-
-type object = map[string]any
-
-// writeCase saves a pool's problem as a cluster file and a query file.
-func writeCase(b *testing.B, p *allocate.Problem) (folder string) {
-	b.Helper()
-	resources := func(amounts []float64) object { return object{"cpu": amounts[0], "memory": int64(amounts[1])} }
-	inputs := make([][]string, len(p.Operators))
-	rates := make([]float64, len(p.Operators))
-	for _, s := range p.Streams {
-		inputs[s.To], rates[s.From] = append(inputs[s.To], p.Operators[s.From].Name), s.Weight*1e6
-	}
-	var operators []object
-	for i, op := range p.Operators {
-		operator := object{"name": op.Name, "rate": rates[i], "demand": resources(op.Demand), "inputs": append([]string{}, inputs[i]...)}
-		if op.Split {
-			operator["distribution"] = "free"
-		}
-		operators = append(operators, operator)
-	}
-	folder = b.TempDir()
-	for name, content := range map[string]object{
-		"cluster.json": {"nodes": []object{{"name": "server", "count": len(p.Nodes), "capacity": resources(p.Nodes[0].Free)}}},
-		"queries.json": {"name": "thousand", "operators": operators},
-	} {
-		text, err := json.Marshal(content)
-		if err == nil {
-			err = os.WriteFile(filepath.Join(folder, name), text, 0o600)
-		}
-		if err != nil {
-			b.Fatal(err)
-		}
-	}
-	return folder
 }
