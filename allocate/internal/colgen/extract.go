@@ -61,7 +61,7 @@ func (r *relaxation) unmerged(shares [][]problem.Share) [][]problem.Share {
 				shares[i] = slices.DeleteFunc(slices.Clone(held), func(s problem.Share) bool { return s.Node == leader })
 			}
 		}
-		r.Deal(shares, amounts, nodes, slices.Repeat([][]float64{r.Index.Room[leader]}, len(nodes)))
+		r.Deal(shares, amounts, nodes, slices.Repeat([][]float64{r.Room[leader]}, len(nodes)))
 	}
 	return shares
 }

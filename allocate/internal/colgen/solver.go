@@ -18,7 +18,10 @@ import (
 
 // ShortDive and LongDive bound the relaxations that repair a small change and a
 // whole new branching.
-const ShortDive, LongDive = 8, 200
+const (
+	ShortDive = 8
+	LongDive  = 200
+)
 
 // Solver solves the relaxations of one problem, and gives the state each plan and
 // bound that they yield.

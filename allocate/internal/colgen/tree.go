@@ -60,7 +60,7 @@ func (s *Solver) Dive(l Branching, cutoff float64, steps int, like *Mix) *Tree {
 }
 
 // TightenCutoff lowers the cut-off to the state's, which other methods may have lowered.
-func (t *Tree) TightenCutoff() { t.cutoff = min(t.cutoff, t.State.Cutoff()) }
+func (t *Tree) TightenCutoff() { t.cutoff = min(t.cutoff, t.Cutoff()) }
 
 // Descend goes on with a dive, and reports whether it ended before the budget.
 func (t *Tree) Descend() bool {
