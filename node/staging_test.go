@@ -123,20 +123,26 @@ func TestUpdateMakesRoomForANewOperator(t *testing.T) {
 	})
 }
 
+// packTightly runs x on a, y on b and z on c, and returns the spec's format. Only b could
+// also hold x, beside z, and for that y and z would have to swap.
+func (s *sim) packTightly() string {
+	for name, capacity := range map[string]float64{"a": 2, "b": 4, "c": 3} {
+		s.add(name, cores(capacity), func(n *simNode) { n.Labels = map[string]string{"at": name} })
+	}
+	s.meet()
+	const spec = `{name: q, operators: [{name: x, demand: {cpu: 2}%s}, {name: y, demand: {cpu: 3}%s}, {name: z, demand: {cpu: 2}%s}]}`
+	s.place(parse(spec, ", requires: {at: a}", ", requires: {at: b}", ", requires: {at: c}"))
+	s.place(parse(spec, "", "", ""))
+	return spec
+}
+
 func TestRepairThatNoStagesReachIsReported(t *testing.T) {
 	for trouble, cause := range map[string]func(*sim){
 		"draining": func(s *sim) { must(s.client("b").Drain(s.ctx, "a")) },
 		"dead":     func(s *sim) { s.kill("a") },
 	} {
 		simulate(t, 1, func(s *sim) {
-			for name, capacity := range map[string]float64{"a": 2, "b": 4, "c": 3} {
-				s.add(name, cores(capacity), func(n *simNode) { n.Labels = map[string]string{"at": name} })
-			}
-			s.meet()
-			const spec = `{name: q, operators: [{name: x, demand: {cpu: 2}%s}, {name: y, demand: {cpu: 3}%s}, {name: z, demand: {cpu: 2}%s}]}`
-			s.place(parse(spec, ", requires: {at: a}", ", requires: {at: b}", ", requires: {at: c}"))
-			s.place(parse(spec, "", "", ""))
-			// Only b could hold x, beside z, and for that y and z would have to swap.
+			s.packTightly()
 			cause(s)
 			s.says(time.Minute, "q", "node a is "+trouble+", and no move cures that")
 			s.says(0, "q", "beside the old one")
@@ -200,13 +206,7 @@ func TestRestartMovesInOneStage(t *testing.T) {
 
 func TestUpdateThatWhatRunsSatisfiesLandsOnADrainingNode(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
-		for name, capacity := range map[string]float64{"a": 2, "b": 4, "c": 3} {
-			s.add(name, cores(capacity), func(n *simNode) { n.Labels = map[string]string{"at": name} })
-		}
-		s.meet()
-		const spec = `{name: q, operators: [{name: x, demand: {cpu: 2}%s}, {name: y, demand: {cpu: 3}%s}, {name: z, demand: {cpu: 2}%s}]}`
-		s.place(parse(spec, ", requires: {at: a}", ", requires: {at: b}", ", requires: {at: c}"))
-		s.place(parse(spec, "", "", ""))
+		spec := s.packTightly()
 		must(s.client("b").Drain(s.ctx, "a")) // which no stages can carry out
 		time.Sleep(20 * time.Second)
 		s.place(parse(spec, "", ", config: {n: 2}", ""))
