@@ -2,7 +2,7 @@ GO      ?= go
 LINT    ?= golangci-lint
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 MODULES := . $(patsubst %/go.mod,%,$(wildcard examples/*/go.mod))
-LDFLAGS := -X github.com/settle/settle/internal/cli.version=$(VERSION)
+LDFLAGS := -X github.com/settle/settle/cmd/settle/internal/cli.version=$(VERSION)
 
 # Tests and benchmarks that need outside data skip without this folder.
 ifneq ($(wildcard ../shared/cases),)

@@ -1,6 +1,6 @@
 .PHONY: test-dashboard dashboard-picture
 
-DASHBOARD_TEST = SETTLE_REQUIRE_CHROMIUM=1 SETTLE_BINARY='$(CURDIR)/settle' $(GO) test -count=1 ./internal/dashboard
+DASHBOARD_TEST = SETTLE_REQUIRE_CHROMIUM=1 SETTLE_BINARY='$(CURDIR)/settle' $(GO) test -count=1 ./node/internal/dashboard
 
 test-dashboard: build ## Test the dashboard in Chromium, against a mock and the real demo
 	$(DASHBOARD_TEST)

@@ -1,4 +1,4 @@
-FIELD = SETTLE_FIELD=$(CURDIR)/settle $(GO) test -count=1 -v -timeout 30m ./internal/fieldtest -run
+FIELD = SETTLE_FIELD=$(CURDIR)/settle $(GO) test -count=1 -v -timeout 30m ./cmd/settle/internal/fieldtest -run
 
 .PHONY: test-netns test-field bench-idle
 test-netns: build ## Delay and partition real agents in network namespaces (Linux, root)

@@ -1,7 +1,7 @@
 FLINK_VERSIONS ?= 2.2.1 2.3.0
 MAVEN      = mvn --quiet --batch-mode --file integrations/flink
 FLINK_HOME_OF = $$(integrations/flink/local fetch $(1))
-FLINK_TEST = SETTLE_FIELD='$(CURDIR)/settle' $(GO) test -count=1 -v -timeout 90m ./internal/fieldtest -run
+FLINK_TEST = SETTLE_FIELD='$(CURDIR)/settle' $(GO) test -count=1 -v -timeout 90m ./cmd/settle/internal/fieldtest -run
 
 .PHONY: flink-jar demo-flink test-flink lint-flink bench-flink
 flink-jar: ## Build and unit-test integrations/flink/adapter/target/settle-flink.jar (Java 17, Maven)

@@ -5,7 +5,7 @@ package main
 import (
 	"os"
 
-	"github.com/settle/settle/internal/cli"
+	"github.com/settle/settle/cmd/settle/internal/cli"
 )
 
 func main() { os.Exit(cli.Main(os.Args[1:])) }

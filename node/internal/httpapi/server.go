@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/settle/settle/api"
-	"github.com/settle/settle/internal/dashboard"
 	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/node/internal/control"
+	"github.com/settle/settle/node/internal/dashboard"
 	"github.com/settle/settle/node/internal/gossip"
 	"github.com/settle/settle/node/internal/host"
 	"github.com/settle/settle/node/internal/metrics"

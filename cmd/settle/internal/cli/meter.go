@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/settle/settle/internal/render"
+	"github.com/settle/settle/cmd/settle/internal/render"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/settle/settle/allocate/highs"
-	"github.com/settle/settle/internal/render"
+	"github.com/settle/settle/cmd/settle/internal/render"
 )
 
 // Main runs a command line and returns its exit status.

@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 }
 
 const (
-	repository = "../.."
+	repository = "../../../.."
 	anyPort    = "127.0.0.1:0"
 	// noAgent keeps a test from reaching an agent that runs at the default address.
 	noAgent = "127.0.0.1:1"

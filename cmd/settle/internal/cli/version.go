@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/settle/settle/allocate/highs"
-	"github.com/settle/settle/internal/render"
+	"github.com/settle/settle/cmd/settle/internal/render"
 )
 
 // version is set by the Makefile.

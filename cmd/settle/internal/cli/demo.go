@@ -10,8 +10,8 @@ import (
 
 	"github.com/settle/settle/allocate/highs"
 	"github.com/settle/settle/api"
-	"github.com/settle/settle/internal/demo"
-	"github.com/settle/settle/internal/render"
+	"github.com/settle/settle/cmd/settle/internal/demo"
+	"github.com/settle/settle/cmd/settle/internal/render"
 	"github.com/settle/settle/query"
 )
 

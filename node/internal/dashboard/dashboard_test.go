@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/settle/settle/internal/dashboard"
+	"github.com/settle/settle/node/internal/dashboard"
 )
 
 func TestHandlerServesItsFilesAndNothingElse(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/settle/settle/allocate/highs"
-	"github.com/settle/settle/internal/hostload"
+	"github.com/settle/settle/cmd/settle/internal/hostload"
 	"github.com/settle/settle/node"
 	"github.com/settle/settle/query"
 )

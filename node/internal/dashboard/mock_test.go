@@ -15,7 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/settle/settle/api"
-	"github.com/settle/settle/internal/dashboard"
+	"github.com/settle/settle/node/internal/dashboard"
 	"github.com/settle/settle/query"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/settle/settle/internal/render"
+	"github.com/settle/settle/cmd/settle/internal/render"
 	"github.com/settle/settle/query"
 )
 

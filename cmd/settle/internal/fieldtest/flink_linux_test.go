@@ -22,7 +22,7 @@ const restPort = ":17981"
 
 // flinkFile returns the path of a file in the Flink integration.
 func flinkFile(name string) string {
-	return must(filepath.Abs(filepath.Join("../../integrations/flink", name)))
+	return must(filepath.Abs(filepath.Join("../../../../integrations/flink", name)))
 }
 
 // flink is a session cluster with a TaskManager beside each agent. The JobManager, the

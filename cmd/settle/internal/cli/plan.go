@@ -13,7 +13,7 @@ import (
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/allocate/highs"
 	"github.com/settle/settle/api"
-	"github.com/settle/settle/internal/render"
+	"github.com/settle/settle/cmd/settle/internal/render"
 	"github.com/settle/settle/optimize"
 	"github.com/settle/settle/query"
 )

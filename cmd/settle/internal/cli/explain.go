@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/settle/settle/internal/render"
+	"github.com/settle/settle/cmd/settle/internal/render"
 	"github.com/settle/settle/optimize"
 	"github.com/settle/settle/query"
 )
