@@ -175,13 +175,19 @@ func (op *Operator) Domain(n Node) string {
 // Apart returns the pairs of vertices, by index, that must be apart in the
 // domains of the first one's operator.
 func (c Circuit) Apart() [][2]int {
+	if !slices.ContainsFunc(c.Vertices, func(v Vertex) bool { return len(v.Operator.Apart) > 0 }) {
+		return nil
+	}
+	byOperator := map[string][]int{}
+	for j := range c.Vertices {
+		name := c.Vertices[j].Operator.Name
+		byOperator[name] = append(byOperator[name], j)
+	}
 	var pairs [][2]int
 	for i := range c.Vertices {
 		for _, rival := range c.Vertices[i].Operator.Apart {
-			for j := range c.Vertices {
-				if c.Vertices[j].Operator.Name == rival {
-					pairs = append(pairs, [2]int{i, j})
-				}
+			for _, j := range byOperator[rival] {
+				pairs = append(pairs, [2]int{i, j})
 			}
 		}
 	}
