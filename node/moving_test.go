@@ -13,6 +13,7 @@ import (
 
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/peer"
 	"github.com/settle/settle/query"
 )
 
@@ -165,8 +166,27 @@ func TestMovesThatCanWaitTakeTurns(t *testing.T) {
 		if time.Sleep(time.Minute); s.decisions("", api.ActionMove) != 2 {
 			s.Errorf("want two moves under way\n%s", s.describe())
 		}
+		for i := range 8 {
+			q := s.query(fmt.Sprint("q", i))
+			if says := strings.Contains(strings.Join(q.Reasons, ""), "queues behind the moves of q"); says != (q.Phase == api.Run) {
+				s.Errorf("%s in phase %q gives the reasons %q", q.Name, q.Phase, q.Reasons)
+			}
+		}
 		engines.hold("")
 		s.within(time.Minute, "a holds only its pins", func() bool { return len(s.assignments("a")) == 8 })
+	})
+}
+
+func TestOlderOwnersThatAskAtOnceAreThrottled(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc, func(n *simNode) { n.Tuning.MaxMoves = 2 })
+		ask := func(name string) bool { return must(peer.Turn.Call(s.ctx, s.agent("a").gossip, "b", name)) }
+		if got := []bool{ask("p"), ask("q"), ask("r"), ask("p")}; !slices.Equal(got, []bool{true, true, false, true}) {
+			s.Errorf("the answers are %v", got)
+		}
+		if time.Sleep(10 * time.Second); !ask("r") {
+			s.Error("turns that were never used still count")
+		}
 	})
 }
 

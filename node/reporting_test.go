@@ -3,6 +3,7 @@ package node
 import (
 	"fmt"
 	"log/slog"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -10,6 +11,8 @@ import (
 	"time"
 
 	"github.com/settle/settle/api"
+	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/ledger"
 	"github.com/settle/settle/query"
 )
 
@@ -90,6 +93,44 @@ func TestDeathAndDegradationReachLogAndHistory(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestDeathIsRecordedByAnAgentThatKnowsHow(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(map[string]float64{"a": 0, "b": 10, "c": 20, "d": 30})
+		ranked := ledger.Rank("events", s.running())
+		older := s.agent(ranked[0])
+		card := older.host.Card()
+		card.Level = 0
+		s.every(10*time.Millisecond, func() { older.gossip.SetCard(card, true) })
+		s.kill(ranked[3])
+		time.Sleep(time.Minute)
+		if got := must(s.client(ranked[1]).History(s.ctx, "")).Decisions; len(got) != 1 || got[0].By != ranked[1] {
+			s.Errorf("want one event by %s, got %+v", ranked[1], got)
+		}
+	})
+}
+
+func TestRollbackShowsTheCostOfNow(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		s.place(pipeline("q", "a", "a", "demand: {cpu: 3}"))
+		must(s.client("b").Assignments(s.ctx, api.Confirming())) // and confirms nothing
+		s.load("a", 0.5)
+		s.within(time.Minute, "a rollback", func() bool { return s.decisions("q", api.ActionRollBack) == 1 })
+		var move, rollback api.Decision
+		for _, d := range must(s.client("a").History(s.ctx, "q")).Decisions {
+			switch d.Action {
+			case api.ActionMove:
+				move = d // the last seen is the earliest
+			case api.ActionRollBack:
+				rollback = d
+			}
+		}
+		if move.CostBefore == 0 || rollback.CostAfter < 0.9*move.CostBefore {
+			s.Errorf("the query cost %v before its move, and %v after the rollback", move.CostBefore, rollback.CostAfter)
+		}
+	})
 }
 
 func TestCutOffNodeRecordsNoDeathsOfOthers(t *testing.T) {
@@ -189,6 +230,40 @@ func TestEditThatLeavesASharedOperatorWarns(t *testing.T) {
 		if got := s.place(parse(spec, "q", 2)).Warnings; len(got) != 1 || !strings.Contains(got[0], "other queries share") {
 			s.Errorf("it warns %q", got)
 		}
+	})
+}
+
+func TestUnaskedChangeoverSaysWhatItDiscards(t *testing.T) {
+	const spec = `{name: %s, operators: [{name: src, node: a, rate: 10MB/s, signature: s},
+		{name: win, inputs: [src], selectivity: 2, state: 1MB, demand: {cpu: 1}, signature: w}, {name: out, inputs: [win], node: %s}]}`
+	simulate(t, 1, func(s *sim) {
+		at := map[string]float64{"b": 0, "a": 100, "c": 200}
+		s.line(at)
+		s.place(parse(spec, "p", "b"))
+		s.place(parse(spec, "q", "c"))
+		// With the two sinks side by side, one window will do.
+		s.net.SetRTT(func(x, y string) time.Duration { return ms(1 + math.Abs(math.Mod(at[x], 200)-math.Mod(at[y], 200))) })
+		s.within(10*time.Minute, "the history tells of the lost state", func() bool {
+			return slices.ContainsFunc(must(s.client("a").History(s.ctx, "")).Decisions, func(d api.Decision) bool {
+				return strings.HasPrefix(d.Reason, "saves") && strings.Contains(d.Reason, "/win loses its state")
+			})
+		})
+	})
+}
+
+func TestRefusalThatNothingCuresIsAnEvent(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		s.place(parse("{name: q, operators: [{name: work, node: a, demand: {cpu: 1}}]}"))
+		// An owner whose reservation ran out publishes a pin on b, which has no room by now.
+		s.load("b", 1)
+		agent := s.agent("a")
+		e := agent.catalog.Entry("q")
+		next := must(copyOf(e.Stored.Current))
+		next.Epoch++
+		next.Spec.Operators[0].Node, next.Placed().Operators[0].Shares = "b", map[string]float64{"b": 1}
+		s.check(agent.writer.Place(e, catalog.Placement{Current: next, Epoch: next.Epoch}))
+		s.within(time.Minute, "the event", func() bool { return slices.Equal(s.events("b"), []string{"degrade q"}) })
 	})
 }
 

@@ -127,3 +127,17 @@ func SameHosting(a, b query.PlacedOperator) bool {
 	same := func(x, y float64) bool { return max(x-y, y-x) <= ShareNoise }
 	return maps.EqualFunc(a.Shares, b.Shares, same) && maps.EqualFunc(a.Slots, b.Slots, slices.Equal)
 }
+
+// MovableOn returns the matching nodes that hold a share which the query may move.
+func (d *Deployment) MovableOn(matches func(node string) bool) []string {
+	var nodes []string
+	for _, op := range d.Placed().Operators {
+		for node := range op.Shares {
+			if op.Reuses == "" && matches(node) && d.Declared(op).Node == "" {
+				nodes = append(nodes, node)
+			}
+		}
+	}
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
+}

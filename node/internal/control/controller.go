@@ -68,6 +68,8 @@ type Controller struct {
 	tasks map[string]*task // by owned query
 	// learnt holds the stamp of the penalties that the damper has of each query.
 	learnt map[string]time.Time
+	// turns holds when each query of an older owner was let move.
+	turns map[string]time.Time
 	// reviewing is set during a review, and restUntil spaces them.
 	reviewing  bool
 	restUntil  time.Time
@@ -83,7 +85,7 @@ const everything = ""
 func New(cfg Config) *Controller {
 	return &Controller{
 		Config: cfg, stale: signal.NewQueue(), planning: make(chan struct{}, maxPlanning), swept: make(chan struct{}, 1),
-		tasks: map[string]*task{}, learnt: map[string]time.Time{},
+		tasks: map[string]*task{}, learnt: map[string]time.Time{}, turns: map[string]time.Time{},
 		damper: damping.New(damping.Settings{MinGain: cfg.MinGain, GainWindow: cfg.GainWindow, CoolDown: cfg.CoolDown, Retry: cfg.PrepareTimeout}),
 	}
 }

@@ -60,7 +60,7 @@ func (c *Controller) decision(j job, pr proposal) (p catalog.Placement, d api.De
 		d.Reason += fmt.Sprintf("; a stage that makes room for a placement at a cost of %.5g", next.Plan.Cost)
 		first := *pr.stages[0]
 		first.Epoch, next = next.Epoch, &first
-	} else if j.need.cause == catalog.Submit {
+	} else {
 		d.Reason = strings.Join(slices.Insert(old.Discards(next.Spec, next), 0, d.Reason), "; ")
 	}
 	p.Current, p.Epoch, p.History, d.CostAfter = next, next.Epoch, e.Stored.History, next.Plan.Cost

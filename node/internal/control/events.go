@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/settle/settle/api"
+	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/node/internal/gossip"
 	"github.com/settle/settle/node/internal/roster"
 )
@@ -49,7 +50,7 @@ func (c *Controller) watch(ctx context.Context) {
 }
 
 func (w *witness) lookAtNodes(r roster.Roster, credible func() bool) {
-	records := r.First("events", nil) == w.Name
+	records := r.First("events", r.Since(gossip.LevelEvents)) == w.Name
 	for _, m := range r {
 		if m.State == gossip.Restarting {
 			continue
@@ -73,6 +74,9 @@ func (w *witness) lookAtQueries(r roster.Roster, credible func() bool) {
 	degraded := map[string]time.Time{}
 	for _, e := range w.Catalog.Entries() {
 		faults := r.Faults(e, w.Catalog)
+		if e.Blocked(catalog.Refusal) {
+			faults = append(faults, e.Reasons()...)
+		}
 		if e.Live().Current == nil || (len(faults) > 0) == w.Catalog.Down("", e.Name) || r.Owner(e) != w.Name {
 			continue
 		}

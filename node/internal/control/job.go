@@ -40,7 +40,7 @@ func (c *Controller) dispatch(names []string) []job {
 			t = c.newTask(name)
 		}
 		if underWay(e, catalog.Gain) && !e.Moving() && t.reviewedAt.Before(e.PhaseSince) {
-			t.reviewAt = time.Now()
+			t.reviewAt = time.Time{} // its next stage goes ahead of reviews that are overdue
 		}
 		if n, ok := t.next(c.needs(e, t, r, marks), time.Now()); ok {
 			t.busy = true

@@ -117,9 +117,12 @@ func nextPhase(p catalog.Placement) catalog.Placement {
 // nodes at fault.
 func (c *Controller) rollBack(ctx context.Context, e catalog.Entry, reason string, atFault ...string) error {
 	p, restored := e.Stored, *e.Stored.Previous
-	d := api.Decision{Action: api.ActionRollBack, Reason: reason, CostBefore: c.Prices().Cost(e).Total(), CostAfter: restored.Plan.Cost}
+	d := api.Decision{Action: api.ActionRollBack, Reason: reason, CostBefore: c.Prices().Cost(e).Total()}
 	restored.Epoch = e.Version.Counter + 1
 	p.Current, p.Previous, p.Phase, p.Awaited, p.Epoch = &restored, nil, "", nil, restored.Epoch
 	p.Goal, p.Penalties = nil, c.penalties(e, damping.Event{RolledBack: true, Failed: atFault})
+	after := e
+	after.Stored = p
+	d.CostAfter = c.Prices().Cost(after).Total()
 	return c.decide(ctx, e, p, d)
 }

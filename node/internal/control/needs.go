@@ -95,26 +95,12 @@ func (c *Controller) upkeep(e catalog.Entry, t *task, r roster.Roster, marks map
 	_, sharing := c.running(e)
 	add(catalog.Sharing, sharing)
 	add(catalog.Breach, t.breach)
-	lacking := movableOn(d, func(node string) bool { return c.Catalog.Lacks(node, d.Engine()) })
-	dead := movableOn(d, r.Dead)
+	lacking := d.MovableOn(func(node string) bool { return c.Catalog.Lacks(node, d.Engine()) })
+	dead := d.MovableOn(r.Dead)
 	add(catalog.Failure, cmp.Or(nodesAre(dead, "dead"), nodesAre(lacking, "without "+d.Engine())), slices.Concat(dead, lacking)...)
-	draining := movableOn(d, func(node string) bool { return marks[node].Draining })
+	draining := d.MovableOn(func(node string) bool { return marks[node].Draining })
 	add(catalog.Drain, nodesAre(draining, "draining"), draining...)
 	return append(needs, t.alarms.needs(e)...)
-}
-
-// movableOn returns the matching nodes that hold a share which the query may move.
-func movableOn(d *catalog.Deployment, matches func(node string) bool) []string {
-	var nodes []string
-	for _, op := range d.Placed().Operators {
-		for node := range op.Shares {
-			if op.Reuses == "" && matches(node) && d.Declared(op).Node == "" {
-				nodes = append(nodes, node)
-			}
-		}
-	}
-	slices.Sort(nodes)
-	return slices.Compact(nodes)
 }
 
 func nodesAre(nodes []string, state string) string {

@@ -60,7 +60,24 @@ func (c *Controller) wakeQueued(n int) {
 	}
 }
 
+// turnLife covers the time until a move that was given its turn shows in the ledger.
+const turnLife = 5 * time.Second
+
 // giveTurn answers an owner of the first release, which limits the moves of the whole cluster.
-func (c *Controller) giveTurn(context.Context, string, string) (bool, error) {
-	return len(c.Catalog.Moving()) < c.MaxMoves, nil
+func (c *Controller) giveTurn(_ context.Context, _, name string) (bool, error) {
+	underWay := c.Catalog.Moving()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for starting, given := range c.turns {
+		if time.Since(given) > turnLife || c.Catalog.Entry(starting).MovedSince.After(given) {
+			delete(c.turns, starting)
+		} else {
+			underWay[starting] = true
+		}
+	}
+	if delete(underWay, name); len(underWay) >= c.MaxMoves {
+		return false, nil
+	}
+	c.turns[name] = time.Now()
+	return true, nil
 }

@@ -45,6 +45,7 @@ type Card struct {
 // The levels, each with what it adds.
 const (
 	LevelCoordinators = 1 // queries that name an engine
+	LevelEvents       = 1 // deaths in the history
 	// Level is that of this build.
 	Level = LevelCoordinators
 )

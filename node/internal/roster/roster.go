@@ -59,6 +59,17 @@ func (r Roster) Below(level int) []string {
 	return names
 }
 
+// Since returns the members whose agents have a feature level.
+func (r Roster) Since(level int) []string {
+	var names []string
+	for _, m := range r {
+		if m.Card.Level >= level {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
 // Majority reports whether n nodes are more than half of the cluster.
 func (r Roster) Majority(n int) bool { return 2*n > len(r) }
 

@@ -2,7 +2,9 @@ package roster
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
@@ -26,7 +28,23 @@ func (r Roster) State(e catalog.Entry, c *catalog.Catalog) (api.QueryState, []st
 	case len(faults) > 0 || e.Blocked(catalog.Refusal):
 		return api.Degraded, reasons
 	}
-	return api.Placed, reasons
+	return api.Placed, append(reasons, queuedDrains(e, c)...)
+}
+
+// queuedDrains names the moves that a query waits for, before it can leave a draining node.
+func queuedDrains(e catalog.Entry, c *catalog.Catalog) (reasons []string) {
+	if e.Moving() || e.Blocked(catalog.Drain) {
+		return nil
+	}
+	marks := c.Marks()
+	for _, node := range e.Stored.Current.MovableOn(func(node string) bool { return marks[node].Draining }) {
+		reason := "node " + node + " is draining, and the move off it has yet to start"
+		if ahead := slices.Sorted(maps.Keys(c.InFlight(node))); len(ahead) > 0 {
+			reason += "; it queues behind the moves of " + strings.Join(ahead, ", ")
+		}
+		reasons = append(reasons, reason)
+	}
+	return reasons
 }
 
 // Faults says why a query's deployment runs only in part, if it does.
