@@ -127,7 +127,7 @@ func (a *Agent) restore() (err error) {
 	})
 	a.gossip, err = gossip.New(gossip.Config{
 		Name: cfg.Name, Cluster: cfg.Cluster, Bind: cfg.Bind, Advertise: cfg.Advertise, Transport: cfg.Transport,
-		Seeds: cfg.Join, Keys: cfg.Keys, Card: a.host.Card(), Logger: cfg.Logger,
+		Seeds: cfg.Join, Keys: cfg.Keys, Metadata: a.host.Metadata(), Logger: cfg.Logger,
 		Saved: saved, Lineage: lineage, CaughtUp: empty == nil, Merge: cfg.MergeClusters,
 	})
 	if err != nil {

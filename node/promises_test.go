@@ -178,10 +178,10 @@ func (c *chaos) watchGrants() {
 		if agent == nil {
 			continue
 		}
-		card := agent.host.Card()
-		free := card.Capacity[query.CPU] * (1 - card.Load[query.CPU] - card.Headroom)
+		metadata := agent.host.Metadata()
+		free := metadata.Capacity[query.CPU] * (1 - metadata.Load[query.CPU] - metadata.Headroom)
 		c.free[node] = append(c.free[node][max(0, len(c.free[node])-1):], free)
-		granted := card.Committed.Peak()[query.CPU]
+		granted := metadata.Committed.Peak()[query.CPU]
 		if granted > c.granted[node]+1e-5 && granted > slices.Max(c.free[node])+1e-5 {
 			c.Errorf("%s went from %v to %v cores, with %v free", node, c.granted[node], granted, c.free[node])
 		}

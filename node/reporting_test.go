@@ -100,9 +100,9 @@ func TestDeathIsRecordedByAnAgentThatKnowsHow(t *testing.T) {
 		s.line(map[string]float64{"a": 0, "b": 10, "c": 20, "d": 30})
 		ranked := ledger.Rank("events", s.running())
 		older := s.agent(ranked[0])
-		card := older.host.Card()
-		card.Level = 0
-		s.every(10*time.Millisecond, func() { older.gossip.SetCard(card, true) })
+		metadata := older.host.Metadata()
+		metadata.Level = 0
+		s.every(10*time.Millisecond, func() { older.gossip.SetMetadata(metadata, true) })
 		s.kill(ranked[3])
 		time.Sleep(time.Minute)
 		if got := must(s.client(ranked[1]).History(s.ctx, "")).Decisions; len(got) != 1 || got[0].By != ranked[1] {

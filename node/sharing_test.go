@@ -21,7 +21,7 @@ operators:
 }
 
 func (s *sim) committed(node string) float64 {
-	return s.agent(node).host.Card().Committed.Peak()[query.CPU]
+	return s.agent(node).host.Metadata().Committed.Peak()[query.CPU]
 }
 
 func TestSharedOperatorLastsAsLongAsAReader(t *testing.T) {

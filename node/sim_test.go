@@ -134,7 +134,7 @@ func (s *sim) line(at map[string]float64, options ...option) {
 
 func ms(n float64) time.Duration { return time.Duration(n * float64(time.Millisecond)) }
 
-// meet waits until the running agents all know each other's cards.
+// meet waits until the running agents all know each other's metadata.
 func (s *sim) meet() {
 	s.Helper()
 	s.within(2*time.Minute, "the agents meet", func() bool {

@@ -115,7 +115,7 @@ func (v View) describeAtEnd(id string, p catalog.Placement, before, after versio
 
 func (v View) peer(node string) api.Peer {
 	m, _ := v.Roster.Get(node)
-	return api.Peer{Node: node, EngineAddr: m.Card.EngineAddr}
+	return api.Peer{Node: node, EngineAddr: m.Metadata.EngineAddr}
 }
 
 // handovers returns the state that the node takes in and gives up in a move.

@@ -5,25 +5,25 @@ import (
 	"time"
 )
 
-// Flight is a move under way, as it concerns one node.
-type Flight struct {
+// Move is a move under way, as it concerns one node.
+type Move struct {
 	// Arrives and Leaves say whether it brings work to the node, and takes work from it.
 	Arrives, Leaves bool
 	Since           time.Time
 }
 
 // InFlight returns, by query, the moves under way that change what a node runs.
-func (c *Catalog) InFlight(node string) map[string]Flight {
+func (c *Catalog) InFlight(node string) map[string]Move {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	flights := map[string]Flight{}
+	moves := map[string]Move{}
 	for name := range c.moving {
 		e := c.entries[name]
-		if f := (Flight{slices.Contains(e.Stored.Gainers(), node), slices.Contains(e.Stored.Losers(), node), e.MovedSince}); f.Arrives || f.Leaves {
-			flights[name] = f
+		if f := (Move{slices.Contains(e.Stored.Gainers(), node), slices.Contains(e.Stored.Losers(), node), e.MovedSince}); f.Arrives || f.Leaves {
+			moves[name] = f
 		}
 	}
-	return flights
+	return moves
 }
 
 // MovesEnded counts the moves whose end this agent has seen.

@@ -61,7 +61,7 @@ type Controller struct {
 
 	stale    *signal.Queue // queries to look at, or everything
 	planning chan struct{} // holds a token for each plan in progress
-	swept    chan struct{} // wakes the witness
+	swept    chan struct{} // wakes the eventRecorder
 	damper   *damping.Damper
 
 	mu    sync.Mutex

@@ -41,7 +41,7 @@ func (p Prices) cost(e catalog.Entry, more int) query.Breakdown {
 	cost := query.Breakdown{Traffic: e.Traffic(), Load: streamCost(d, p.members, p.spaces).Load}
 	for _, node := range d.Hosts() {
 		m, _ := p.members.Get(node)
-		cost.Price += m.Card.Price / float64(max(1, p.catalog.Tenants(node)+more))
+		cost.Price += m.Metadata.Price / float64(max(1, p.catalog.Tenants(node)+more))
 	}
 	return cost
 }
@@ -82,19 +82,19 @@ func streamCost(d *catalog.Deployment, net query.Network, spaces map[string]quer
 }
 
 // ownPrice returns the part of a node's price that the query bears if it runs there.
-func (s *study) ownPrice(node string) float64 {
+func (s *scheduler) ownPrice(node string) float64 {
 	others := s.Catalog.Tenants(node) + s.pending.tenants[node]
 	if _, there := s.held[node]; there {
 		others--
 	}
 	m, _ := s.members.Get(node)
-	return m.Card.Price / float64(1+max(0, others))
+	return m.Metadata.Price / float64(1+max(0, others))
 }
 
 // standalone returns plan at the query's own cost. The solver was not charged for nodes
 // that other queries keep in use, and was charged for the streams by which they read
 // shared operators.
-func (s *study) standalone(plan query.Plan) query.Plan {
+func (s *scheduler) standalone(plan query.Plan) query.Plan {
 	own := query.Breakdown{Load: plan.Breakdown.Load, Traffic: max(0, plan.Queries[0].Cost-plan.Breakdown.Load)}
 	for _, node := range usedBy(plan) {
 		own.Price += s.ownPrice(node)
@@ -115,9 +115,9 @@ func (s *study) standalone(plan query.Plan) query.Plan {
 	return plan
 }
 
-// measuredCost returns what a query costs by the study's measurements. Where a stream
+// measuredCost returns what a query costs by the scheduler's measurements. Where a stream
 // cannot be measured, the cost stays as it was.
-func (s *study) measuredCost(e catalog.Entry) query.Breakdown {
+func (s *scheduler) measuredCost(e catalog.Entry) query.Breakdown {
 	cost, d := Prices{s.Catalog, s.members, s.spaces}.Cost(e), e.Live().Current
 	if now := streamCost(d, s, s.spaces); now.Total() < math.Inf(1) && !slices.ContainsFunc(d.Hosts(), s.members.Dead) {
 		cost.Traffic, cost.Load = now.Traffic, now.Load
@@ -130,22 +130,22 @@ func (s *study) measuredCost(e catalog.Entry) query.Breakdown {
 const trafficDrift = 0.05
 
 // noteTraffic keeps the cost that agents show in step with what a review has measured.
-func (s *study) noteTraffic(e catalog.Entry) error {
+func (s *scheduler) noteTraffic(e catalog.Entry) error {
 	if cost := s.measuredCost(e); math.Abs(cost.Traffic-e.Traffic()) > trafficDrift*cost.Total() {
 		return s.writer.NoteTraffic(e, cost.Traffic)
 	}
 	return nil
 }
 
-// Node and RTT make the study a [query.Network], as measured where it has been.
-func (s *study) Node(name string) (query.Node, bool) {
+// Node and RTT make the scheduler a [query.Network], as measured where it has been.
+func (s *scheduler) Node(name string) (query.Node, bool) {
 	m, known := s.members.Get(name)
-	n := roster.Node(name, m.Card)
+	n := roster.Node(name, m.Metadata)
 	n.Load = s.state(m).Load
 	return n, known
 }
 
-func (s *study) RTT(a, b string) float64 {
+func (s *scheduler) RTT(a, b string) float64 {
 	if ms, measured := s.rtts[pair(a, b)]; measured {
 		return ms
 	}

@@ -114,9 +114,9 @@ func (c *Controller) reservations(j job, p catalog.Placement, inPlace bool) map[
 	return requests
 }
 
-// silence is how long a node that did not answer gets no new work. By then gossip
+// unresponsiveFor is how long a node that did not answer gets no new work. By then gossip
 // knows whether it is dead.
-const silence = 15 * time.Second
+const unresponsiveFor = 15 * time.Second
 
 // slowCallTime is given to a node that did not answer and yet is needed, as a pin at
 // the end of a very slow path is.
@@ -124,7 +124,7 @@ const slowCallTime = 4 * callTime
 
 func (c *Controller) reserve(ctx context.Context, t *task, hosts []string, request func(string) peer.ReserveRequest) error {
 	limit := callTime
-	if slices.ContainsFunc(hosts, func(node string) bool { return time.Now().Before(t.shunned[node]) }) {
+	if slices.ContainsFunc(hosts, func(node string) bool { return time.Now().Before(t.unresponsive[node]) }) {
 		limit = slowCallTime
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
@@ -132,7 +132,7 @@ func (c *Controller) reserve(ctx context.Context, t *task, hosts []string, reque
 	replies, failures := peer.Reserve.CallAll(ctx, c.gossip, hosts, request)
 	var err error
 	for node, failure := range failures {
-		t.shunned[node] = time.Now().Add(silence)
+		t.unresponsive[node] = time.Now().Add(unresponsiveFor)
 		err = fmt.Errorf("%w: node %s: %w", errRefused, node, failure)
 	}
 	for node, refusal := range replies {

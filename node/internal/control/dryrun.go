@@ -39,7 +39,7 @@ func (c *Controller) DryRun(ctx context.Context, specs []query.Query, trial Tria
 		ctx, cancel = context.WithDeadline(ctx, deadline)
 		defer cancel()
 	}
-	var s *study
+	var s *scheduler
 	var deployments []*catalog.Deployment
 	for i, spec := range specs {
 		e := c.Catalog.Entry(spec.Name)
@@ -50,13 +50,13 @@ func (c *Controller) DryRun(ctx context.Context, specs []query.Query, trial Tria
 			deployments = append(deployments, &same)
 			continue
 		}
-		s = c.newStudy(spec).following(s, earlier)
+		s = c.newScheduler(spec).following(s, earlier)
 		if s.request.Region, s.solver = trial.Region, cmp.Or(trial.Solver, s.solver); trial.Region != 0 {
 			s.request.MaxNodes = 0
 		}
 		if trial.TimeLimit > 0 {
 			s.solveTime = time.Until(deadline) / time.Duration(len(specs)-i)
-			s.solveTime = max(time.Millisecond, s.solveTime-s.solveTime/haste) // leaving some for its stages
+			s.solveTime = max(time.Millisecond, s.solveTime-s.solveTime/repairSpeedup) // leaving some for its stages
 		}
 		p, err := s.propose(ctx, job{entry: e, need: need{cause: catalog.Submit, spec: spec}})
 		if err != nil {
@@ -83,8 +83,8 @@ func (p pending) add(e catalog.Entry, next *catalog.Deployment) {
 }
 
 // following returns s as it would be after the earlier queries. It keeps what the last
-// study has heard from nodes that neither query runs on, which would answer the same.
-func (s *study) following(last *study, earlier pending) *study {
+// scheduler has heard from nodes that neither query runs on, which would answer the same.
+func (s *scheduler) following(last *scheduler, earlier pending) *scheduler {
 	s.pending = earlier
 	if slices.ContainsFunc(s.request.Queries[0].Operators, func(op query.Operator) bool { return op.Signature != "" }) {
 		maps.Copy(s.providers, earlier.entries)
@@ -129,7 +129,7 @@ func (c *Controller) combine(deployments []*catalog.Deployment, all pending) que
 		sum.Seconds += plan.Seconds
 		for _, node := range d.Hosts() {
 			m, _ := r.Get(node)
-			sum.Breakdown.Price += m.Card.Price / float64(max(1, c.Catalog.Tenants(node)+all.tenants[node]))
+			sum.Breakdown.Price += m.Metadata.Price / float64(max(1, c.Catalog.Tenants(node)+all.tenants[node]))
 			demands[node] = demands[node].Plus(1, claims(d, node).Sum())
 		}
 	}
@@ -137,7 +137,7 @@ func (c *Controller) combine(deployments []*catalog.Deployment, all pending) que
 		m, _ := r.Get(node)
 		use := query.NodeUse{Name: node, Demand: demands[node].Peak(), Utilisation: query.Resources{}}
 		for resource, amount := range use.Demand {
-			if capacity := m.Card.Capacity[resource]; capacity > 0 {
+			if capacity := m.Metadata.Capacity[resource]; capacity > 0 {
 				use.Utilisation[resource] = amount / capacity
 			}
 		}

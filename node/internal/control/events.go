@@ -14,13 +14,13 @@ import (
 	"github.com/settle/settle/node/internal/roster"
 )
 
-// lasting is how long a query has to be degraded for that to be an event. One that is
+// degradedAfter is how long a query has to be degraded for that to be an event. One that is
 // repaired sooner has the move in its history.
-const lasting = 3 * time.Second
+const degradedAfter = 3 * time.Second
 
-// witness logs the deaths of nodes and the troubles of owned queries, and puts both
+// eventRecorder logs the deaths of nodes and the troubles of owned queries, and puts both
 // into the history. Only its own goroutine uses it.
-type witness struct {
+type eventRecorder struct {
 	*Controller
 	dead map[string]bool // as last logged
 	// degraded holds since when each owned query has been, until the history says so.
@@ -29,7 +29,7 @@ type witness struct {
 
 // watch looks at the cluster after each sweep, until ctx ends.
 func (c *Controller) watch(ctx context.Context) {
-	w := witness{Controller: c, dead: map[string]bool{}}
+	w := eventRecorder{Controller: c, dead: map[string]bool{}}
 	for {
 		var again <-chan time.Time
 		if len(w.degraded) > 0 {
@@ -49,7 +49,7 @@ func (c *Controller) watch(ctx context.Context) {
 	}
 }
 
-func (w *witness) lookAtNodes(r roster.Roster, credible func() bool) {
+func (w *eventRecorder) lookAtNodes(r roster.Roster, credible func() bool) {
 	records := r.First("events", r.Since(gossip.LevelEvents)) == w.Name
 	for _, m := range r {
 		if m.State == gossip.Restarting {
@@ -70,7 +70,7 @@ func (w *witness) lookAtNodes(r roster.Roster, credible func() bool) {
 	}
 }
 
-func (w *witness) lookAtQueries(r roster.Roster, credible func() bool) {
+func (w *eventRecorder) lookAtQueries(r roster.Roster, credible func() bool) {
 	degraded := map[string]time.Time{}
 	for _, e := range w.Catalog.Entries() {
 		faults := r.Faults(e, w.Catalog)
@@ -80,10 +80,10 @@ func (w *witness) lookAtQueries(r roster.Roster, credible func() bool) {
 		if e.Live().Current == nil || (len(faults) > 0) == w.Catalog.Down("", e.Name) || r.Owner(e) != w.Name {
 			continue
 		}
-		event := w.standstill(e, api.ActionRecover, "query "+e.Name+" runs in full again")
+		event := w.atSameCost(e, api.ActionRecover, "query "+e.Name+" runs in full again")
 		if len(faults) > 0 {
 			since := cmp.Or(w.degraded[e.Name], time.Now())
-			if degraded[e.Name] = since; time.Since(since) < lasting {
+			if degraded[e.Name] = since; time.Since(since) < degradedAfter {
 				continue
 			}
 			event.Action, event.Reason = api.ActionDegrade, "query "+e.Name+" is degraded: "+strings.Join(faults, "; ")
@@ -96,7 +96,7 @@ func (w *witness) lookAtQueries(r roster.Roster, credible func() bool) {
 	w.degraded = degraded
 }
 
-func (w *witness) log(event api.Decision, args ...any) {
+func (w *eventRecorder) log(event api.Decision, args ...any) {
 	if event.Action == api.ActionRecover {
 		w.Logger.Info(event.Reason, args...)
 	} else {
@@ -105,7 +105,7 @@ func (w *witness) log(event api.Decision, args ...any) {
 }
 
 // record reports whether the event was stored. If not, the next look finds it again.
-func (w *witness) record(event api.Decision) bool {
+func (w *eventRecorder) record(event api.Decision) bool {
 	event.At, event.By = w.WallClock(), w.Name
 	return w.writer.NoteEvent(w.Catalog, event) == nil
 }

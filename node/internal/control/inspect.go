@@ -10,7 +10,7 @@ import (
 
 // Explain says why a deployment is where it is, and not on node if one is named.
 func (c *Controller) Explain(ctx context.Context, d *catalog.Deployment, node string) (query.Explanation, error) {
-	s := c.newStudy(d.Spec)
+	s := c.newScheduler(d.Spec)
 	if len(s.request.Running) == 0 {
 		return query.Explanation{}, errLater
 	}
@@ -33,7 +33,7 @@ func (c *Controller) Explain(ctx context.Context, d *catalog.Deployment, node st
 // Snapshot returns the living nodes as a cluster file has them, without what the
 // queries use. RTTs that no node has measured come from coordinates.
 func (c *Controller) Snapshot(ctx context.Context) query.Cluster {
-	s := c.newStudy()
+	s := c.newScheduler()
 	living := s.members.Living()
 	s.survey(ctx, living, len(living))
 	cluster := query.Cluster{Spaces: s.spaces, Latency: query.Latency{Sites: map[string]int{}}}

@@ -15,10 +15,10 @@ import (
 	"github.com/settle/settle/node/internal/peer"
 )
 
-// patience multiplies the prepare time-out for the later phases. They cannot be
+// latePhaseTimeouts multiplies the prepare time-out for the later phases. They cannot be
 // undone and may carry much state, but an engine that has lost its marks must not
 // hold the query for ever.
-const patience = 10
+const latePhaseTimeouts = 10
 
 // readiness lists the hosts that are done with a step.
 type readiness struct {
@@ -61,9 +61,9 @@ func (c *Controller) advance(ctx context.Context, e catalog.Entry, t *task) erro
 		return c.publish(ctx, e, nextPhase(p))
 	}
 	// Only a coordinator knows where its query runs, so a move never goes on without it.
-	if p.Phase != api.Prepare && !unanswered && waited > patience*c.PrepareTimeout {
-		reason := nodesAre(waiting, fmt.Sprintf("not done with %s after %v, so the move goes on and state may be lost", p.Phase, patience*c.PrepareTimeout))
-		return c.decide(ctx, e, nextPhase(p), c.standstill(e, api.ActionMove, reason))
+	if p.Phase != api.Prepare && !unanswered && waited > latePhaseTimeouts*c.PrepareTimeout {
+		reason := nodesAre(waiting, fmt.Sprintf("not done with %s after %v, so the move goes on and state may be lost", p.Phase, latePhaseTimeouts*c.PrepareTimeout))
+		return c.decide(ctx, e, nextPhase(p), c.atSameCost(e, api.ActionMove, reason))
 	}
 	if waited > catalog.LongWait && (!slices.Equal(waiting, p.Awaited) || !t.ready.logged) {
 		wait := api.Wait{Nodes: waiting}

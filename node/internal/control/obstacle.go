@@ -25,17 +25,19 @@ func (c *Controller) noteObstacle(ctx context.Context, j job, err error) error {
 		reasons = slices.Insert(slices.Clone(reasons), 0, j.need.reason+", and no move cures that")
 	}
 	e, obstacles := j.entry, j.entry.Obstacles()
-	if slices.ContainsFunc(obstacles, func(o catalog.Obstacle) bool { return o.Cause == j.need.cause && gist(o.Reasons) == gist(reasons) }) {
+	if slices.ContainsFunc(obstacles, func(o catalog.Obstacle) bool {
+		return o.Cause == j.need.cause && withoutFigures(o.Reasons) == withoutFigures(reasons)
+	}) {
 		return err
 	}
 	obstacles = slices.DeleteFunc(obstacles, func(o catalog.Obstacle) bool { return o.Cause == j.need.cause })
 	obstacles = append(obstacles, catalog.Obstacle{Intent: e.Intent, Cause: j.need.cause, Reasons: reasons})
 	slices.SortFunc(obstacles, func(a, b catalog.Obstacle) int { return byUrgency(a.Cause, b.Cause) })
-	return errors.Join(err, c.decide(ctx, e, e.Stored.WithObstacles(obstacles), c.standstill(e, api.ActionWait, strings.Join(reasons, "; "))))
+	return errors.Join(err, c.decide(ctx, e, e.Stored.WithObstacles(obstacles), c.atSameCost(e, api.ActionWait, strings.Join(reasons, "; "))))
 }
 
-// gist drops the figures from reasons, which change with every sample of load.
-func gist(reasons []string) string {
+// withoutFigures drops the figures from reasons, which change with every sample of load.
+func withoutFigures(reasons []string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsDigit(r) || r == '.' {
 			return -1
@@ -44,8 +46,8 @@ func gist(reasons []string) string {
 	}, strings.Join(reasons, ""))
 }
 
-// standstill describes a decision that leaves a query's cost as it is.
-func (c *Controller) standstill(e catalog.Entry, action api.Action, reason string) api.Decision {
+// atSameCost describes a decision that leaves a query's cost as it is.
+func (c *Controller) atSameCost(e catalog.Entry, action api.Action, reason string) api.Decision {
 	cost := c.Prices().Cost(e).Total()
 	return api.Decision{Action: action, Reason: reason, CostBefore: cost, CostAfter: cost}
 }

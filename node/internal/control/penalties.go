@@ -52,8 +52,8 @@ func (n need) event(moves bool) damping.Event {
 var errFollowed = errors.New("the overload followed the query from another host, so it waits longer before it moves again; " +
 	"declare what its operators really use, or have the engine report a profile")
 
-// failureHaste divides the wait after a rollback, for the repair of a failure.
-const failureHaste = 10
+// failureSpeedup divides the wait after a rollback, for the repair of a failure.
+const failureSpeedup = 10
 
 // checkWaits returns an error while a penalty keeps a query from meeting a need.
 func (c *Controller) checkWaits(ctx context.Context, j job) error {
@@ -61,7 +61,7 @@ func (c *Controller) checkWaits(ctx context.Context, j job) error {
 	if wait, waited := c.damper.RetryIn(e.Name, now), now.Sub(e.PhaseSince); wait > 0 {
 		switch {
 		case j.need.cause == catalog.Failure: // work is down, so it only pauses
-			if waited < min(maxBackoff, (waited+wait)/failureHaste) {
+			if waited < min(maxBackoff, (waited+wait)/failureSpeedup) {
 				return errLater
 			}
 		case e.Stored.Current.Engine() == "": // it avoids the nodes at fault, which a coordinator does not name
@@ -92,13 +92,13 @@ func (c *Controller) mustAvoidBarred(j job) bool {
 
 // overuse returns how many times its declared CPU a query would need, if it and its
 // neighbours were the cause of all the load on its hosts that no profile explains.
-func (s *study) overuse() float64 {
+func (s *scheduler) overuse() float64 {
 	factor := 1.0
 	for node := range s.held {
 		m, _ := s.members.Get(node)
-		committed := max(m.Card.Committed.Peak()[query.CPU], s.held[node].Peak()[query.CPU])
+		committed := max(m.Metadata.Committed.Peak()[query.CPU], s.held[node].Peak()[query.CPU])
 		if reply := s.replies[node]; reply.Unmeasured && s.held[node].Peak()[query.CPU] > 0 {
-			factor = max(factor, 1+reply.Load[query.CPU]*m.Card.Capacity[query.CPU]/committed)
+			factor = max(factor, 1+reply.Load[query.CPU]*m.Metadata.Capacity[query.CPU]/committed)
 		}
 	}
 	return factor

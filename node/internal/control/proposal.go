@@ -22,18 +22,18 @@ type proposal struct {
 	costBefore float64
 }
 
-// headStart puts the replacement of dead hosts beyond what they may go on writing, if
+// failoverEpochs puts the replacement of dead hosts beyond what they may go on writing, if
 // they are only cut off. Their placement would else win when the sides meet, at an
 // epoch that engines have fenced off.
-const headStart = 1000
+const failoverEpochs = 1000
 
 // proposal returns the deployment that would follow the job's with plan.
-func (s *study) proposal(j job, plan query.Plan) proposal {
+func (s *scheduler) proposal(j job, plan query.Plan) proposal {
 	e, old := j.entry, j.entry.Stored.Current
 	// The register's counter only rises, so the epochs that come from it never restart.
 	next := &catalog.Deployment{Epoch: e.Version.Counter + 1, Intent: e.Intent, Digest: e.Digest, Spec: j.need.spec, Plan: s.standalone(plan)}
 	if j.need.cause == catalog.Failure && s.members.Majority(len(s.members.Living())) {
-		next.Epoch += headStart
+		next.Epoch += failoverEpochs
 	}
 	p := proposal{next: next, solved: plan, costBefore: s.measuredCost(e).Total()}
 	if old != nil && j.need.cause != catalog.Submit {

@@ -16,8 +16,8 @@ import (
 const (
 	// callTime bounds a request that takes one round trip and no work.
 	callTime = 1500 * time.Millisecond
-	// rollCall is how many nodes are asked whether they really are within reach.
-	rollCall = 16
+	// quorumSample is how many nodes are asked whether they really are within reach.
+	quorumSample = 16
 )
 
 var errMinority = errors.New("this side sees no more than half of the cluster")
@@ -60,7 +60,7 @@ func (c *Controller) reachable(ctx context.Context, r roster.Roster, size int) i
 		return 1 + len(others)
 	}
 	rand.Shuffle(len(others), func(i, j int) { others[i], others[j] = others[j], others[i] })
-	asked := others[:min(rollCall, len(others))]
+	asked := others[:min(quorumSample, len(others))]
 	return 1 + len(others)*c.answering(ctx, asked)/len(asked)
 }
 

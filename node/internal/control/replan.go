@@ -19,11 +19,11 @@ const (
 	attempts = 4
 	// contention is the pause before such an attempt.
 	contention = 200 * time.Millisecond
-	// stubborn is how many rounds of attempts it takes for a refusal to be worth reporting.
-	stubborn = 2
-	// haste divides the solve time where running work is waiting. A review refines
+	// refusedRounds is how many rounds of attempts it takes for a refusal to be worth reporting.
+	refusedRounds = 2
+	// repairSpeedup divides the solve time where running work is waiting. A review refines
 	// the result later.
-	haste = 4
+	repairSpeedup = 4
 )
 
 // replan finds and deploys a placement that meets a need, or records why there is none.
@@ -42,10 +42,10 @@ func (c *Controller) replan(ctx context.Context, j job) (err error) {
 		c.deliverKeepers(ctx, e)
 	}
 	for range attempts {
-		s := c.newStudy(j.need.spec)
-		s.shunned = j.task.shunned
+		s := c.newScheduler(j.need.spec)
+		s.unresponsive = j.task.unresponsive
 		if j.need.cause != catalog.Submit {
-			s.solveTime /= haste
+			s.solveTime /= repairSpeedup
 		}
 		var p proposal
 		if p, err = s.propose(ctx, j); j.need.cause == catalog.Overload && !s.askedToLeave(j.need.nodes) {
@@ -63,7 +63,7 @@ func (c *Controller) replan(ctx context.Context, j job) (err error) {
 			return err
 		}
 	}
-	if j.failures >= stubborn {
+	if j.failures >= refusedRounds {
 		return c.noteObstacle(ctx, j, err)
 	}
 	return err
@@ -79,7 +79,7 @@ func sleep(ctx context.Context, d time.Duration) error {
 }
 
 // askedToLeave reports whether an alarm still holds, since other work may have made room.
-func (s *study) askedToLeave(nodes []string) bool {
+func (s *scheduler) askedToLeave(nodes []string) bool {
 	return slices.ContainsFunc(nodes, func(node string) bool {
 		reply, answered := s.replies[node]
 		return !answered || grants.Fits(nil, reply.Held, reply.Room) != nil
@@ -87,8 +87,8 @@ func (s *study) askedToLeave(nodes []string) bool {
 }
 
 // propose meets a need as well as it can, and with the least disturbance.
-func (s *study) propose(ctx context.Context, j job) (p proposal, err error) {
-	if l, mayStay := map[catalog.Cause]leeway{catalog.Profile: growing, catalog.Sharing: tolerant}[j.need.cause]; mayStay {
+func (s *scheduler) propose(ctx context.Context, j job) (p proposal, err error) {
+	if l, mayStay := map[catalog.Cause]relaxation{catalog.Profile: growing, catalog.Sharing: tolerant}[j.need.cause]; mayStay {
 		if plan, err := s.plan(ctx, holdingAll(s.request), l); err == nil {
 			p = s.proposal(j, plan)
 			p.inPlace = l == growing
@@ -121,30 +121,30 @@ func (s *study) propose(ctx context.Context, j job) (p proposal, err error) {
 }
 
 // cure moves work off all the hosts that are in trouble, or else off one of them.
-func (s *study) cure(ctx context.Context, j job) (p proposal, err error) {
+func (s *scheduler) cure(ctx context.Context, j job) (p proposal, err error) {
 	s.only = ""
-	ladder := []leeway{strict, tolerant}
+	levels := []relaxation{strict, tolerant}
 	switch j.need.cause {
 	case catalog.Overload:
-		ladder = []leeway{strict, bearable}
+		levels = []relaxation{strict, bearable}
 	case catalog.Drain:
-		ladder = []leeway{strict}
+		levels = []relaxation{strict}
 	}
-	if p, err = s.climb(ctx, j, ladder); err == nil || s.troubledHosts() < 2 {
+	if p, err = s.leastRelaxed(ctx, j, levels); err == nil || s.troubledHosts() < 2 {
 		return p, err
 	}
 	// Trouble on one host that has no cure must not hold up the cure of another.
 	for _, s.only = range j.need.nodes {
-		if p, err := s.climb(ctx, j, ladder); err == nil {
+		if p, err := s.leastRelaxed(ctx, j, levels); err == nil {
 			return p, nil
 		}
 	}
 	return p, err
 }
 
-// climb returns a proposal under the first leeway that allows one.
-func (s *study) climb(ctx context.Context, j job, ladder []leeway) (_ proposal, err error) {
-	for _, l := range ladder {
+// leastRelaxed returns a proposal under the first relaxation that allows one.
+func (s *scheduler) leastRelaxed(ctx context.Context, j job, levels []relaxation) (_ proposal, err error) {
+	for _, l := range levels {
 		if p, ok := s.resume(ctx, j, l); ok {
 			return p, nil
 		}

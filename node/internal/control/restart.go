@@ -12,7 +12,7 @@ func (t Tuning) restartCost(d *catalog.Deployment) float64 {
 		return 0
 	}
 	const gigabyte = 1e9
-	cost := inertia * d.Plan.Cost
+	cost := stickiness * d.Plan.Cost
 	for _, op := range d.Placed().Operators {
 		cost += t.MoveCost*float64(len(op.Shares)) + t.MoveCostPerGB*d.Declared(op).State/gigabyte
 	}

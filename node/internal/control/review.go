@@ -63,8 +63,8 @@ func (c *Controller) review(ctx context.Context, j job) error {
 	if slices.ContainsFunc(e.Stored.Hosts(), func(node string) bool { return !c.roster().Alive(node) }) {
 		return errLater // nothing moves for a host's restart, and a death has its own repair
 	}
-	s := c.newStudy(j.need.spec)
-	s.shunned, s.optional, s.solveTime = t.shunned, true, c.SolveTime/haste
+	s := c.newScheduler(j.need.spec)
+	s.unresponsive, s.optional, s.solveTime = t.unresponsive, true, c.SolveTime/repairSpeedup
 	s.barred = c.damper.Barred(time.Now())
 	region, err := s.region(ctx, s.request, tolerant)
 	var now query.Breakdown
@@ -102,10 +102,10 @@ func (c *Controller) rest(d time.Duration) {
 }
 
 // improve deploys a cheaper plan, if one has been on offer since long enough ago.
-func (s *study) improve(ctx context.Context, j job, region *optimize.Region, now query.Breakdown) error {
+func (s *scheduler) improve(ctx context.Context, j job, region *optimize.Region, now query.Breakdown) error {
 	t := j.task
 	if s.damper.Saturates(j.entry.Name, time.Now()) {
-		s.wary = s.overuse()
+		s.overuseFactor = s.overuse()
 	}
 	if p, ok := s.resume(ctx, j, tolerant); ok && p.solved.Cost < now.Total() { // it was judged as a whole
 		return s.moveForGain(ctx, j, p)
@@ -144,14 +144,14 @@ func (s *study) improve(ctx context.Context, j job, region *optimize.Region, now
 	return s.moveForGain(ctx, j, p)
 }
 
-func (s *study) moveForGain(ctx context.Context, j job, p proposal) error {
+func (s *scheduler) moveForGain(ctx context.Context, j job, p proposal) error {
 	j.task.reviewAt = time.Now().Add(jitter(s.GainWindow / 2))
 	j.need.reason = s.benefit(p)
 	return s.deploy(ctx, j, p)
 }
 
 // benefit words what an optional move is for, by the costs that its decision shows.
-func (s *study) benefit(p proposal) string {
+func (s *scheduler) benefit(p proposal) string {
 	switch saving := 1 - p.next.Plan.Cost/p.costBefore; {
 	case len(p.stages) > 0:
 		return "a cheaper placement is on offer"
@@ -165,7 +165,7 @@ func (s *study) benefit(p proposal) string {
 
 // gain returns the part of one cost that going to another saves. The solver has
 // already weighed the cost of the move itself.
-func (s *study) gain(now, then query.Breakdown) float64 {
+func (s *scheduler) gain(now, then query.Breakdown) float64 {
 	saving := now.Total() - then.Total()
 	// A host's load may be the query's own and would follow it, so that an operator
 	// which uses more than it declares would flee for ever.

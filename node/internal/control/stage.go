@@ -14,8 +14,8 @@ import (
 // A move starts the new before it stops the old, so a node has to hold both. Where one
 // cannot, the move goes in stages, of which the earlier make room for the later.
 
-// crowding is a node that cannot hold the old and the new at once.
-type crowding struct {
+// overcommit is a node that cannot hold the old and the new at once.
+type overcommit struct {
 	// leaving is what the node holds only until the move is over. Of the operators that
 	// this is for, leavers names those that go on elsewhere.
 	leaving   query.Usage
@@ -23,12 +23,12 @@ type crowding struct {
 	shortfall error
 }
 
-// crowded returns the nodes that stand in the way of a move from old, which is running
+// overcommitted returns the nodes that stand in the way of a move from old, which is running
 // or else a stage still to come.
-func (s *study) crowded(old, next *catalog.Deployment, running bool) map[string]crowding {
-	crowded := map[string]crowding{}
+func (s *scheduler) overcommitted(old, next *catalog.Deployment, running bool) map[string]overcommit {
+	overcommitted := map[string]overcommit{}
 	if !isMove(old, next) {
-		return crowded
+		return overcommitted
 	}
 	for _, node := range next.Hosts() {
 		m, _ := s.members.Get(node)
@@ -41,7 +41,7 @@ func (s *study) crowded(old, next *catalog.Deployment, running bool) map[string]
 			}
 		}
 		both.Cover(wanted)
-		c := crowding{leaving: both.Sum().Plus(-1, wanted.Sum()), shortfall: grants.Fits(held, both.Sum(), state.Room)}
+		c := overcommit{leaving: both.Sum().Plus(-1, wanted.Sum()), shortfall: grants.Fits(held, both.Sum(), state.Room)}
 		if c.shortfall == nil {
 			continue
 		}
@@ -50,9 +50,9 @@ func (s *study) crowded(old, next *catalog.Deployment, running bool) map[string]
 				c.leavers = append(c.leavers, old.Spec.Name+"/"+op.Name)
 			}
 		}
-		crowded[node] = c
+		overcommitted[node] = c
 	}
-	return crowded
+	return overcommitted
 }
 
 // goalLife is how soon after a stage the next has to start. Later the plan is made afresh.
@@ -65,7 +65,7 @@ func underWay(e catalog.Entry, cause catalog.Cause) bool {
 }
 
 // resume returns the rest of a move that has begun in stages, if its goal still fits.
-func (s *study) resume(ctx context.Context, j job, l leeway) (proposal, bool) {
+func (s *scheduler) resume(ctx context.Context, j job, l relaxation) (proposal, bool) {
 	if !underWay(j.entry, j.need.cause) {
 		return proposal{}, false
 	}
@@ -76,19 +76,19 @@ func (s *study) resume(ctx context.Context, j job, l leeway) (proposal, bool) {
 		return proposal{}, false
 	}
 	p := s.proposal(j, plan)
-	return p, len(s.crowded(j.entry.Stored.Current, p.next, true)) == 0 || s.stage(ctx, j, &p)
+	return p, len(s.overcommitted(j.entry.Stored.Current, p.next, true)) == 0 || s.stage(ctx, j, &p)
 }
 
 // stage finds the stages that lead to p's deployment, and reports whether there are any.
 // Each runs the old spec, with more of its operators where they are to end up.
-func (s *study) stage(ctx context.Context, j job, p *proposal) bool {
+func (s *scheduler) stage(ctx context.Context, j job, p *proposal) bool {
 	old := j.entry.Live().Current
 	if old.Spec.OnMove == query.Restart || p.next.Spec.OnMove == query.Restart {
 		return false // each stage would be a pause of the whole query
 	}
-	before := s.newStudy(old.Spec)
+	before := s.newScheduler(old.Spec)
 	before.asked, before.replies, before.rtts, before.pending = s.asked, s.replies, s.rtts, s.pending
-	before.solveTime = min(s.solveTime, s.SolveTime/haste)
+	before.solveTime = min(s.solveTime, s.SolveTime/repairSpeedup)
 	defer func() { s.asked = before.asked }()
 	j.need = need{spec: old.Spec}
 
@@ -105,10 +105,10 @@ func (s *study) stage(ctx context.Context, j job, p *proposal) bool {
 			return false
 		}
 		next := before.proposal(j, plan).next
-		if !isMove(from, next) || len(s.crowded(from, next, from == old)) > 0 {
+		if !isMove(from, next) || len(s.overcommitted(from, next, from == old)) > 0 {
 			return false
 		}
-		if p.stages, from = append(p.stages, next), next; len(s.crowded(from, p.next, false)) == 0 {
+		if p.stages, from = append(p.stages, next), next; len(s.overcommitted(from, p.next, false)) == 0 {
 			return true
 		}
 	}
@@ -117,7 +117,7 @@ func (s *study) stage(ctx context.Context, j job, p *proposal) bool {
 
 // approach returns from with as many operators moved to their place in goal as there is
 // room for, and whether there are any.
-func (s *study) approach(from, goal *catalog.Deployment, running bool) (_ query.Placement, progress bool) {
+func (s *scheduler) approach(from, goal *catalog.Deployment, running bool) (_ query.Placement, progress bool) {
 	partial := *from
 	partial.Plan.Queries = []query.Placement{from.Placed()}
 	operators := slices.Clone(from.Placed().Operators)
@@ -127,7 +127,7 @@ func (s *study) approach(from, goal *catalog.Deployment, running bool) (_ query.
 		if !stays || was.Reuses != "" || catalog.SameHosting(was, is) || !allows(from.Declared(was), is, s) {
 			continue
 		}
-		if operators[i].Shares, operators[i].Slots = is.Shares, is.Slots; len(s.crowded(from, &partial, running)) > 0 {
+		if operators[i].Shares, operators[i].Slots = is.Shares, is.Slots; len(s.overcommitted(from, &partial, running)) > 0 {
 			operators[i] = was
 		} else {
 			progress = true

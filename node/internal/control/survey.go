@@ -20,7 +20,7 @@ const (
 
 // survey asks those of nodes that it has not asked yet for their room and RTTs,
 // and reports whether there were any. One that does not answer stays as gossip has it.
-func (s *study) survey(ctx context.Context, nodes []string, limit int) bool {
+func (s *scheduler) survey(ctx context.Context, nodes []string, limit int) bool {
 	first := len(s.asked)
 	for _, node := range nodes {
 		if len(s.asked) < limit && s.members.Alive(node) && !slices.Contains(s.asked, node) {
@@ -56,7 +56,7 @@ const maxRTTMs = 60_000
 
 func pair(a, b string) [2]string { return [2]string{min(a, b), max(a, b)} }
 
-func (s *study) measurements(l leeway) optimize.Measurements {
+func (s *scheduler) measurements(l relaxation) optimize.Measurements {
 	m := optimize.Measurements{RTT: func(a, b string) (float64, bool) {
 		ms, known := s.rtts[pair(a, b)]
 		return ms, known

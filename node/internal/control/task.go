@@ -24,8 +24,8 @@ type task struct {
 	reshaped bool
 
 	// The rest belongs to the job while the task is busy.
-	shunned map[string]time.Time // nodes that did not answer, and until when they get no new work
-	ready   readiness
+	unresponsive map[string]time.Time // nodes that did not answer, and until when they get no new work
+	ready        readiness
 	// breach names the rule that the last review found broken.
 	breach               string
 	reviewAt, reviewedAt time.Time
@@ -49,7 +49,7 @@ const (
 // newTask adds a task. The lock is held.
 func (c *Controller) newTask(name string) *task {
 	t := &task{
-		alarms: alarms{}, backoffs: map[catalog.Cause]backoff{}, shunned: map[string]time.Time{},
+		alarms: alarms{}, backoffs: map[catalog.Cause]backoff{}, unresponsive: map[string]time.Time{},
 		reviewAt: time.Now().Add(jitter(c.GainWindow)),
 	}
 	c.tasks[name] = t

@@ -28,9 +28,9 @@ func canWait(cause catalog.Cause) bool { return cause == catalog.Drain || cause 
 // already. It spares the queries of a drain a plan that the hosts would refuse.
 func (c *Controller) queuesToLeave(n need) bool {
 	return canWait(n.cause) && !slices.ContainsFunc(n.nodes, func(node string) bool {
-		flights := c.Catalog.InFlight(node)
-		maps.DeleteFunc(flights, func(_ string, f catalog.Flight) bool { return !f.Leaves })
-		return len(flights) < c.MaxMoves
+		moves := c.Catalog.InFlight(node)
+		maps.DeleteFunc(moves, func(_ string, f catalog.Move) bool { return !f.Leaves })
+		return len(moves) < c.MaxMoves
 	})
 }
 

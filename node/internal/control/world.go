@@ -15,12 +15,12 @@ import (
 	"github.com/settle/settle/query"
 )
 
-// leeway says how far a plan may fall short of what the hosts ask.
-type leeway int
+// relaxation says how far a plan may fall short of what the hosts ask.
+type relaxation int
 
 const (
 	// strict leaves draining nodes, and takes overloaded ones back within their headroom.
-	strict leeway = iota
+	strict relaxation = iota
 	// bearable settles for taking overloaded nodes back to what they can bear.
 	bearable
 	// tolerant lets work stay where it is, so that an overload or a drain that has no
@@ -30,7 +30,7 @@ const (
 	growing
 )
 
-func (s *study) world(l leeway) *optimize.World {
+func (s *scheduler) world(l relaxation) *optimize.World {
 	nodes := make([]optimize.Node, 0, len(s.members))
 	for _, m := range s.members {
 		if _, holds := s.held[m.Name]; holds || m.State != gossip.Dead {
@@ -50,7 +50,7 @@ func (s *study) world(l leeway) *optimize.World {
 }
 
 // state returns what a node could do for the queries, once those before them in a dry run are placed.
-func (s *study) state(m gossip.Member) peer.SurveyReply {
+func (s *scheduler) state(m gossip.Member) peer.SurveyReply {
 	reply := s.reply(m)
 	if taken, changed := s.pending.taken[m.Name]; changed {
 		reply.Room = larger(reply.Room.Plus(-1, taken), smaller(reply.Room, reply.Held))
@@ -60,7 +60,7 @@ func (s *study) state(m gossip.Member) peer.SurveyReply {
 }
 
 // reply returns a node's reply to the survey, or what gossip suggests it would be.
-func (s *study) reply(m gossip.Member) peer.SurveyReply {
+func (s *scheduler) reply(m gossip.Member) peer.SurveyReply {
 	if reply, answered := s.replies[m.Name]; answered {
 		if reply.NoEngine && s.coordinated() {
 			reply.Closed = ""
@@ -68,28 +68,28 @@ func (s *study) reply(m gossip.Member) peer.SurveyReply {
 		return reply
 	}
 	held := s.held[m.Name]
-	guess := peer.SurveyReply{Load: m.Card.Load, Held: held, Room: held.Plus(0, query.Usage{query.OtherPeriods: {}})}
+	guess := peer.SurveyReply{Load: m.Metadata.Load, Held: held, Room: held.Plus(0, query.Usage{query.OtherPeriods: {}})}
 	if m.State == gossip.Alive {
-		guess.Room = grants.Room(roster.Node(m.Name, m.Card).Free(), m.Card.Committed, held)
+		guess.Room = grants.Room(roster.Node(m.Name, m.Metadata).Free(), m.Metadata.Committed, held)
 	}
 	guess.Bearable = guess.Room
-	if grants.Fits(held, m.Card.Committed, nil) != nil {
+	if grants.Fits(held, m.Metadata.Committed, nil) != nil {
 		guess.Tenants = 1
 	}
-	guess.Closed = peer.Closed(m.Card.LoadStale, m.Card.DiskFailing)
+	guess.Closed = peer.Closed(m.Metadata.LoadStale, m.Metadata.DiskFailing)
 	if !s.coordinated() {
-		guess.Closed = cmp.Or(guess.Closed, peer.EngineGone(api.EngineState(m.Card.Engine)))
+		guess.Closed = cmp.Or(guess.Closed, peer.EngineGone(api.EngineState(m.Metadata.Engine)))
 	}
 	return guess
 }
 
 // coordinated reports whether no query needs the engines beside the agents.
-func (s *study) coordinated() bool {
+func (s *scheduler) coordinated() bool {
 	return !slices.ContainsFunc(s.request.Queries, func(q query.Query) bool { return q.Engine == "" })
 }
 
 // lacking returns an engine that the queries need and a node is without, or nothing.
-func (s *study) lacking(node string) string {
+func (s *scheduler) lacking(node string) string {
 	for _, q := range s.request.Queries {
 		if s.Catalog.Lacks(node, q.Engine) {
 			return q.Engine
@@ -99,9 +99,9 @@ func (s *study) lacking(node string) string {
 }
 
 // node returns a member as the planner should see it.
-func (s *study) node(m gossip.Member, l leeway) optimize.Node {
+func (s *scheduler) node(m gossip.Member, l relaxation) optimize.Node {
 	state := s.state(m)
-	n := optimize.Node{Node: roster.Node(m.Name, m.Card), Coordinate: m.Coordinate, Room: state.Room}
+	n := optimize.Node{Node: roster.Node(m.Name, m.Metadata), Coordinate: m.Coordinate, Room: state.Room}
 	n.Load = state.Load
 	// A pinned node's price decides nothing, and at the query's own share it leaves the plan's proof intact.
 	if s.optional || !s.pins(m.Name) {
@@ -109,11 +109,11 @@ func (s *study) node(m gossip.Member, l leeway) optimize.Node {
 	} else {
 		n.Price = s.ownPrice(m.Name)
 	}
-	if s.wary > 1 {
+	if s.overuseFactor > 1 {
 		n.Room = n.Room.Plus(0, nil)
 		for period, room := range n.Room {
 			held := state.Held.In(period)[query.CPU]
-			room[query.CPU] = held + (room[query.CPU]-held)/s.wary
+			room[query.CPU] = held + (room[query.CPU]-held)/s.overuseFactor
 		}
 	}
 	if s.only != "" && s.only != m.Name {
@@ -148,7 +148,7 @@ func (s *study) node(m gossip.Member, l leeway) optimize.Node {
 		keepsOnly("restarting")
 	case state.Closed != "":
 		keepsOnly(state.Closed)
-	case time.Now().Before(s.shunned[m.Name]):
+	case time.Now().Before(s.unresponsive[m.Name]):
 		keepsOnly("it did not answer in time")
 	case s.congested(m.Name):
 		keepsOnly("it " + peer.Busy)
@@ -162,12 +162,12 @@ func (s *study) node(m gossip.Member, l leeway) optimize.Node {
 	return n
 }
 
-func (s *study) congested(node string) bool {
+func (s *scheduler) congested(node string) bool {
 	return s.maxArrivals > 0 && s.replies[node].SlowArrivals >= s.maxArrivals
 }
 
 // troubledHosts counts the hosts that are dead, or want work of the queries to leave.
-func (s *study) troubledHosts() (n int) {
+func (s *scheduler) troubledHosts() (n int) {
 	for node := range s.held {
 		reply := s.replies[node]
 		if s.members.Dead(node) || s.marks[node].Draining || grants.Fits(nil, reply.Held, reply.Room) != nil {
@@ -177,7 +177,7 @@ func (s *study) troubledHosts() (n int) {
 	return n
 }
 
-func (s *study) pins(node string) bool {
+func (s *scheduler) pins(node string) bool {
 	return slices.ContainsFunc(s.request.Queries, func(q query.Query) bool {
 		return slices.ContainsFunc(q.Operators, func(op query.Operator) bool { return op.Node == node })
 	})
@@ -195,7 +195,7 @@ func larger(a, b query.Usage) query.Usage {
 // it were all or nothing, two queries on a near-empty node would each stay because
 // the other does. Equal shares draw them to fuller nodes instead and, as the game
 // has a potential (Rosenthal, 1973), never in circles.
-func (s *study) priceShare(state peer.SurveyReply) float64 {
+func (s *scheduler) priceShare(state peer.SurveyReply) float64 {
 	if state.Tenants > 0 && (!s.optional || state.Anchored) {
 		return 0
 	}

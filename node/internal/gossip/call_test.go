@@ -108,7 +108,7 @@ func TestCallOverLoopbackSockets(t *testing.T) {
 // FuzzReceive feeds a node messages, acks and saved rosters. None may crash it or
 // leave an impossible member behind.
 func FuzzReceive(f *testing.F) {
-	peer, err := New(Config{Name: "peer", Transport: netem.New(1).Attach("peer"), Card: Card{Labels: map[string]string{"a": "b"}}})
+	peer, err := New(Config{Name: "peer", Transport: netem.New(1).Attach("peer"), Metadata: Metadata{Labels: map[string]string{"a": "b"}}})
 	if err != nil || peer.Start() != nil {
 		f.Fatal("cannot start", err)
 	}
@@ -132,7 +132,7 @@ func FuzzReceive(f *testing.F) {
 			g.acked("peer", time.Millisecond, data)
 			_, _ = decodeBody[echo](data)
 			for _, m := range g.Members() {
-				if _, err := decodeCard(m.Card.encode()); err != nil || !(position{m.Coordinate, m.Error}).plausible() {
+				if _, err := decodeMetadata(m.Metadata.encode()); err != nil || !(position{m.Coordinate, m.Error}).plausible() {
 					c.Errorf("impossible member %+v", m)
 				}
 			}

@@ -28,9 +28,9 @@ func (g *Gossip) Sources() Sources {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	s := Sources{Unmet: slices.Clone(g.unmet), Sought: time.Since(g.sought) < soughtFor}
-	members := g.others((*peer).hasCard)
+	members := g.others((*peer).hasMetadata)
 	for _, p := range members {
-		l := p.card.lineage
+		l := p.metadata.lineage
 		switch used := l == nil || l.used; {
 		case l != nil && !l.caughtUp:
 		case p.state == Alive && (used || !g.lineage.used):
@@ -67,7 +67,7 @@ func (g *Gossip) soughtBy(addr netip.AddrPort) {
 			if g.join(addr) == nil {
 				g.mu.Lock()
 				defer g.mu.Unlock()
-				g.sought = time.Time{} // The members' cards now tell the rest.
+				g.sought = time.Time{} // The members' metadata now tell the rest.
 			}
 		}()
 	}

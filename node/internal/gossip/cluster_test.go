@@ -39,7 +39,7 @@ func (c *cluster) try(config Config) (*Gossip, error) {
 	if config.Seeds == nil && config.Saved == nil && len(c.nodes) > 0 {
 		config.Seeds = []string{c.nodes[0].Addr()}
 	}
-	config.Card.Capacity = query.Resources{query.CPU: 4}
+	config.Metadata.Capacity = query.Resources{query.CPU: 4}
 	g, err := New(config)
 	if err != nil {
 		return nil, err

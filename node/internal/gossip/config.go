@@ -32,8 +32,8 @@ type Config struct {
 	Transport memberlist.Transport
 	Seeds     []string
 	// Keys encrypt and authenticate all traffic. The first is used to send.
-	Keys [][]byte
-	Card Card
+	Keys     [][]byte
+	Metadata Metadata
 	// Saved and Lineage are what [Gossip.Save] and [Gossip.SaveLineage] returned in an
 	// earlier run.
 	Saved, Lineage []byte

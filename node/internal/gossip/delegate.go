@@ -57,7 +57,7 @@ func (d delegate) LocalState(join bool) []byte {
 	defer d.mu.Unlock()
 	w := d.header(kindEntry)
 	for _, p := range d.sorted {
-		if p.hasCard() && !p.forgotten {
+		if p.hasMetadata() && !p.forgotten {
 			p.report(true).write(&w)
 		}
 	}
@@ -85,9 +85,9 @@ func (d delegate) NotifyJoin(n *memberlist.Node) {
 		if id.run == p.run {
 			p.addr, d.snapshot = addr, nil
 		}
-	case p != nil && p.hasCard() && p.run == id.run:
+	case p != nil && p.hasMetadata() && p.run == id.run:
 		d.setUp(p, true)
-	default: // Only its card can tell whether it belongs here.
+	default: // Only its metadata can tell whether it belongs here.
 		d.unheard[id] = addr
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 const (
 	// deltaSpan is about how many members one delta covers. It caps a node's traffic
-	// in a large cluster, where cards then take longer to go round.
+	// in a large cluster, where metadata then take longer to go round.
 	deltaSpan = 50
 	// maxDelta keeps a delta within a few packets.
 	maxDelta = 12 << 10
@@ -57,7 +57,7 @@ func (g *Gossip) digest() []byte {
 	w.Uint(slices)
 	w.Uint(g.deltas % slices)
 	for _, p := range g.sorted {
-		if p.nameHash%slices == g.deltas%slices && p.hasCard() {
+		if p.nameHash%slices == g.deltas%slices && p.hasMetadata() {
 			w.Fixed32(p.digestKey())
 			w.Uint(p.seq)
 		}
@@ -83,7 +83,7 @@ func (g *Gossip) delta(r *wire.Reader) []byte {
 	start := rand.N(len(g.sorted))
 	for i := 0; i < len(g.sorted) && len(w) < maxDelta; i++ {
 		p := g.sorted[(start+i)%len(g.sorted)]
-		if p.nameHash%slices != slice || !p.hasCard() || p.forgotten {
+		if p.nameHash%slices != slice || !p.hasMetadata() || p.forgotten {
 			continue
 		}
 		if seq, known := held[p.digestKey()]; !known || seq < p.seq {

@@ -38,7 +38,7 @@ type entry struct {
 	addr     netip.AddrPort
 	position position
 	leaving  bool
-	// profile and status are the encoded card. profile is left out of an entry sent
+	// profile and status are the encoded metadata. profile is left out of an entry sent
 	// to a peer that should have it.
 	profile, status []byte
 }
@@ -72,7 +72,7 @@ func (e *report) write(w *wire.Writer) {
 	writeDuration(w, e.grace)
 }
 
-// readReport leaves the card encoded, since most reports are old news.
+// readReport leaves the metadata encoded, since most reports are old news.
 func readReport(r *wire.Reader) report {
 	var e report
 	e.name = r.Text(maxName)
@@ -84,8 +84,8 @@ func readReport(r *wire.Reader) report {
 	e.addr = readAddr(r)
 	e.position = readPosition(r)
 	e.leaving = r.Bool()
-	e.profile = r.Bytes(maxCardPart)
-	e.status = r.Bytes(maxCardPart)
+	e.profile = r.Bytes(maxMetadataPart)
+	e.status = r.Bytes(maxMetadataPart)
 	e.state = State(r.Count(int(Dead)))
 	e.grace = readDuration(r, maxGrace)
 	r.Require(e.name != "" && e.generation > 0 && e.generation < maxGeneration)

@@ -2,7 +2,7 @@
 // and what they say of themselves, and carries calls between them.
 //
 // It runs on memberlist, whose probes also feed a Vivaldi coordinate. A node's
-// card travels in its acks, in the delta that each node pulls from a random peer
+// metadata travels in its acks, in the delta that each node pulls from a random peer
 // every second and, where it is urgent, by broadcast.
 package gossip
 
@@ -80,11 +80,11 @@ type Gossip struct {
 
 // New returns a node that has yet to start. Register handlers before it does.
 func New(config Config) (*Gossip, error) {
-	profile, status := config.Card.encode()
-	card, cardErr := decodeCard(profile, status)
+	profile, status := config.Metadata.encode()
+	metadata, metadataErr := decodeMetadata(profile, status)
 	keyring, keyErr := newKeyring(config.Keys)
 	vivaldi, vivaldiErr := newVivaldi()
-	if err := errors.Join(config.validate(), cardErr, keyErr, vivaldiErr); err != nil {
+	if err := errors.Join(config.validate(), metadataErr, keyErr, vivaldiErr); err != nil {
 		return nil, err
 	}
 	log := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
@@ -111,7 +111,7 @@ func New(config Config) (*Gossip, error) {
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	g.self = g.peer(g.name)
 	g.self.run, g.self.generation = rand.Uint64(), 1
-	g.self.card, g.self.profile, g.self.status = card, profile, status
+	g.self.metadata, g.self.profile, g.self.status = metadata, profile, status
 	g.self.up, g.self.state = true, Alive
 	if err := g.restoreLineage(); err != nil {
 		return nil, err

@@ -91,9 +91,11 @@ func TestWipedNodeReturnsOnANewAddressRightAfterACrash(t *testing.T) {
 	simulate(t, 4, wan, func(c *cluster) {
 		for price := 1.0; price < 5; price++ {
 			c.nodes[3].Shutdown()
-			c.nodes[3] = c.start(Config{Name: "n3", Card: Card{Price: price}})
-			current := func(m Member) bool { return m.State == Alive && m.Addr == c.nodes[3].Addr() && m.Card.Price == price }
-			c.within(5*time.Second, "the new card wins", func() bool { return allSee(c.nodes, "n3", current) })
+			c.nodes[3] = c.start(Config{Name: "n3", Metadata: Metadata{Price: price}})
+			current := func(m Member) bool {
+				return m.State == Alive && m.Addr == c.nodes[3].Addr() && m.Metadata.Price == price
+			}
+			c.within(5*time.Second, "the new metadata wins", func() bool { return allSee(c.nodes, "n3", current) })
 			c.throughout(15*time.Second, "it stays", func() bool { return allSee(c.nodes, "n3", current) })
 		}
 	})
@@ -160,18 +162,18 @@ func TestKeysRotateWithoutDowntime(t *testing.T) {
 	})
 }
 
-func TestCardsSpread(t *testing.T) {
+func TestMetadataSpread(t *testing.T) {
 	simulate(t, 12, wan, func(c *cluster) {
-		card := Card{Labels: map[string]string{"long": strings.Repeat("x", 5000)}}
+		metadata := Metadata{Labels: map[string]string{"long": strings.Repeat("x", 5000)}}
 		for i, limit := range []time.Duration{10 * time.Second, 2 * time.Second, 10 * time.Second} {
-			card.Load = query.Resources{query.CPU: float64(i + 1)}
-			c.nodes[5].SetCard(card, i == 1)
-			c.within(limit, "card known", func() bool {
-				return allSee(c.nodes, "n5", func(m Member) bool { return m.Card.Load[query.CPU] == float64(i+1) && len(m.Card.Labels) == 1 })
+			metadata.Load = query.Resources{query.CPU: float64(i + 1)}
+			c.nodes[5].SetMetadata(metadata, i == 1)
+			c.within(limit, "metadata known", func() bool {
+				return allSee(c.nodes, "n5", func(m Member) bool { return m.Metadata.Load[query.CPU] == float64(i+1) && len(m.Metadata.Labels) == 1 })
 			})
 		}
-		c.nodes[5].SetCard(Card{Price: math.NaN()}, true)
-		c.throughout(3*time.Second, "no NaN", func() bool { return allSee(c.nodes, "n5", func(m Member) bool { return m.Card.Price == 0 }) })
+		c.nodes[5].SetMetadata(Metadata{Price: math.NaN()}, true)
+		c.throughout(3*time.Second, "no NaN", func() bool { return allSee(c.nodes, "n5", func(m Member) bool { return m.Metadata.Price == 0 }) })
 	})
 }
 

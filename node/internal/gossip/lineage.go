@@ -17,14 +17,14 @@ import (
 // has never held a query.
 
 const (
-	// shownIDs bounds the ids on a card. A cluster has one or two, unless many nodes
+	// shownIDs bounds the ids on metadata. A cluster has one or two, unless many nodes
 	// began at the same moment.
 	shownIDs = 16
-	// vetted is how many nodes of a joining cluster are asked for their cards.
+	// vetted is how many nodes of a joining cluster are asked for their metadata.
 	vetted = 3
 )
 
-// lineage is what a card says of its node's past. The first release says nothing.
+// lineage is what metadata says of its node's past. The first release says nothing.
 type lineage struct {
 	// own is the id of the node's store, and ids are its cluster's.
 	own uint64
@@ -46,7 +46,7 @@ func (l *lineage) write(w *wire.Writer) {
 
 func readLineage(r *wire.Reader) *lineage {
 	l := &lineage{own: r.Fixed64(), used: r.Bool(), caughtUp: r.Bool()}
-	for n := r.Count(maxCardPart); n > 0 && r.Err() == nil; n-- {
+	for n := r.Count(maxMetadataPart); n > 0 && r.Err() == nil; n-- {
 		l.ids = append(l.ids, r.Fixed64())
 	}
 	r.Require(!l.used || len(l.ids) > 0)
@@ -103,7 +103,7 @@ func (g *Gossip) MarkUsed() {
 }
 
 // vet refuses a join by nodes of another lineage, before memberlist mixes the two
-// clusters. It asks only a few, since each card is checked again as it is merged.
+// clusters. It asks only a few, since each metadata is checked again as it is merged.
 func (g *Gossip) vet(nodes []target) error {
 	g.mu.Lock()
 	used := g.lineage.used
@@ -152,13 +152,13 @@ func (g *Gossip) expireForeign(now time.Time) {
 // this one, and shuts that node out.
 func (g *Gossip) admit(e *report) error {
 	held := g.peers[e.name]
-	member := held != nil && held.run == e.run && held.hasCard()
-	var card Card
-	if member && e.seq <= held.seq || len(e.profile) == 0 || card.readProfile(e.profile) != nil {
+	member := held != nil && held.run == e.run && held.hasMetadata()
+	var metadata Metadata
+	if member && e.seq <= held.seq || len(e.profile) == 0 || metadata.readProfile(e.profile) != nil {
 		return nil // It says nothing new of its lineage.
 	}
 	apart := fmt.Sprintf("node %q at %s has held queries apart from this node", e.name, e.addr)
-	if g.related(card.lineage, held, member) {
+	if g.related(metadata.lineage, held, member) {
 		if g.foreign.Delete(e.String()); e.state == Alive {
 			g.warnings.withdraw(apart)
 		}
@@ -170,7 +170,7 @@ func (g *Gossip) admit(e *report) error {
 		g.setUp(held, false)
 	}
 	err := fmt.Errorf("%s, in another cluster of the same name; "+
-		"check the addresses to join, or to merge the two restart this agent with --merge-cluster %016x", apart, card.lineage.ids[0])
+		"check the addresses to join, or to merge the two restart this agent with --merge-cluster %016x", apart, metadata.lineage.ids[0])
 	g.warnings.add(err.Error())
 	return err
 }
@@ -181,13 +181,13 @@ func (g *Gossip) related(theirs *lineage, held *peer, sameRun bool) bool {
 	switch {
 	case theirs == nil || !theirs.used || !g.lineage.used || g.sharesID(theirs):
 		return true
-	case held != nil && held.hasCard() && held.card.lineage == nil:
+	case held != nil && held.hasMetadata() && held.metadata.lineage == nil:
 		return true // A member has been upgraded, and has yet to hear of our ids.
-	case sameRun && held.card.lineage.used && !held.forgotten:
+	case sameRun && held.metadata.lineage.used && !held.forgotten:
 		return true // It shows only some of its ids.
 	}
 	// An agent of the first release lets anyone in, and passes the queries on.
-	return len(g.others(func(p *peer) bool { return p.state == Alive && p.card.lineage == nil })) > 0
+	return len(g.others(func(p *peer) bool { return p.state == Alive && p.metadata.lineage == nil })) > 0
 }
 
 func (g *Gossip) sharesID(theirs *lineage) bool {
@@ -227,7 +227,7 @@ func (g *Gossip) pool(ids []uint64, used bool) {
 	}
 }
 
-// shownLineage returns the lineage for this node's card. The ids to merge with come
+// shownLineage returns the lineage for this node's metadata. The ids to merge with come
 // first, so that their cluster takes this node for one of its own.
 func (g *Gossip) shownLineage() *lineage {
 	shown := g.lineage
@@ -237,8 +237,8 @@ func (g *Gossip) shownLineage() *lineage {
 
 func (g *Gossip) publishLineage(urgent bool) {
 	self := g.self
-	self.card.lineage = g.shownLineage()
-	if profile, _ := self.card.encode(); !slices.Equal(profile, self.profile) {
+	self.metadata.lineage = g.shownLineage()
+	if profile, _ := self.metadata.encode(); !slices.Equal(profile, self.profile) {
 		self.profile, self.profileSeq = profile, self.seq+1
 		g.publish(urgent)
 	}

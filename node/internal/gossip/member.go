@@ -23,7 +23,7 @@ const (
 
 func (s State) String() string { return [...]string{"alive", "restarting", "dead"}[s] }
 
-// Member is one node of the cluster, as last heard. A node is one once its card is here.
+// Member is one node of the cluster, as last heard. A node is one once its metadata is here.
 type Member struct {
 	Name, Addr string
 	State      State
@@ -31,14 +31,14 @@ type Member struct {
 	Since      time.Time
 	Coordinate costspace.Coordinate
 	// Error is the member's own estimate of its coordinate's relative error.
-	Error float64
-	Card  Card
+	Error    float64
+	Metadata Metadata
 }
 
 // peer is all that is known of a member, this node included.
 type peer struct {
 	entry
-	card     Card
+	metadata Metadata
 	nameHash uint64
 
 	// up is our verdict on the entry's run. It follows memberlist's, once our own
@@ -55,13 +55,13 @@ type peer struct {
 	path path
 }
 
-func (p *peer) hasCard() bool { return p.generation > 0 }
+func (p *peer) hasMetadata() bool { return p.generation > 0 }
 
 func (p *peer) member() Member {
 	return Member{
 		Name: p.name, Addr: p.addr.String(), State: p.state, Since: p.since,
 		Coordinate: p.position.Coordinate, Error: p.position.err,
-		Card: p.card,
+		Metadata: p.metadata,
 	}
 }
 
@@ -115,7 +115,7 @@ func (g *Gossip) LivePeers() []string {
 	return names
 }
 
-// Changed signals that a node joined, changed state or sent an urgent card.
+// Changed signals that a node joined, changed state or sent an urgent metadata.
 // Signals are coalesced, and meant for one consumer.
 func (g *Gossip) Changed() <-chan struct{} { return g.changed }
 

@@ -114,7 +114,7 @@ func (g *Gossip) receiveRequest(k kind, r *wire.Reader) {
 
 // knowsSender reports whether a request is from a member, and not from another
 // cluster that once had a node of this name here. If not, it asks for the sender's
-// card, so that a newcomer's retry is served.
+// metadata, so that a newcomer's retry is served.
 func (g *Gossip) knowsSender(from target) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -15,13 +15,13 @@ const (
 	errorStep = 0.1
 )
 
-// SetCard replaces this node's card. An urgent one is broadcast, as is any change
+// SetMetadata replaces this node's metadata. An urgent one is broadcast, as is any change
 // of capacity, price or labels; others ride on acks and deltas. A small cluster is
-// also sent each one at once. A card with impossible numbers is dropped with a warning.
-func (g *Gossip) SetCard(c Card, urgent bool) {
-	message, live, err := g.replaceCard(c, urgent)
+// also sent each one at once. A metadata with impossible numbers is dropped with a warning.
+func (g *Gossip) SetMetadata(c Metadata, urgent bool) {
+	message, live, err := g.replaceMetadata(c, urgent)
 	if err != nil {
-		g.warnings.add("this node's card is not published: " + err.Error())
+		g.warnings.add("this node's metadata is not published: " + err.Error())
 	}
 	g.tellSmallCluster(live, message)
 }
@@ -34,19 +34,19 @@ func (g *Gossip) tellSmallCluster(live []target, message []byte) {
 	}
 }
 
-// replaceCard returns the news of a card, if it is any, and the nodes that are alive.
-func (g *Gossip) replaceCard(c Card, urgent bool) (message []byte, live []target, err error) {
+// replaceMetadata returns the news of metadata, if it is any, and the nodes that are alive.
+func (g *Gossip) replaceMetadata(c Metadata, urgent bool) (message []byte, live []target, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	c.lineage = g.shownLineage()
 	profile, status := c.encode()
-	card, err := decodeCard(profile, status)
+	metadata, err := decodeMetadata(profile, status)
 	self := g.self
 	newProfile := !bytes.Equal(profile, self.profile)
 	if err != nil || !urgent && !newProfile && bytes.Equal(status, self.status) {
 		return nil, nil, err
 	}
-	self.card, self.profile, self.status = card, profile, status
+	self.metadata, self.profile, self.status = metadata, profile, status
 	if newProfile {
 		self.profileSeq = self.seq + 1
 	}
@@ -108,16 +108,16 @@ func (g *Gossip) merge(e *report, broadcast bool) {
 		g.unheard[e.identity] = e.addr
 		return
 	}
-	next, card, err := e.complete(held)
+	next, metadata, err := e.complete(held)
 	if err != nil {
-		g.warnings.add(fmt.Sprintf("ignored a card of node %q with impossible numbers", e.name))
+		g.warnings.add(fmt.Sprintf("ignored metadata of node %q with impossible numbers", e.name))
 		return
 	}
 	p := g.peer(e.name)
 	was := p.entry
-	p.entry, p.card, g.snapshot = next, card, nil
+	p.entry, p.metadata, g.snapshot = next, metadata, nil
 	delete(g.unheard, e.identity)
-	g.inherit(card.lineage)
+	g.inherit(metadata.lineage)
 	g.judge(p, &was, e)
 	if order > 0 || e.urgentSeq > was.seq {
 		g.notify()
@@ -127,22 +127,22 @@ func (g *Gossip) merge(e *report, broadcast bool) {
 	}
 }
 
-// complete returns the report's entry and card, with what is unchanged or left
+// complete returns the report's entry and metadata, with what is unchanged or left
 // out taken from the peer, and nothing that points into the message.
-func (e *report) complete(held *peer) (next entry, card Card, err error) {
-	next, card = e.entry, held.card
+func (e *report) complete(held *peer) (next entry, metadata Metadata, err error) {
+	next, metadata = e.entry, held.metadata
 	next.name, next.profile, next.status = e.name, held.profile, held.status
 	if len(e.profile) > 0 && !bytes.Equal(e.profile, held.profile) {
 		next.profile = bytes.Clone(e.profile)
-		if err := card.readProfile(e.profile); err != nil {
-			return next, card, err
+		if err := metadata.readProfile(e.profile); err != nil {
+			return next, metadata, err
 		}
 	}
 	if held.status == nil || !bytes.Equal(e.status, held.status) {
 		next.status = bytes.Clone(e.status)
-		err = card.readStatus(e.status)
+		err = metadata.readStatus(e.status)
 	}
-	return next, card, err
+	return next, metadata, err
 }
 
 // judge sets the state of a peer whose entry has just changed.

@@ -18,7 +18,7 @@ func (g *Gossip) Save() []byte {
 		case p.forgotten:
 			w.Bool(true)
 			w.Text(p.name)
-		case p != g.self && p.hasCard():
+		case p != g.self && p.hasMetadata():
 			w.Bool(false)
 			p.report(true).write(&w)
 		}

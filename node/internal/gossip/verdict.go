@@ -12,7 +12,7 @@ const (
 	witnesses = 16
 	// absentProbes is how many absent members each search tries.
 	absentProbes = 2
-	// unheardProbes is how many nodes are asked for their cards at a time.
+	// unheardProbes is how many nodes are asked for their metadata at a time.
 	unheardProbes = 8
 )
 
@@ -81,7 +81,7 @@ func (g *Gossip) searchAbsent() {
 	}
 }
 
-// askUnheard asks nodes for their cards, where the broadcast was lost or too short.
+// askUnheard asks nodes for their metadata, where the broadcast was lost or too short.
 func (g *Gossip) askUnheard() {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -49,7 +49,7 @@ func (h *Host) cuts(now time.Time) map[string]query.Resources {
 		return nil
 	}
 	var tenants []grants.Tenant
-	staying, flights := grants.Claims{}, h.inFlight()
+	staying, moves := grants.Claims{}, h.inFlight()
 	for name := range h.table.Granted() {
 		e := h.Catalog.Entry(name)
 		p := e.Live()
@@ -60,7 +60,7 @@ func (h *Host) cuts(now time.Time) map[string]query.Resources {
 		staying.Cover(held)
 		since, asked := h.askedSince[name]
 		tenants = append(tenants, grants.Tenant{
-			Query: name, Held: held.Sum().Peak(), Movable: movable.Sum().Peak(), Leaving: flights[name].Leaves,
+			Query: name, Held: held.Sum().Peak(), Movable: movable.Sum().Peak(), Leaving: moves[name].Leaves,
 			Stuck: e.Blocked(catalog.Overload) || (asked && now.Sub(since) > noticePeriod),
 		})
 	}

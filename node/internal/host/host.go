@@ -40,7 +40,7 @@ type Config struct {
 
 	Store   *ledger.Store
 	Catalog *catalog.Catalog
-	// Changed is raised when the assignments or the card may have changed.
+	// Changed is raised when the assignments or the metadata may have changed.
 	Changed *signal.Signal
 	// StoreFailed hears of each write that did not reach the disk.
 	StoreFailed func(error)
@@ -72,10 +72,10 @@ type Host struct {
 	// askedSince holds, by query, since when it has been asked to leave.
 	askedSince map[string]time.Time
 
-	// publishing keeps an older card from overtaking a newer one, and guards the rest.
+	// publishing keeps an older metadata from overtaking a newer one, and guards the rest.
 	publishing sync.Mutex
-	// card is the latest that gossip was given, and announced the latest broadcast.
-	card, announced gossip.Card
+	// metadata is the latest that gossip was given, and announced the latest broadcast.
+	metadata, announced gossip.Metadata
 }
 
 // Open restores a host from its store.
@@ -94,8 +94,8 @@ func Open(cfg Config) (*Host, error) {
 	if err := h.sample(); err != nil {
 		return nil, fmt.Errorf("cannot measure the host's load, so report it instead (load source \"reported\"): %w", err)
 	}
-	h.card = h.Card()
-	h.announced = h.card
+	h.metadata = h.Metadata()
+	h.announced = h.metadata
 	return h, nil
 }
 
@@ -109,7 +109,7 @@ func (h *Host) Touch(name string) { h.stale.Add(name) }
 // tick is how often load is sampled and overload is looked for.
 const tick = time.Second
 
-// Run keeps the grants, the card and the owners up to date until ctx ends.
+// Run keeps the grants, the metadata and the owners up to date until ctx ends.
 func (h *Host) Run(ctx context.Context) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
@@ -128,7 +128,7 @@ func (h *Host) Run(ctx context.Context) {
 			h.rememberEngine()
 		}
 		_ = h.reconcile(h.stale.Take()...) // already reported, and tried again on the next tick
-		h.publishCard()
+		h.publishMetadata()
 		if h.catchingUp() {
 			continue // What looks like an overload may be this node's own work.
 		}
@@ -218,46 +218,46 @@ func (h *Host) node(now time.Time) (n query.Node, stale bool) {
 	return n, stale
 }
 
-// Card returns what the node has to say of itself now.
-func (h *Host) Card() gossip.Card {
+// Metadata returns what the node has to say of itself now.
+func (h *Host) Metadata() gossip.Metadata {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	now := time.Now()
 	n, stale := h.node(now)
 	total := h.table.Total()
-	return gossip.Card{
+	return gossip.Metadata{
 		EngineAddr: h.EngineAddr, Capacity: n.Capacity, Headroom: n.Headroom, Price: n.Price, Labels: n.Labels,
 		Load: n.Load, LoadStale: stale, Committed: total, Overloaded: len(h.excess(total, now)) > 0, DiskFailing: h.DiskFailing(),
 		Level: gossip.Level, Engine: string(h.engineState(now)),
 	}
 }
 
-// newsworthy is the change in load that is broadcast. Broadcasting every change
+// broadcastThreshold is the change in load that is broadcast. Broadcasting every change
 // would saturate gossip in a large cluster.
-const newsworthy = 0.25
+const broadcastThreshold = 0.25
 
-func (h *Host) publishCard() {
+func (h *Host) publishMetadata() {
 	h.publishing.Lock()
 	defer h.publishing.Unlock()
-	card := h.Card()
-	if reflect.DeepEqual(card, h.card) {
+	metadata := h.Metadata()
+	if reflect.DeepEqual(metadata, h.metadata) {
 		return
 	}
-	urgent := card.Overloaded != h.announced.Overloaded || card.LoadStale != h.announced.LoadStale ||
-		card.DiskFailing != h.announced.DiskFailing || card.Engine != h.announced.Engine
-	for resource, part := range card.Load {
-		urgent = urgent || math.Abs(part-h.announced.Load[resource]) >= newsworthy
+	urgent := metadata.Overloaded != h.announced.Overloaded || metadata.LoadStale != h.announced.LoadStale ||
+		metadata.DiskFailing != h.announced.DiskFailing || metadata.Engine != h.announced.Engine
+	for resource, part := range metadata.Load {
+		urgent = urgent || math.Abs(part-h.announced.Load[resource]) >= broadcastThreshold
 	}
-	if card.Overloaded != h.card.Overloaded {
-		h.Logger.Info("overload changed", "overloaded", card.Overloaded, "load", card.Load)
+	if metadata.Overloaded != h.metadata.Overloaded {
+		h.Logger.Info("overload changed", "overloaded", metadata.Overloaded, "load", metadata.Load)
 	}
-	if why := peer.EngineGone(api.EngineState(card.Engine)); why != "" && card.Engine != h.card.Engine {
+	if why := peer.EngineGone(api.EngineState(metadata.Engine)); why != "" && metadata.Engine != h.metadata.Engine {
 		h.Logger.Warn("this node takes no new work: " + why)
-	} else if card.Engine != h.card.Engine {
-		h.Logger.Info("engine changed", "engine", card.Engine)
+	} else if metadata.Engine != h.metadata.Engine {
+		h.Logger.Info("engine changed", "engine", metadata.Engine)
 	}
-	if h.card = card; urgent {
-		h.announced = card
+	if h.metadata = metadata; urgent {
+		h.announced = metadata
 	}
-	h.gossip.SetCard(card, urgent)
+	h.gossip.SetMetadata(metadata, urgent)
 }

@@ -9,14 +9,14 @@ import (
 
 // inFlight returns, by query, the moves that change what the node runs, with those that
 // are reserved and yet to be published. The lock is held.
-func (h *Host) inFlight() map[string]catalog.Flight {
-	flights := h.Catalog.InFlight(h.Node.Name)
+func (h *Host) inFlight() map[string]catalog.Move {
+	moves := h.Catalog.InFlight(h.Node.Name)
 	for r := range h.table.Reservations() {
 		if r.Arrives || r.Leaves {
-			flights[r.Query] = catalog.Flight{Arrives: r.Arrives, Leaves: r.Leaves}
+			moves[r.Query] = catalog.Move{Arrives: r.Arrives, Leaves: r.Leaves}
 		}
 	}
-	return flights
+	return moves
 }
 
 // atMoveLimit reports whether a reservation's move would be one too many into the node
@@ -26,13 +26,13 @@ func (h *Host) atMoveLimit(req peer.ReserveRequest, now time.Time) bool {
 	if req.MaxMoves == 0 || (!r.Arrives && !r.Leaves) {
 		return false
 	}
-	flights := h.inFlight()
-	if req.Evicted && !flights[r.Query].Leaves && h.cuts(now)[r.Query] == nil {
+	moves := h.inFlight()
+	if req.Evicted && !moves[r.Query].Leaves && h.cuts(now)[r.Query] == nil {
 		return true // enough others have started to leave since it was asked
 	}
-	delete(flights, r.Query)
+	delete(moves, r.Query)
 	var arriving, leaving int
-	for _, f := range flights {
+	for _, f := range moves {
 		if f.Arrives {
 			arriving++
 		}

@@ -17,7 +17,7 @@ import (
 )
 
 // Attach makes the host answer owners, and grants what the restored ledger wants.
-// It comes before gossip starts, and before any other method but Card and Touch.
+// It comes before gossip starts, and before any other method but Metadata and Touch.
 func (h *Host) Attach(g *gossip.Gossip, writer catalog.Writer) {
 	h.gossip, h.writer = g, writer
 	peer.Ping.Serve(g, func(context.Context, string, peer.Empty) (peer.Empty, error) { return peer.Empty{}, nil })
@@ -155,7 +155,7 @@ func (h *Host) deliver(ctx context.Context, _ string, req peer.DeliverRequest) (
 		return reply, err
 	}
 	_ = h.reconcile(req.Query) // A failure comes back as a refusal.
-	h.publishCard()
+	h.publishMetadata()
 	h.stale.Add(req.Query) // so that its alarms follow at once
 
 	ctx, cancel := context.WithTimeout(ctx, AwaitTime)

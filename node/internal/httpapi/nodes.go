@@ -34,20 +34,20 @@ func (s *Server) nodes() api.Nodes {
 	marks, engines := s.Catalog.Marks(), s.Catalog.Engines()
 	var list api.Nodes
 	for _, m := range s.roster() {
-		card := m.Card
+		metadata := m.Metadata
 		switch {
 		case m.Name == s.Name:
-			card = s.Host.Card()
-		case m.State == gossip.Dead: // its last card counts work that has moved since
-			card.Committed, card.Overloaded, card.Engine = nil, false, ""
+			metadata = s.Host.Metadata()
+		case m.State == gossip.Dead: // its last metadata counts work that has moved since
+			metadata.Committed, metadata.Overloaded, metadata.Engine = nil, false, ""
 		}
 		n := api.Node{
-			Name: m.Name, State: nodeStates[m.State], Addr: m.Addr, EngineAddr: card.EngineAddr,
-			Capacity: spelledOut(card.Capacity, nil), Load: spelledOut(card.Load, card.Capacity),
-			Committed: spelledOut(card.Committed.Peak(), card.Capacity),
-			Headroom:  card.Headroom, Price: card.Price, Labels: card.Labels, Coordinate: coordinate(m),
-			Draining: marks[m.Name].Draining, Overloaded: card.Overloaded, LoadStale: card.LoadStale,
-			Engine: api.EngineState(card.Engine), Coordinators: coordinators(engines, m.Name),
+			Name: m.Name, State: nodeStates[m.State], Addr: m.Addr, EngineAddr: metadata.EngineAddr,
+			Capacity: spelledOut(metadata.Capacity, nil), Load: spelledOut(metadata.Load, metadata.Capacity),
+			Committed: spelledOut(metadata.Committed.Peak(), metadata.Capacity),
+			Headroom:  metadata.Headroom, Price: metadata.Price, Labels: metadata.Labels, Coordinate: coordinate(m),
+			Draining: marks[m.Name].Draining, Overloaded: metadata.Overloaded, LoadStale: metadata.LoadStale,
+			Engine: api.EngineState(metadata.Engine), Coordinators: coordinators(engines, m.Name),
 		}
 		if ms, known := s.Gossip.RTT(m.Name); known && !math.IsInf(ms, 0) && m.State == gossip.Alive {
 			n.RTTMs = &ms
@@ -145,7 +145,7 @@ func (s *Server) forgetEngine(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if m.Card.Engine == "" {
+	if m.Metadata.Engine == "" {
 		return fail(http.StatusConflict, "the agent on %s is too old to remember a silent engine, so there is none to forget", m.Name)
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), relayTime)

@@ -16,7 +16,7 @@ func (s *Server) status() api.Status {
 	self, _ := r.Get(s.Name)
 	status := api.Status{
 		Node: s.Name, Cluster: s.Cluster, Version: s.Version, Solver: s.SolverName, Paused: s.Catalog.Paused(),
-		Coordinate: coordinate(self), Load: spelledOut(s.Host.Card().Load, self.Card.Capacity),
+		Coordinate: coordinate(self), Load: spelledOut(s.Host.Metadata().Load, self.Metadata.Capacity),
 		Members:   map[api.NodeState]int{api.Alive: 0, api.Restarting: 0, api.Dead: 0},
 		Queries:   map[api.QueryState]int{api.Placed: 0, api.Pending: 0, api.Degraded: 0},
 		Hosts:     []api.Hosted{},
@@ -32,7 +32,7 @@ func (s *Server) status() api.Status {
 			status.Queries[state]++
 		}
 	}
-	if gone := peer.EngineGone(api.EngineState(s.Host.Card().Engine)); gone != "" && len(coordinators(s.Catalog.Engines(), s.Name)) == 0 {
+	if gone := peer.EngineGone(api.EngineState(s.Host.Metadata().Engine)); gone != "" && len(coordinators(s.Catalog.Engines(), s.Name)) == 0 {
 		status.Warnings = append(status.Warnings, "this node takes no new work: "+gone)
 	}
 	for _, a := range s.Host.Assignments() {
@@ -51,8 +51,8 @@ func (s *Server) health(w http.ResponseWriter, _ *http.Request) error {
 
 func (s *Server) scrape(w http.ResponseWriter, r *http.Request) error {
 	s.Metrics.Handler(func() metrics.State {
-		card := s.Host.Card()
-		state := metrics.State{Status: s.status(), Overloaded: card.Overloaded, Engine: api.EngineState(card.Engine)}
+		metadata := s.Host.Metadata()
+		state := metrics.State{Status: s.status(), Overloaded: metadata.Overloaded, Engine: api.EngineState(metadata.Engine)}
 		state.Coordinators = coordinators(s.Catalog.Engines(), s.Name)
 		for name := range s.Catalog.Moving() {
 			if wait := s.Catalog.Entry(name).Wait(); wait != nil {

@@ -31,7 +31,7 @@ func scale(t *testing.T) int {
 	return n
 }
 
-// Each second one node writes 3 kB, and a fifth of the nodes change their cards.
+// Each second one node writes 3 kB, and a fifth of the nodes change their metadata.
 func TestScaleTrafficAndSpread(t *testing.T) {
 	const seconds = 30
 	n := scale(t)
@@ -46,7 +46,7 @@ func TestScaleTrafficAndSpread(t *testing.T) {
 		for second := range seconds {
 			for i := second % 5; i < n; i += 5 {
 				used := query.Resources{query.CPU: random.Float64(), query.Memory: random.Float64()}
-				c.nodes[i].gossip.SetCard(gossip.Card{Load: used, Committed: query.Usage{query.OtherPeriods: used}}, false)
+				c.nodes[i].gossip.SetMetadata(gossip.Metadata{Load: used, Committed: query.Usage{query.OtherPeriods: used}}, false)
 			}
 			writer, key, value := c.nodes[random.IntN(n)], fmt.Sprint("intent/query-", second), string(placement(random))
 			writes.Go(func() {

@@ -52,7 +52,7 @@ func (r Roster) Living() []string {
 func (r Roster) Below(level int) []string {
 	var names []string
 	for _, m := range r {
-		if m.Card.Level < level {
+		if m.Metadata.Level < level {
 			names = append(names, m.Name)
 		}
 	}
@@ -63,7 +63,7 @@ func (r Roster) Below(level int) []string {
 func (r Roster) Since(level int) []string {
 	var names []string
 	for _, m := range r {
-		if m.Card.Level >= level {
+		if m.Metadata.Level >= level {
 			names = append(names, m.Name)
 		}
 	}
@@ -85,7 +85,7 @@ func (r Roster) Owner(e catalog.Entry) string {
 func (r Roster) First(key string, preferred []string) string {
 	unfit := func(name string) bool {
 		m, _ := r.Get(name)
-		return m.State != gossip.Alive || m.Card.DiskFailing
+		return m.State != gossip.Alive || m.Metadata.DiskFailing
 	}
 	fit := slices.DeleteFunc(slices.Clone(preferred), unfit)
 	if len(fit) == 0 {
@@ -101,7 +101,7 @@ func (r Roster) First(key string, preferred []string) string {
 // a [query.Network], as far as gossip knows it.
 func (r Roster) Node(name string) (query.Node, bool) {
 	m, known := r.Get(name)
-	return Node(name, m.Card), known
+	return Node(name, m.Metadata), known
 }
 
 // RTT returns the ms between two nodes' coordinates.
@@ -114,10 +114,10 @@ func (r Roster) RTT(a, b string) float64 {
 	return from.Coordinate.RTT(to.Coordinate)
 }
 
-// Node returns a card as the planner knows nodes.
-func Node(name string, card gossip.Card) query.Node {
+// Node returns metadata as the planner knows nodes.
+func Node(name string, metadata gossip.Metadata) query.Node {
 	return query.Node{
-		Name: name, Site: name, Capacity: card.Capacity, Load: card.Load,
-		Headroom: card.Headroom, Price: card.Price, Labels: card.Labels,
+		Name: name, Site: name, Capacity: metadata.Capacity, Load: metadata.Load,
+		Headroom: metadata.Headroom, Price: metadata.Price, Labels: metadata.Labels,
 	}
 }

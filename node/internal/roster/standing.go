@@ -57,7 +57,7 @@ func (r Roster) Faults(e catalog.Entry, c *catalog.Catalog) (faults []string) {
 			faults = append(faults, lostOn(d, node, "dead"))
 		case c.Lacks(node, d.Engine()):
 			faults = append(faults, lostOn(d, node, "without "+d.Engine()))
-		case m.Card.Engine == string(api.EngineSilent) && d.Engine() == "":
+		case m.Metadata.Engine == string(api.EngineSilent) && d.Engine() == "":
 			faults = append(faults, fmt.Sprintf("the engine on node %s has gone silent; start it, or drain the node", node))
 		}
 	}

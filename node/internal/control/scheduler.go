@@ -16,9 +16,9 @@ import (
 	"github.com/settle/settle/query"
 )
 
-// study is one look at the cluster on behalf of some queries. It starts from what
-// gossip knows, and asks the nodes that matter for better.
-type study struct {
+// scheduler makes one attempt at planning some queries. It starts from what gossip
+// knows, and asks the nodes that matter for better.
+type scheduler struct {
 	*Controller
 	members   roster.Roster
 	marks     map[string]catalog.Mark
@@ -28,9 +28,9 @@ type study struct {
 	// held is what the running queries use, by each node that they have an operator on.
 	held map[string]query.Usage
 
-	solver    allocate.Solver
-	solveTime time.Duration
-	shunned   map[string]time.Time
+	solver       allocate.Solver
+	solveTime    time.Duration
+	unresponsive map[string]time.Time
 	// optional marks a look for a move that can wait. It has the queries on a node
 	// share its price.
 	optional bool
@@ -38,8 +38,8 @@ type study struct {
 	barred map[string]bool
 	// maxArrivals, if set, closes the nodes that have that many slow moves into them.
 	maxArrivals int
-	// wary, if above 1, is how many times its declared CPU work needs on a new node.
-	wary float64
+	// overuseFactor, if above 1, is how many times its declared CPU work needs on a new node.
+	overuseFactor float64
 	// only, if set, is the one host that work has to leave, whatever ails the others.
 	only string
 	// withheld is room, by node, that a move cannot use until it is over.
@@ -51,9 +51,9 @@ type study struct {
 	rtts    map[[2]string]float64
 }
 
-// newStudy prepares to plan specs, from where they run now.
-func (c *Controller) newStudy(specs ...query.Query) *study {
-	s := &study{
+// newScheduler prepares to plan specs, from where they run now.
+func (c *Controller) newScheduler(specs ...query.Query) *scheduler {
+	s := &scheduler{
 		Controller: c, members: c.roster(), marks: c.Catalog.Marks(), providers: c.providers(specs),
 		request: optimize.Request{Queries: specs, MaxNodes: maxSurveyed},
 		held:    map[string]query.Usage{},
@@ -80,18 +80,18 @@ func (c *Controller) newStudy(specs ...query.Query) *study {
 			}
 		}
 	}
-	s.request.Moves = optimize.MoveCost{PerStart: c.MoveCost + inertia*cost, PerShare: inertia * cost, PerGB: c.MoveCostPerGB}
+	s.request.Moves = optimize.MoveCost{PerStart: c.MoveCost + stickiness*cost, PerShare: stickiness * cost, PerGB: c.MoveCostPerGB}
 	if len(specs) == 1 && specs[0].OnMove == query.Restart {
 		s.request.Moves.PerGB = 0 // all state is carried whichever shares move, and restartCost counts it
 	}
 	return s
 }
 
-// inertia is the part of an operator's mean cost that moving it has to save,
+// stickiness is the part of an operator's mean cost that moving it has to save,
 // whatever the units. Without it a forced move would reshuffle everything for crumbs.
-const inertia = 0.05
+const stickiness = 0.05
 
-func (s *study) names() []string {
+func (s *scheduler) names() []string {
 	names := make([]string, len(s.request.Queries))
 	for i, q := range s.request.Queries {
 		names[i] = q.Name
@@ -100,7 +100,7 @@ func (s *study) names() []string {
 }
 
 // region finds the nodes worth considering, and surveys them.
-func (s *study) region(ctx context.Context, req optimize.Request, l leeway) (*optimize.Region, error) {
+func (s *scheduler) region(ctx context.Context, req optimize.Request, l relaxation) (*optimize.Region, error) {
 	if err := s.checkPins(req, l); err != nil {
 		return nil, err
 	}
@@ -116,10 +116,10 @@ func (s *study) region(ctx context.Context, req optimize.Request, l leeway) (*op
 	return region, nil
 }
 
-func (s *study) hosts() []string { return slices.Sorted(maps.Keys(s.held)) }
+func (s *scheduler) hosts() []string { return slices.Sorted(maps.Keys(s.held)) }
 
 // plan returns the best plan that it finds for req.
-func (s *study) plan(ctx context.Context, req optimize.Request, l leeway) (query.Plan, error) {
+func (s *scheduler) plan(ctx context.Context, req optimize.Request, l relaxation) (query.Plan, error) {
 	for last := false; ; last = true {
 		region, err := s.region(ctx, req, l)
 		if err != nil {
@@ -137,7 +137,7 @@ func (s *study) plan(ctx context.Context, req optimize.Request, l leeway) (query
 	}
 }
 
-func (s *study) solve(ctx context.Context, region *optimize.Region, l leeway) (query.Plan, error) {
+func (s *scheduler) solve(ctx context.Context, region *optimize.Region, l relaxation) (query.Plan, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.solveTime)
 	defer cancel()
 	plan, err := region.Solve(ctx, s.solver, s.measurements(l), allocate.Options{Work: s.solveTime.Microseconds()})
@@ -166,7 +166,7 @@ func isNoPlacement(err error) bool {
 // checkPins refuses to start anything on a node that cannot be told, or work on one
 // that takes none. A pin that ran there before stays in the plan, so that the rest
 // of the query can still move. A refusal adds what would be wrong without those pins.
-func (s *study) checkPins(req optimize.Request, l leeway) error {
+func (s *scheduler) checkPins(req optimize.Request, l relaxation) error {
 	var reasons []string
 	req.Queries = slices.Clone(req.Queries)
 	for i := range req.Queries {

@@ -12,64 +12,64 @@ import (
 	"github.com/settle/settle/query"
 )
 
-// maxDetours bounds the solves that look for the cheapest plan that a move can reach, and
-// maxRetreats those that look for any.
-const maxDetours, maxRetreats = 6, 4
+// maxAlternatives bounds the solves that look for the cheapest plan that a move can reach, and
+// maxFallbacks those that look for any.
+const maxAlternatives, maxFallbacks = 6, 4
 
-// detour is a plan under restrictions that keep it out of room which its move needs.
-type detour struct {
+// alternative is a plan under restrictions that keep it out of room which its move needs.
+type alternative struct {
 	plan query.Plan
 	// hold names the operators that stay, and withheld the room of those that leave.
 	hold     []string
 	withheld map[string]query.Usage
-	// retreats counts how often it may yet give up all the room in question. That is the
+	// fallbacks counts how often it may yet give up all the room in question. That is the
 	// surest way to a plan, so it does not wait behind the cheaper ones.
-	retreats int
+	fallbacks int
 }
 
 // reach returns the way to best if there is one, and else to the cheapest plan that it
 // finds a way to, which may be to leave everything where it is.
-func (s *study) reach(ctx context.Context, j job, best query.Plan, l leeway) (proposal, error) {
+func (s *scheduler) reach(ctx context.Context, j job, best query.Plan, l relaxation) (proposal, error) {
 	var reasons []string
 	old := j.entry.Live().Current
-	open, solves := []detour{{plan: best, retreats: maxRetreats + 1}}, 0
+	open, solves := []alternative{{plan: best, fallbacks: maxFallbacks + 1}}, 0
 	for len(open) > 0 {
 		d := open[0]
 		p := s.proposal(j, d.plan)
-		crowded := s.crowded(old, p.next, true)
-		if len(crowded) == 0 || s.stage(ctx, j, &p) {
+		overcommitted := s.overcommitted(old, p.next, true)
+		if len(overcommitted) == 0 || s.stage(ctx, j, &p) {
 			return p, nil
 		}
-		ways := d.restrictions(crowded, dropped(old, p.next))
+		ways := d.restrictions(overcommitted, dropped(old, p.next))
 		if reasons == nil {
-			reasons, ways = shortfalls(crowded), slices.Insert(ways, 0, detour{hold: holdingAll(s.request).Hold})
+			reasons, ways = shortfalls(overcommitted), slices.Insert(ways, 0, alternative{hold: holdingAll(s.request).Hold})
 		}
 		open = open[1:]
 		for _, next := range ways {
-			if next.retreats == 0 {
-				if solves++; solves > maxDetours {
+			if next.fallbacks == 0 {
+				if solves++; solves > maxAlternatives {
 					continue
 				}
 			}
 			around, req := *s, s.request
-			around.withheld, around.solveTime, req.Hold = next.withheld, min(s.solveTime, s.SolveTime/haste), next.hold
+			around.withheld, around.solveTime, req.Hold = next.withheld, min(s.solveTime, s.SolveTime/repairSpeedup), next.hold
 			var err error
 			next.plan, err = around.plan(ctx, s.releasing(req, l), l)
-			known := func(other detour) bool {
+			known := func(other alternative) bool {
 				return len(catalog.Changes("", other.plan.Queries[0], next.plan.Queries[0])) == 0
 			}
-			if s.asked = around.asked; err == nil && (next.retreats > 0 || (!known(d) && !slices.ContainsFunc(open, known))) {
+			if s.asked = around.asked; err == nil && (next.fallbacks > 0 || (!known(d) && !slices.ContainsFunc(open, known))) {
 				open = append(open, next)
 			}
 		}
-		slices.SortStableFunc(open, func(a, b detour) int { return cmp.Compare(a.plan.Cost, b.plan.Cost) })
+		slices.SortStableFunc(open, func(a, b alternative) int { return cmp.Compare(a.plan.Cost, b.plan.Cost) })
 	}
 	return proposal{}, &optimize.NoPlacementError{Reasons: reasons}
 }
 
 // releasing returns req without its hold on operators that are on a node which they have
 // to leave, since the planner lets what is held stay anywhere.
-func (s *study) releasing(req optimize.Request, l leeway) optimize.Request {
+func (s *scheduler) releasing(req optimize.Request, l relaxation) optimize.Request {
 	req.Hold = slices.Clone(req.Hold)
 	for _, op := range req.Running[0].Operators {
 		for node := range op.Shares {
@@ -81,9 +81,9 @@ func (s *study) releasing(req optimize.Request, l leeway) optimize.Request {
 	return req
 }
 
-func shortfalls(crowded map[string]crowding) (reasons []string) {
-	for _, node := range slices.Sorted(maps.Keys(crowded)) {
-		reasons = append(reasons, fmt.Sprintf("node %s %v to run the new placement beside the old one", node, crowded[node].shortfall))
+func shortfalls(overcommitted map[string]overcommit) (reasons []string) {
+	for _, node := range slices.Sorted(maps.Keys(overcommitted)) {
+		reasons = append(reasons, fmt.Sprintf("node %s %v to run the new placement beside the old one", node, overcommitted[node].shortfall))
 	}
 	return append(reasons, "the query moves by itself once there is room; to remove it and submit it again needs none, but loses its state")
 }
@@ -100,18 +100,18 @@ func dropped(old, next *catalog.Deployment) map[string]query.Usage {
 	return room
 }
 
-// restrictions returns the ways to relieve crowded nodes: the room of what leaves goes
+// restrictions returns the ways to relieve overcommitted nodes: the room of what leaves goes
 // unused on all of them, or what was to leave stays, or the room goes unused on one.
-func (d detour) restrictions(crowded map[string]crowding, dropped map[string]query.Usage) []detour {
-	unused, stay := d.withholding(dropped), detour{hold: slices.Clone(d.hold), withheld: d.withheld}
-	var single []detour
-	for _, node := range slices.Sorted(maps.Keys(crowded)) {
-		room := map[string]query.Usage{node: crowded[node].leaving}
+func (d alternative) restrictions(overcommitted map[string]overcommit, dropped map[string]query.Usage) []alternative {
+	unused, stay := d.withholding(dropped), alternative{hold: slices.Clone(d.hold), withheld: d.withheld}
+	var single []alternative
+	for _, node := range slices.Sorted(maps.Keys(overcommitted)) {
+		room := map[string]query.Usage{node: overcommitted[node].leaving}
 		unused, single = unused.withholding(room), append(single, d.withholding(room))
-		stay.hold = append(stay.hold, crowded[node].leavers...)
+		stay.hold = append(stay.hold, overcommitted[node].leavers...)
 	}
-	unused.retreats = max(0, d.retreats-1)
-	ways := []detour{unused}
+	unused.fallbacks = max(0, d.fallbacks-1)
+	ways := []alternative{unused}
 	if len(stay.hold) > len(d.hold) {
 		ways = append(ways, stay)
 	}
@@ -121,11 +121,11 @@ func (d detour) restrictions(crowded map[string]crowding, dropped map[string]que
 	return ways
 }
 
-func (d detour) withholding(room map[string]query.Usage) detour {
+func (d alternative) withholding(room map[string]query.Usage) alternative {
 	withheld := map[string]query.Usage{}
 	maps.Copy(withheld, d.withheld)
 	for node, usage := range room {
 		withheld[node] = larger(withheld[node], usage)
 	}
-	return detour{hold: d.hold, withheld: withheld}
+	return alternative{hold: d.hold, withheld: withheld}
 }

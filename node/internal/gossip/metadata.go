@@ -12,16 +12,16 @@ import (
 )
 
 const (
-	// maxCardPart bounds each half of a card, which every node stores and passes on.
-	maxCardPart = 64 << 10
-	// maxAmount keeps sums and squares of a card's numbers finite.
+	// maxMetadataPart bounds each half of metadata, which every node stores and passes on.
+	maxMetadataPart = 64 << 10
+	// maxAmount keeps sums and squares of the metadata's numbers finite.
 	maxAmount = 1e30
-	// dust is the negative amount that rounding may leave of a released grant.
-	dust = -1e-3
+	// roundingError is the negative amount that rounding may leave of a released grant.
+	roundingError = -1e-3
 )
 
-// Card is what a node says of itself. Its maps are shared: do not change them.
-type Card struct {
+// Metadata is what a node says of itself. Its maps are shared: do not change them.
+type Metadata struct {
 	EngineAddr string
 	Capacity   query.Resources
 	Headroom   float64
@@ -29,7 +29,7 @@ type Card struct {
 	Labels     map[string]string
 	// Level says which features the agent understands; it is 0 for the first release.
 	Level int
-	// lineage is gossip's own part of the card, and nil from the first release.
+	// lineage is gossip's own part of the metadata, and nil from the first release.
 	lineage *lineage
 
 	Load       query.Resources
@@ -50,10 +50,10 @@ const (
 	Level = LevelCoordinators
 )
 
-// encode returns the card's two halves: the profile, which rarely changes and so
+// encode returns the metadata's two halves: the profile, which rarely changes and so
 // is rarely sent, and the status. New fields go at the end of a half, where older
 // agents pass them on unread.
-func (c Card) encode() (profile, status []byte) {
+func (c Metadata) encode() (profile, status []byte) {
 	var p, s wire.Writer
 	p.Text(c.EngineAddr)
 	writeResources(&p, c.Capacity)
@@ -72,7 +72,7 @@ func (c Card) encode() (profile, status []byte) {
 	return p, s
 }
 
-func (c *Card) readProfile(data []byte) error {
+func (c *Metadata) readProfile(data []byte) error {
 	r := wire.NewReader(data)
 	c.EngineAddr = readText(r)
 	c.Capacity = readResources(r)
@@ -85,11 +85,11 @@ func (c *Card) readProfile(data []byte) error {
 	if c.lineage = nil; r.More() {
 		c.lineage = readLineage(r)
 	}
-	r.Require(c.Headroom <= 1 && len(data) <= maxCardPart)
+	r.Require(c.Headroom <= 1 && len(data) <= maxMetadataPart)
 	return r.Err()
 }
 
-func (c *Card) readStatus(data []byte) error {
+func (c *Metadata) readStatus(data []byte) error {
 	r := wire.NewReader(data)
 	c.Load = readResources(r)
 	c.Committed = readMap(r, readResources)
@@ -99,15 +99,15 @@ func (c *Card) readStatus(data []byte) error {
 	if c.Engine = ""; r.More() {
 		c.Engine = readText(r)
 	}
-	r.Require(len(data) <= maxCardPart)
+	r.Require(len(data) <= maxMetadataPart)
 	return r.Err()
 }
 
-// decodeCard reads both halves, and refuses what no node could truly say.
-func decodeCard(profile, status []byte) (Card, error) {
-	var c Card
+// decodeMetadata reads both halves, and refuses what no node could truly say.
+func decodeMetadata(profile, status []byte) (Metadata, error) {
+	var c Metadata
 	if c.readProfile(profile) != nil || c.readStatus(status) != nil {
-		return Card{}, fmt.Errorf("capacity, price and load must be finite and not negative, headroom from 0 to 1, and labels under %d kB in all", maxCardPart>>10)
+		return Metadata{}, fmt.Errorf("capacity, price and load must be finite and not negative, headroom from 0 to 1, and labels under %d kB in all", maxMetadataPart>>10)
 	}
 	return c, nil
 }
@@ -118,11 +118,11 @@ func writeResources(w *wire.Writer, resources query.Resources) {
 
 func readResources(r *wire.Reader) query.Resources { return readMap(r, readAmount) }
 
-func readText(r *wire.Reader) string { return r.Text(maxCardPart) }
+func readText(r *wire.Reader) string { return r.Text(maxMetadataPart) }
 
 func readAmount(r *wire.Reader) float64 {
 	v := r.Float64()
-	r.Require(v >= dust && v <= maxAmount) // False for NaN.
+	r.Require(v >= roundingError && v <= maxAmount) // False for NaN.
 	return max(v, 0)
 }
 
@@ -136,7 +136,7 @@ func writeMap[V any](w *wire.Writer, m map[string]V, write func(*wire.Writer, V)
 }
 
 func readMap[V any](r *wire.Reader, read func(*wire.Reader) V) map[string]V {
-	n := r.Count(maxCardPart)
+	n := r.Count(maxMetadataPart)
 	if n == 0 {
 		return nil
 	}
