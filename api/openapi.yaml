@@ -752,6 +752,7 @@ components:
       properties:
         version: {type: integer, format: int64, description: The highest wins across the cluster.}
         traffic: {type: number, description: The cost of 1 MB/s carried over 1 ms of RTT.}
+        jitter: {type: number, description: "The ms added for each ms of jitter. Agents refuse it."}
         load: {type: object, additionalProperties: {type: number}, description: "The ms added to each stream into a fully loaded node, by resource."}
         weighting: {type: object, additionalProperties: {type: string, x-extensible-enum: [squared, linear, exponential]}}
     Nodes:
@@ -819,6 +820,7 @@ components:
         on_partition: {type: string, enum: [hold, replace], default: hold, description: Whether the smaller side of a partition replaces what it cannot reach.}
         engine: {type: string, description: The engine whose coordinator follows the whole query.}
         on_move: {type: string, enum: [hand_over, restart], default: hand_over, description: "Whether a move restarts the whole query, which needs an `engine`."}
+        max_delay: {type: number, description: "A limit on `delay_ms`, for `settle plan --cluster`. Agents refuse it."}
         operators: {type: array, items: {$ref: "#/components/schemas/Operator"}}
     Operator:
       type: object
@@ -910,6 +912,7 @@ components:
         breakdown: {$ref: "#/components/schemas/Breakdown"}
         queries: {type: array, items: {$ref: "#/components/schemas/Placement"}}
         nodes: {type: array, items: {$ref: "#/components/schemas/NodeUse"}}
+        links: {type: array, items: {$ref: "#/components/schemas/LinkUse"}, description: "The limits on bandwidth that carry a flow, fullest first."}
         region: {type: array, items: {type: string}, description: The nodes that the solver could choose from.}
         notes: {type: array, items: {type: string}, description: Where the plan rests on an estimate or a bounded search.}
         seconds: {type: number, description: The time that planning took.}
@@ -939,12 +942,24 @@ components:
         after: {$ref: "#/components/schemas/Shares"}
     Breakdown:
       type: object
-      description: The three terms of a cost.
-      required: [price, traffic, load]
+      description: The terms of a cost.
+      required: [price, traffic, load, egress]
       properties:
         price: {type: number}
         traffic: {type: number}
         load: {type: number}
+        egress: {type: number}
+    LinkUse:
+      type: object
+      description: What a plan sends through one limit on bandwidth.
+      required: [kind, rate, capacity, utilisation]
+      properties:
+        kind: {type: string, x-extensible-enum: [net_out, net_in, uplink, downlink, bandwidth]}
+        from: {type: string, description: The node or site that the flows leave.}
+        to: {type: string, description: The node or site that the flows enter.}
+        rate: {type: number, description: In bytes per second.}
+        capacity: {type: number, description: In bytes per second.}
+        utilisation: {type: number}
     NodeUse:
       type: object
       description: What a plan puts on one node, at the peak period.

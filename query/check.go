@@ -17,13 +17,12 @@ type Checker struct {
 	// Provider finds a query that is not being checked but whose operators may be
 	// reused. It may be nil.
 	Provider func(name string) (Query, Placement, bool)
+	// Topology holds the limits of sites and links.
+	Topology Topology
 }
 
-// planTolerance is the relative rounding error forgiven in a plan.
-const planTolerance = 1e-6
-
 func nearlyEqual(a, b float64) bool {
-	return math.Abs(a-b) <= planTolerance*max(1, math.Abs(a), math.Abs(b)) && !math.IsInf(a-b, 0)
+	return math.Abs(a-b) <= Tolerance*max(1, math.Abs(a), math.Abs(b)) && !math.IsInf(a-b, 0)
 }
 
 // Check returns every breach of a rule by placements that are to run together.
@@ -54,6 +53,7 @@ func (c Checker) Check(queries []Query, placements []Placement) error {
 		a.checkCircuit(circuit)
 	}
 	a.checkCapacity(queries, whole)
+	a.checkBandwidth(whole)
 	return errors.Join(a.breaches...)
 }
 
@@ -71,9 +71,10 @@ func (a *audit) failf(format string, args ...any) {
 // placedCircuit is a placement that has exactly its circuit's vertices and streams.
 type placedCircuit struct {
 	Circuit
-	query   string
-	placed  map[string]*PlacedOperator
-	streams map[[2]string]*Stream
+	query      string
+	maxDelayMs *float64
+	placed     map[string]*PlacedOperator
+	streams    map[[2]string]*Stream
 }
 
 func placeCircuit(q Query, p Placement) (*placedCircuit, error) {
@@ -85,7 +86,7 @@ func placeCircuit(q Query, p Placement) (*placedCircuit, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &placedCircuit{Circuit: circuit, query: q.Name, placed: p.byName(), streams: map[[2]string]*Stream{}}
+	c := &placedCircuit{Circuit: circuit, query: q.Name, maxDelayMs: q.MaxDelayMs, placed: p.byName(), streams: map[[2]string]*Stream{}}
 	for i, s := range p.Streams {
 		c.streams[[2]string{s.From, s.To}] = &p.Streams[i]
 	}
@@ -124,6 +125,7 @@ func (a *audit) checkCircuit(c *placedCircuit) {
 		}
 	}
 	a.checkApart(c)
+	a.checkDelay(c)
 }
 
 func (a *audit) checkShares(c *placedCircuit, v *Vertex) {
@@ -138,6 +140,8 @@ func (a *audit) checkShares(c *placedCircuit, v *Vertex) {
 			a.failf("%s has a share of %g on %s", c.path(v), shares[name], name)
 		case v.Pin != "" && name != v.Pin:
 			a.failf("%s is on %s, but is pinned to %s", c.path(v), name, v.Pin)
+		case node.Endpoint && v.Pin == "":
+			a.failf("%s is on %s, an endpoint, to which it is not pinned", c.path(v), name)
 		case !v.Operator.Accepts(node):
 			a.failf("%s is on %s, which lacks a label that it requires", c.path(v), name)
 		}

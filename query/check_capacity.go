@@ -58,9 +58,8 @@ func (a *audit) checkFit(node, period string, used, room Resources) {
 	if period != OtherPeriods {
 		period = " in period " + period
 	}
-	const speck = 1e-9 // of a resource that the node has none of
 	for _, resource := range slices.Sorted(maps.Keys(used)) {
-		if free := max(room[resource], 0); used[resource] > free*(1+planTolerance)+speck {
+		if free := max(room[resource], 0); Exceeds(used[resource], free) {
 			a.failf("%s is over capacity%s: it would hold %g of %s, with room for %g", node, period, used[resource], resource, free)
 		}
 	}

@@ -25,7 +25,7 @@ func (a *audit) checkReuse(c *placedCircuit, v *Vertex) {
 	switch {
 	case v.Fingerprint == "" || v.Fingerprint != theirs.Fingerprint || !slices.Equal(c.inputPrints(v), provider.inputPrints(theirs)):
 		a.failf("%s reuses %s, which does not compute the same stream", c.path(v), op.Reuses)
-	case !within(op.Shares, original.Shares, planTolerance) || !maps.EqualFunc(op.Slots, original.Slots, slices.Equal):
+	case !within(op.Shares, original.Shares, Tolerance) || !maps.EqualFunc(op.Slots, original.Slots, slices.Equal):
 		a.failf("%s reuses %s, but not its shares and slots", c.path(v), op.Reuses)
 	}
 }

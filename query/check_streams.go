@@ -31,7 +31,7 @@ func (a *audit) checkStream(c *placedCircuit, feed Feed, to *Vertex, owners []sl
 			a.failf("%s flows from %s to %s, which cannot reach each other", what, f.From, f.To)
 		}
 	}
-	if !within(sent, sender.Shares, planTolerance) || !within(received, reader.Shares, planTolerance) {
+	if !within(sent, sender.Shares, Tolerance) || !within(received, reader.Shares, Tolerance) {
 		a.failf("the flows of %s do not add up to its shares", what)
 	}
 	senders, readers := owners[c.Index(from.Name)], owners[c.Index(to.Name)]

@@ -16,16 +16,22 @@ const withinSiteMs = 1
 // Between returns the RTT between two different nodes at sites a and b, and
 // whether it is known.
 func (l Latency) Between(a, b string) (ms float64, known bool) {
+	ms = l.stated(a, b)
+	if ms == 0 && l.Sites != nil && a == b {
+		return withinSiteMs, true
+	}
+	return ms, ms > 0 || l.Sites == nil
+}
+
+// stated returns the value for two sites, or 0 if there is none.
+func (l Latency) stated(a, b string) float64 {
 	if l.Sites == nil {
-		return l.UniformMs, true
+		return l.UniformMs
 	}
 	i, hasA := l.Sites[a]
 	j, hasB := l.Sites[b]
-	switch {
-	case hasA && hasB && l.Ms[i][j] > 0:
-		return l.Ms[i][j], true
-	case a == b:
-		return withinSiteMs, true
+	if !hasA || !hasB {
+		return 0
 	}
-	return 0, false
+	return l.Ms[i][j]
 }

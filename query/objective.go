@@ -12,6 +12,8 @@ type Objective struct {
 	Version uint64 `json:"version,omitempty"`
 	// Traffic is the cost of 1 MB/s carried over 1 ms of RTT.
 	Traffic float64 `json:"traffic"`
+	// Jitter is the ms added to a pair's RTT for each ms of its jitter.
+	Jitter float64 `json:"jitter,omitempty"`
 	// Load is the ms added to each stream into a fully loaded node, by resource.
 	Load map[string]float64 `json:"load"`
 	// Weighting is the curve of each dimension of Load; the default is [Squared].
@@ -21,6 +23,12 @@ type Objective struct {
 // DefaultObjective returns the objective of a cluster that states none.
 func DefaultObjective() Objective {
 	return Objective{Traffic: 1, Load: map[string]float64{CPU: 20}}
+}
+
+// Equal reports whether two objectives are the same version of the same definition.
+func (o Objective) Equal(p Objective) bool {
+	return o.Version == p.Version && o.Traffic == p.Traffic && o.Jitter == p.Jitter &&
+		maps.Equal(o.Load, p.Load) && maps.Equal(o.Weighting, p.Weighting)
 }
 
 // Penalty returns the ms added to each stream into a node under load.

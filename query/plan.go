@@ -15,6 +15,8 @@ type Plan struct {
 	Queries   []Placement `json:"queries"`
 	// Nodes lists the nodes that hold a share, by name.
 	Nodes []NodeUse `json:"nodes,omitempty"`
+	// Links lists the limits on bandwidth that carry a flow, fullest first.
+	Links []LinkUse `json:"links,omitempty"`
 	// Region lists the nodes that the solver could choose from.
 	Region []string `json:"region,omitempty"`
 	// Notes say where the plan rests on an estimate or a bounded search.
@@ -40,15 +42,36 @@ const (
 	ScopeRegion  Scope = "region"
 )
 
-// Breakdown splits a cost into its three terms.
+// Breakdown splits a cost into its terms.
 type Breakdown struct {
 	Price   float64 `json:"price"`
 	Traffic float64 `json:"traffic"`
 	Load    float64 `json:"load"`
+	Egress  float64 `json:"egress"`
 }
 
 // Total returns the cost.
-func (b Breakdown) Total() float64 { return b.Price + b.Traffic + b.Load }
+func (b Breakdown) Total() float64 { return b.Price + b.Traffic + b.Load + b.Egress }
+
+// Plus returns b + factor x c, term by term.
+func (b Breakdown) Plus(factor float64, c Breakdown) Breakdown {
+	b.Price += factor * c.Price
+	b.Traffic += factor * c.Traffic
+	b.Load += factor * c.Load
+	b.Egress += factor * c.Egress
+	return b
+}
+
+// LinkUse is what a plan sends through one limit on bandwidth.
+type LinkUse struct {
+	Limit
+	// Rate and Capacity are in bytes per second. A port's capacity is what its
+	// node's load and headroom leave.
+	Rate     float64 `json:"rate"`
+	Capacity float64 `json:"capacity"`
+	// Utilisation is Rate over Capacity.
+	Utilisation float64 `json:"utilisation"`
+}
 
 // NodeUse is what a plan puts on one node, at the peak period.
 type NodeUse struct {

@@ -14,9 +14,11 @@ type Query struct {
 	OnPartition PartitionPolicy `json:"on_partition,omitempty"`
 	// Engine names an engine whose one coordinator follows the whole query. Empty
 	// leaves each share to the engine beside its node's agent.
-	Engine    string     `json:"engine,omitempty"`
-	OnMove    MovePolicy `json:"on_move,omitempty"`
-	Operators []Operator `json:"operators"`
+	Engine string     `json:"engine,omitempty"`
+	OnMove MovePolicy `json:"on_move,omitempty"`
+	// MaxDelayMs, unless nil, is a hard limit on [Placement.DelayMs].
+	MaxDelayMs *float64   `json:"max_delay,omitempty"`
+	Operators  []Operator `json:"operators"`
 }
 
 // MovePolicy says how an engine carries out a move. Empty means [HandOver].

@@ -2,7 +2,7 @@ package query
 
 import (
 	"io/fs"
-	"maps"
+
 	"path"
 	"path/filepath"
 	"strconv"
@@ -147,10 +147,8 @@ func spellOut(node Node, count int, nameAt tree.Value) []Node {
 	}
 	members := make([]Node, count)
 	for i := range members {
-		member := node
-		member.Name += "-" + strconv.Itoa(i+1)
-		member.Capacity, member.Load, member.Labels = maps.Clone(node.Capacity), maps.Clone(node.Load), maps.Clone(node.Labels)
-		members[i] = member
+		members[i] = node.Clone()
+		members[i].Name += "-" + strconv.Itoa(i+1)
 	}
 	return members
 }

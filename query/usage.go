@@ -4,7 +4,20 @@ package query
 const (
 	CPU    = "cpu"    // cores
 	Memory = "memory" // bytes
+	// NetIn and NetOut are a node's ports, in bytes per second from and to other nodes.
+	// Flows use them, not demands, and a node that lists none has no limit.
+	NetIn  = "net_in"
+	NetOut = "net_out"
 )
+
+// Tolerance is the relative rounding error that every limit and comparison forgives.
+const Tolerance = 1e-6
+
+// Exceeds reports whether need is more than have, beyond rounding.
+func Exceeds(need, have float64) bool {
+	const noise = 1e-9 // where have is 0, no relative error forgives anything
+	return need > have*(1+Tolerance)+noise
+}
 
 // Resources holds one amount for each resource name.
 type Resources map[string]float64

@@ -25,7 +25,7 @@ func (c *Catalog) Spaces() (spaces map[string]query.Objective, conflicts []strin
 			case !known || offer.Version > held.Version:
 				spaces[name], source[name] = offer, node
 				delete(rival, name)
-			case offer.Version == held.Version && !sameObjective(offer, held):
+			case offer.Version == held.Version && !offer.Equal(held):
 				rival[name] = node
 			}
 		}
@@ -39,8 +39,4 @@ func (c *Catalog) Spaces() (spaces map[string]query.Objective, conflicts []strin
 		spaces[query.DefaultSpace] = query.DefaultObjective()
 	}
 	return spaces, conflicts
-}
-
-func sameObjective(a, b query.Objective) bool {
-	return a.Traffic == b.Traffic && maps.Equal(a.Load, b.Load) && maps.Equal(a.Weighting, b.Weighting)
 }

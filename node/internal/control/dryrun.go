@@ -124,8 +124,8 @@ func (c *Controller) combine(deployments []*catalog.Deployment, all pending) que
 	for _, d := range deployments {
 		plan := d.Plan
 		sum.Queries, sum.Region, sum.Notes = append(sum.Queries, plan.Queries...), append(sum.Region, plan.Region...), append(sum.Notes, plan.Notes...)
-		sum.Breakdown.Traffic += plan.Breakdown.Traffic
-		sum.Breakdown.Load += plan.Breakdown.Load
+		plan.Breakdown.Price = 0 // the queries share it, as below
+		sum.Breakdown = sum.Breakdown.Plus(1, plan.Breakdown)
 		sum.Seconds += plan.Seconds
 		for _, node := range d.Hosts() {
 			m, _ := r.Get(node)

@@ -178,12 +178,6 @@ func (t *Table) Grant(name string, claims Claims) {
 	}
 }
 
-// tolerance lets a plan that fills a node exactly through, despite rounding.
-const tolerance = 1e-6
-
-// Exceeds reports whether need is more than have, beyond rounding.
-func Exceeds(need, have float64) bool { return need > have*(1+tolerance)+1e-9 }
-
 // Fits returns an error if going from before to after makes any resource grow
 // beyond room. What does not grow always fits.
 func Fits(before, after, room query.Usage) error {
@@ -193,7 +187,7 @@ func Fits(before, after, room query.Usage) error {
 	for _, period := range periods {
 		for _, resource := range slices.Sorted(maps.Keys(after.In(period))) {
 			need, have := after.In(period)[resource], allowed.In(period)[resource]
-			if Exceeds(need, have) {
+			if query.Exceeds(need, have) {
 				return fmt.Errorf("is short of %s by %s", resource, amount(resource, need-have))
 			}
 		}

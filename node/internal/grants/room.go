@@ -74,7 +74,7 @@ func Shed(tenants []Tenant, excess query.Resources) map[string]query.Resources {
 			able = slices.Delete(able, i, i+1)
 		}
 		for _, t := range tenants {
-			uncovered := left > tolerance*excess[resource]
+			uncovered := left > query.Tolerance*excess[resource]
 			if (t.Stuck || uncovered) && t.Held[resource] > 0 && cuts[t.Query][resource] == 0 {
 				ask(t, min(excess[resource], cmp.Or(t.Movable[resource], t.Held[resource])))
 			}

@@ -31,7 +31,7 @@ func (h *Host) excess(committed query.Usage, now time.Time) query.Resources {
 			if over := amount - min(free[resource], granted/2); over > granted*catalog.ShareNoise {
 				excess[resource] = over
 			}
-		case grants.Exceeds(amount, limit[resource]):
+		case query.Exceeds(amount, limit[resource]):
 			excess[resource] = amount - free[resource]
 		}
 	}
