@@ -53,7 +53,11 @@ type Mark struct {
 
 // Catalog holds the decoded registers. It is safe for concurrent use.
 type Catalog struct {
-	mu      sync.RWMutex
+	mu sync.RWMutex
+	registers
+}
+
+type registers struct {
 	entries map[string]Entry
 	// holders lists, for each operator ID, the queries whose live placement has it.
 	holders map[string][]string
@@ -70,7 +74,7 @@ type Catalog struct {
 
 // New returns an empty catalog.
 func New() *Catalog {
-	return &Catalog{
+	return &Catalog{registers: registers{
 		entries: map[string]Entry{},
 		holders: map[string][]string{},
 		moving:  map[string]bool{},
@@ -80,7 +84,7 @@ func New() *Catalog {
 		engines: map[string][]string{},
 
 		nodeEvents: map[string][]api.Decision{},
-	}
+	}}
 }
 
 // Apply takes in a register. It returns the queries that this affects, or none
@@ -192,10 +196,7 @@ func (e *Entry) setPlacement(p Placement, version ledger.Version) error {
 func (c *Catalog) Read(read func(*Catalog)) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	read(&Catalog{
-		entries: c.entries, holders: c.holders, moving: c.moving, tenants: c.tenants, marks: c.marks, offers: c.offers,
-		engines: c.engines, paused: c.paused, nodeEvents: c.nodeEvents,
-	})
+	read(&Catalog{registers: c.registers})
 }
 
 // Entry returns a query's entry, which for an unknown name is Removed.

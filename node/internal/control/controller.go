@@ -5,7 +5,7 @@ package control
 import (
 	"context"
 	"log/slog"
-	"maps"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -148,11 +148,6 @@ type layout struct {
 	paused  bool
 }
 
-func (l layout) equal(m layout) bool {
-	return slices.Equal(l.usable, m.usable) && maps.Equal(l.marks, m.marks) && maps.Equal(l.spaces, m.spaces) &&
-		maps.EqualFunc(l.engines, m.engines, slices.Equal) && l.paused == m.paused
-}
-
 // sweep returns every query, having brought reviews forward where they may pay and,
 // if the cluster has changed, retries too.
 func (c *Controller) sweep(changed bool) []string {
@@ -171,7 +166,7 @@ func (c *Controller) sweep(changed bool) []string {
 	for name, objective := range spaces {
 		now.spaces[name] = objective.Version
 	}
-	reshaped := !now.equal(c.layout)
+	reshaped := !reflect.DeepEqual(now, c.layout)
 	c.layout = now
 
 	names := make([]string, len(entries))

@@ -140,7 +140,7 @@ func (s *scheduler) noteTraffic(e catalog.Entry) error {
 // Node and RTT make the scheduler a [query.Network], as measured where it has been.
 func (s *scheduler) Node(name string) (query.Node, bool) {
 	m, known := s.members.Get(name)
-	n := roster.Node(name, m.Metadata)
+	n := m.Node()
 	n.Load = s.state(m).Load
 	return n, known
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/settle/settle/node/internal/gossip"
 	"github.com/settle/settle/node/internal/grants"
 	"github.com/settle/settle/node/internal/peer"
-	"github.com/settle/settle/node/internal/roster"
 	"github.com/settle/settle/optimize"
 	"github.com/settle/settle/query"
 )
@@ -70,7 +69,7 @@ func (s *scheduler) reply(m gossip.Member) peer.SurveyReply {
 	held := s.held[m.Name]
 	guess := peer.SurveyReply{Load: m.Metadata.Load, Held: held, Room: held.Plus(0, query.Usage{query.OtherPeriods: {}})}
 	if m.State == gossip.Alive {
-		guess.Room = grants.Room(roster.Node(m.Name, m.Metadata).Free(), m.Metadata.Committed, held)
+		guess.Room = grants.Room(m.Node().Free(), m.Metadata.Committed, held)
 	}
 	guess.Bearable = guess.Room
 	if grants.Fits(held, m.Metadata.Committed, nil) != nil {
@@ -101,7 +100,7 @@ func (s *scheduler) lacking(node string) string {
 // node returns a member as the planner should see it.
 func (s *scheduler) node(m gossip.Member, l relaxation) optimize.Node {
 	state := s.state(m)
-	n := optimize.Node{Node: roster.Node(m.Name, m.Metadata), Coordinate: m.Coordinate, Room: state.Room}
+	n := optimize.Node{Node: m.Node(), Coordinate: m.Coordinate, Room: state.Room}
 	n.Load = state.Load
 	// A pinned node's price decides nothing, and at the query's own share it leaves the plan's proof intact.
 	if s.optional || !s.pins(m.Name) {

@@ -108,7 +108,7 @@ func TestCallOverLoopbackSockets(t *testing.T) {
 // FuzzReceive feeds a node messages, acks and saved rosters. None may crash it or
 // leave an impossible member behind.
 func FuzzReceive(f *testing.F) {
-	peer, err := New(Config{Name: "peer", Transport: netem.New(1).Attach("peer"), Metadata: Metadata{Labels: map[string]string{"a": "b"}}})
+	peer, err := New(Config{Name: "peer", Transport: netem.New(1).Attach("peer"), Metadata: Metadata{EngineAddr: "b"}})
 	if err != nil || peer.Start() != nil {
 		f.Fatal("cannot start", err)
 	}

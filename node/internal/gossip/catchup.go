@@ -67,7 +67,7 @@ func (g *Gossip) soughtBy(addr netip.AddrPort) {
 			if g.join(addr) == nil {
 				g.mu.Lock()
 				defer g.mu.Unlock()
-				g.sought = time.Time{} // The members' metadata now tell the rest.
+				g.sought = time.Time{} // The members' metadata now tells the rest.
 			}
 		}()
 	}

@@ -11,7 +11,7 @@ import (
 
 const (
 	// deltaSpan is about how many members one delta covers. It caps a node's traffic
-	// in a large cluster, where metadata then take longer to go round.
+	// in a large cluster, where metadata then takes longer to go round.
 	deltaSpan = 50
 	// maxDelta keeps a delta within a few packets.
 	maxDelta = 12 << 10

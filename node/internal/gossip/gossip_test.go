@@ -91,7 +91,7 @@ func TestWipedNodeReturnsOnANewAddressRightAfterACrash(t *testing.T) {
 	simulate(t, 4, wan, func(c *cluster) {
 		for price := 1.0; price < 5; price++ {
 			c.nodes[3].Shutdown()
-			c.nodes[3] = c.start(Config{Name: "n3", Metadata: Metadata{Price: price}})
+			c.nodes[3] = c.start(Config{Name: "n3", Metadata: Metadata{Node: query.Node{Price: price}}})
 			current := func(m Member) bool {
 				return m.State == Alive && m.Addr == c.nodes[3].Addr() && m.Metadata.Price == price
 			}
@@ -162,9 +162,9 @@ func TestKeysRotateWithoutDowntime(t *testing.T) {
 	})
 }
 
-func TestMetadataSpread(t *testing.T) {
+func TestMetadataSpreads(t *testing.T) {
 	simulate(t, 12, wan, func(c *cluster) {
-		metadata := Metadata{Labels: map[string]string{"long": strings.Repeat("x", 5000)}}
+		metadata := Metadata{Node: query.Node{Labels: map[string]string{"long": strings.Repeat("x", 5000)}}}
 		for i, limit := range []time.Duration{10 * time.Second, 2 * time.Second, 10 * time.Second} {
 			metadata.Load = query.Resources{query.CPU: float64(i + 1)}
 			c.nodes[5].SetMetadata(metadata, i == 1)
@@ -172,7 +172,7 @@ func TestMetadataSpread(t *testing.T) {
 				return allSee(c.nodes, "n5", func(m Member) bool { return m.Metadata.Load[query.CPU] == float64(i+1) && len(m.Metadata.Labels) == 1 })
 			})
 		}
-		c.nodes[5].SetMetadata(Metadata{Price: math.NaN()}, true)
+		c.nodes[5].SetMetadata(Metadata{Node: query.Node{Price: math.NaN()}}, true)
 		c.throughout(3*time.Second, "no NaN", func() bool { return allSee(c.nodes, "n5", func(m Member) bool { return m.Metadata.Price == 0 }) })
 	})
 }

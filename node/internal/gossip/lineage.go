@@ -17,7 +17,7 @@ import (
 // has never held a query.
 
 const (
-	// shownIDs bounds the ids on metadata. A cluster has one or two, unless many nodes
+	// shownIDs bounds the ids in the metadata. A cluster has one or two, unless many nodes
 	// began at the same moment.
 	shownIDs = 16
 	// vetted is how many nodes of a joining cluster are asked for their metadata.
@@ -103,7 +103,7 @@ func (g *Gossip) MarkUsed() {
 }
 
 // vet refuses a join by nodes of another lineage, before memberlist mixes the two
-// clusters. It asks only a few, since each metadata is checked again as it is merged.
+// clusters. It asks only a few, since each node's metadata is checked again as it is merged.
 func (g *Gossip) vet(nodes []target) error {
 	g.mu.Lock()
 	used := g.lineage.used

@@ -115,7 +115,7 @@ func (g *Gossip) LivePeers() []string {
 	return names
 }
 
-// Changed signals that a node joined, changed state or sent an urgent metadata.
+// Changed signals that a node joined, changed state or sent urgent metadata.
 // Signals are coalesced, and meant for one consumer.
 func (g *Gossip) Changed() <-chan struct{} { return g.changed }
 

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// maxMetadataPart bounds each half of metadata, which every node stores and passes on.
+	// maxMetadataPart bounds each half of the metadata, which every node stores and passes on.
 	maxMetadataPart = 64 << 10
 	// maxAmount keeps sums and squares of the metadata's numbers finite.
 	maxAmount = 1e30
@@ -22,17 +22,14 @@ const (
 
 // Metadata is what a node says of itself. Its maps are shared: do not change them.
 type Metadata struct {
+	// Node has no name here; [Member.Node] adds it.
+	query.Node
 	EngineAddr string
-	Capacity   query.Resources
-	Headroom   float64
-	Price      float64
-	Labels     map[string]string
 	// Level says which features the agent understands; it is 0 for the first release.
 	Level int
 	// lineage is gossip's own part of the metadata, and nil from the first release.
 	lineage *lineage
 
-	Load       query.Resources
 	Committed  query.Usage
 	Overloaded bool
 	LoadStale  bool
@@ -40,6 +37,13 @@ type Metadata struct {
 	DiskFailing bool
 	// Engine is an api.EngineState, or empty from the first release.
 	Engine string
+}
+
+// Node returns a member as the planner knows nodes.
+func (m Member) Node() query.Node {
+	n := m.Metadata.Node
+	n.Name, n.Site = m.Name, m.Name
+	return n
 }
 
 // The levels, each with what it adds.

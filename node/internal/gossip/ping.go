@@ -14,7 +14,7 @@ const (
 	probePings = 4
 	pingGap    = 350 * time.Millisecond
 	probeTime  = 1750 * time.Millisecond
-	// maxAck keeps a large metadata from making memberlist's acks too long for a packet.
+	// maxAck keeps large metadata from making memberlist's acks too long for a packet.
 	maxAck = 900
 )
 

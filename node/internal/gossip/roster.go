@@ -15,9 +15,9 @@ const (
 	errorStep = 0.1
 )
 
-// SetMetadata replaces this node's metadata. An urgent one is broadcast, as is any change
+// SetMetadata replaces this node's metadata. If urgent it is broadcast, as is any change
 // of capacity, price or labels; others ride on acks and deltas. A small cluster is
-// also sent each one at once. A metadata with impossible numbers is dropped with a warning.
+// also sent each change at once. Metadata with impossible numbers is dropped with a warning.
 func (g *Gossip) SetMetadata(c Metadata, urgent bool) {
 	message, live, err := g.replaceMetadata(c, urgent)
 	if err != nil {
@@ -34,7 +34,7 @@ func (g *Gossip) tellSmallCluster(live []target, message []byte) {
 	}
 }
 
-// replaceMetadata returns the news of metadata, if it is any, and the nodes that are alive.
+// replaceMetadata returns the news of the metadata, if it is any, and the nodes that are alive.
 func (g *Gossip) replaceMetadata(c Metadata, urgent bool) (message []byte, live []target, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -72,7 +72,7 @@ type Host struct {
 	// askedSince holds, by query, since when it has been asked to leave.
 	askedSince map[string]time.Time
 
-	// publishing keeps an older metadata from overtaking a newer one, and guards the rest.
+	// publishing keeps older metadata from overtaking newer, and guards the rest.
 	publishing sync.Mutex
 	// metadata is the latest that gossip was given, and announced the latest broadcast.
 	metadata, announced gossip.Metadata
@@ -226,8 +226,8 @@ func (h *Host) Metadata() gossip.Metadata {
 	n, stale := h.node(now)
 	total := h.table.Total()
 	return gossip.Metadata{
-		EngineAddr: h.EngineAddr, Capacity: n.Capacity, Headroom: n.Headroom, Price: n.Price, Labels: n.Labels,
-		Load: n.Load, LoadStale: stale, Committed: total, Overloaded: len(h.excess(total, now)) > 0, DiskFailing: h.DiskFailing(),
+		Node: n, EngineAddr: h.EngineAddr,
+		LoadStale: stale, Committed: total, Overloaded: len(h.excess(total, now)) > 0, DiskFailing: h.DiskFailing(),
 		Level: gossip.Level, Engine: string(h.engineState(now)),
 	}
 }

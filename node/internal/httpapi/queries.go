@@ -90,7 +90,7 @@ func (s *Server) admitQueries(specs []query.Query) error {
 	var cluster query.Cluster
 	cluster.Spaces, _ = s.Catalog.Spaces()
 	for _, m := range s.roster() {
-		cluster.Nodes = append(cluster.Nodes, roster.Node(m.Name, m.Metadata))
+		cluster.Nodes = append(cluster.Nodes, m.Node())
 	}
 	return cluster.Admit(specs)
 }

@@ -46,7 +46,7 @@ func TestScaleTrafficAndSpread(t *testing.T) {
 		for second := range seconds {
 			for i := second % 5; i < n; i += 5 {
 				used := query.Resources{query.CPU: random.Float64(), query.Memory: random.Float64()}
-				c.nodes[i].gossip.SetMetadata(gossip.Metadata{Load: used, Committed: query.Usage{query.OtherPeriods: used}}, false)
+				c.nodes[i].gossip.SetMetadata(gossip.Metadata{Node: query.Node{Load: used}, Committed: query.Usage{query.OtherPeriods: used}}, false)
 			}
 			writer, key, value := c.nodes[random.IntN(n)], fmt.Sprint("intent/query-", second), string(placement(random))
 			writes.Go(func() {

@@ -101,7 +101,7 @@ func (r Roster) First(key string, preferred []string) string {
 // a [query.Network], as far as gossip knows it.
 func (r Roster) Node(name string) (query.Node, bool) {
 	m, known := r.Get(name)
-	return Node(name, m.Metadata), known
+	return m.Node(), known
 }
 
 // RTT returns the ms between two nodes' coordinates.
@@ -112,12 +112,4 @@ func (r Roster) RTT(a, b string) float64 {
 	from, _ := r.Get(a)
 	to, _ := r.Get(b)
 	return from.Coordinate.RTT(to.Coordinate)
-}
-
-// Node returns metadata as the planner knows nodes.
-func Node(name string, metadata gossip.Metadata) query.Node {
-	return query.Node{
-		Name: name, Site: name, Capacity: metadata.Capacity, Load: metadata.Load,
-		Headroom: metadata.Headroom, Price: metadata.Price, Labels: metadata.Labels,
-	}
 }
