@@ -159,7 +159,7 @@ func (t *Tree) consider(r *relaxation, solved *Mix) {
 	if solution == t.Best {
 		t.bestPlan = c
 	}
-	// Untangling seldom wins back more than half of what the mix overlooked.
+	// Alternating seldom wins back more than half of what the mix overlooked.
 	if t.HasBilinear(c.Shares) && r.branching.About == nil && (c.Cost+solved.value)/2 < t.cutoff {
 		c = t.alternate(r.branching, c)
 	}

@@ -112,50 +112,25 @@ func (s *Search) packOn(nodes []int, from [][]problem.Share, effort int64) bool 
 			return false
 		}
 	}
-	if len(s.Streams) == 0 || s.Stopped() {
+	if len(s.Streams) == 0 || len(whole) == 0 || s.Stopped() {
 		return found
 	}
-	// Small operators that may split are arranged whole too, to pull the others.
-	items := lists.Filter(s.Movable, func(i int) bool { return !s.Splits(i) || s.small(i, nodes) })
-	if len(items) > len(whole) {
-		if a = s.arrangement(items, nodes, nil); a == nil {
-			return found
-		}
-	}
-	if len(items) == 0 {
-		return found
-	}
-	at := a.Anneal(int(min(s.Budget.Left()/300, int64(annealTries*len(items)*len(nodes)))))
+	at := a.Anneal(int(min(s.Budget.Left()/300, int64(annealTries*len(whole)*len(nodes)))))
 	if at == nil {
 		at = a.At
 	}
-	return s.fillIn(nodes, items, at) || found
+	return s.fillIn(nodes, whole, at) || found
 }
 
 // annealTries bounds an annealing run, for each item and bin; longer ones gain nothing.
 const annealTries = 2000
 
-// small reports whether an operator would leave much of a node to others.
-func (s *Search) small(i int, nodes []int) bool {
-	const most = 0.6
-	return slices.ContainsFunc(nodes, func(n int) bool {
-		for d, demand := range s.Operators[i].Demand {
-			if demand > most*s.Room[n][d] {
-				return false
-			}
-		}
-		return lists.Contains(s.Domain[i], n)
-	})
-}
-
-// fillIn puts each whole operator of items on its bin, lets the split ones fill
+// fillIn puts each whole operator on its bin, lets the split ones fill
 // the room that is left on nodes, and reports whether they fitted.
-func (s *Search) fillIn(nodes, items, at []int) bool {
+func (s *Search) fillIn(nodes, whole, at []int) bool {
 	shares := slices.Clone(s.Fixed)
-	for k, i := range items {
-		if !s.Splits(i) {
-			shares[i] = []problem.Share{{Node: nodes[at[k]], Fraction: 1}}
-		}
+	for k, i := range whole {
+		shares[i] = []problem.Share{{Node: nodes[at[k]], Fraction: 1}}
 	}
 	split := lists.Filter(s.Movable, s.Splits)
 	switch {
@@ -166,7 +141,7 @@ func (s *Search) fillIn(nodes, items, at []int) bool {
 	case !s.tractableOn(len(nodes)):
 		return s.Evaluate(s.fillSplit(shares, split, nodes)) != nil
 	}
-	cutoff, l := s.Ceiling, s.around(shares, nodes, nil)
+	cutoff, l := s.Ceiling, s.around(shares, nodes)
 	var like *colgen.Mix
 	if s.Best != nil {
 		cutoff, like = s.Cutoff(), s.relax.Incumbent().Mix
@@ -205,9 +180,8 @@ func (s *Search) fillSplit(shares [][]problem.Share, split, nodes []int) [][]pro
 
 // byValue orders the nodes that can hold anything, most room for the price first.
 func (s *Search) byValue() []int {
-	movable := s.Movable
-	need := s.TotalDemand(movable)
-	nodes := slices.Clone(s.Union(movable, s.Domain))
+	need := s.TotalDemand(s.Movable)
+	nodes := slices.Clone(s.Union(s.Movable, s.Domain))
 	value := make([]float64, len(s.Nodes))
 	for _, n := range nodes {
 		holds := 1.0

@@ -12,12 +12,10 @@ import (
 
 const (
 	// temperature is the mean setback that a walk accepts, as a part of the cost above
-	// the least prices. Without it the walk stays in the first valley.
+	// the least prices. Without it the walk stays in the first local optimum.
 	temperature = 0.003
 	// restartAfter is the number of steps without a new best after which a walk returns to it.
 	restartAfter = 600
-	// mostExtra is the most idle nodes that one step offers.
-	mostExtra = 6
 	// mostRepeats is the number of known branchings in a row after which none is left to try.
 	mostRepeats = 1000
 )
@@ -73,8 +71,6 @@ type change struct {
 	// shares holds where the operators start from, and nil for those set free.
 	shares [][]problem.Share
 	nodes  []int
-	// extra lists further nodes that may be used, at their price.
-	extra []int
 }
 
 // propose returns a random neighbour of the present branching.
@@ -82,15 +78,15 @@ func (w *walk) propose() colgen.Branching {
 	c := change{shares: slices.Clone(w.at.Shares)}
 	used := w.Used(c.shares)
 	c.nodes = lists.Filter(lists.UpTo(len(used)), func(n int) bool { return used[n] || w.Price(n) == 0 })
-	movable := w.Movable
-	i := movable[w.Random.IntN(len(movable))]
+	i := w.Movable[w.Random.IntN(len(w.Movable))]
 	node := c.shares[i][w.Random.IntN(len(c.shares[i]))].Node
 	switch draw := w.Random.IntN(10); {
 	case w.at.Mix == nil && draw < 5:
 	case draw < 1:
 		w.close(&c, node, -1)
 	case draw < 3:
-		w.widen(&c, i)
+		w.open(&c, w.near(node, w.idle(i, c.nodes)))
+		w.release(&c, i)
 	case draw < 5:
 		target := w.near(node, w.idle(i, c.nodes))
 		w.open(&c, target)
@@ -104,14 +100,14 @@ func (w *walk) propose() colgen.Branching {
 	default:
 		w.relocate(&c, i)
 	}
-	return w.around(c.shares, c.nodes, c.extra)
+	return w.around(c.shares, c.nodes)
 }
 
 // reshape takes a split operator off one of its nodes, or gathers it on one, and
 // then perhaps the other ends of its shuffles too.
 func (w *walk) reshape(c change, i, node int) colgen.Branching {
 	if w.Random.IntN(2) == 0 {
-		l := w.around(c.shares, c.nodes, nil)
+		l := w.around(c.shares, c.nodes)
 		l.Kept[i], l.Domain[i] = nil, lists.Filter(w.Domain[i], func(n int) bool { return n != node && lists.Contains(c.nodes, n) })
 		return l
 	}
@@ -119,7 +115,7 @@ func (w *walk) reshape(c change, i, node int) colgen.Branching {
 	if !lists.Contains(c.nodes, target) {
 		w.open(&c, target)
 	}
-	l := w.around(c.shares, c.nodes, nil)
+	l := w.around(c.shares, c.nodes)
 	l.Kept[i], l.Domain[i] = nil, []int{target}
 	for _, link := range w.Links[i] {
 		if link.Shuffle && w.Fixed[link.Other] == nil && lists.Contains(w.Domain[link.Other], target) && w.Random.IntN(2) == 0 {
@@ -131,7 +127,14 @@ func (w *walk) reshape(c change, i, node int) colgen.Branching {
 
 // idle lists an operator's nodes outside a set, one of each pool.
 func (w *walk) idle(i int, nodes []int) []int {
-	return w.Distinct(w.Domain[i], func(n int) bool { return !lists.Contains(nodes, n) })
+	seen := make([]bool, len(w.Nodes))
+	var idle []int
+	for _, n := range w.Domain[i] {
+		if first := w.Class[n][0]; !seen[first] && !lists.Contains(nodes, n) {
+			seen[first], idle = true, append(idle, n)
+		}
+	}
+	return idle
 }
 
 // near draws one of the choices, preferring those near a node; -1 if there are none.
@@ -149,20 +152,6 @@ func (w *walk) open(c *change, node int) {
 	if node >= 0 {
 		k, _ := slices.BinarySearch(c.nodes, node)
 		c.nodes = slices.Insert(slices.Clone(c.nodes), k, node)
-	}
-}
-
-// widen offers a few idle nodes near those in use, and may set operators free to take them.
-func (w *walk) widen(c *change, i int) {
-	idle := w.idle(i, c.nodes)
-	for range 1 + w.Random.IntN(mostExtra) {
-		held := w.at.Shares[w.Random.IntN(len(w.Operators))]
-		if n := w.near(held[w.Random.IntN(len(held))].Node, idle); n >= 0 && !slices.Contains(c.extra, n) {
-			c.extra = append(c.extra, n)
-		}
-	}
-	if w.Random.IntN(2) == 0 {
-		w.release(c, i)
 	}
 }
 
@@ -211,7 +200,7 @@ func (w *walk) relocateAny(c *change) {
 // relocate moves a whole operator, often to a neighbour, and may move one back.
 func (w *walk) relocate(c *change, i int) {
 	from := c.shares[i][0].Node
-	to := w.near(from, lists.Filter(w.hosts(c.shares, c.nodes), func(n int) bool { return n != from }))
+	to := w.near(from, lists.Filter(c.nodes, func(n int) bool { return n != from }))
 	if links := w.Links[i]; len(links) > 0 && w.Random.IntN(2) == 0 {
 		if n := problem.Largest(c.shares[links[w.Random.IntN(len(links))].Other]).Node; n != from {
 			to = n
@@ -228,44 +217,19 @@ func (w *walk) relocate(c *change, i int) {
 	c.shares[i] = []problem.Share{{Node: to, Fraction: 1}}
 }
 
-// hosts lists the nodes worth trying for a whole operator: those that hold one,
-// and one more of each pool.
-func (s *Search) hosts(shares [][]problem.Share, nodes []int) []int {
-	if !s.Mergeable {
-		return nodes
-	}
-	hosting := make([]bool, len(s.Nodes))
-	for i, held := range shares {
-		if held != nil && !s.Splits(i) {
-			hosting[held[0].Node] = true
-		}
-	}
-	for range 2 {
-		for _, n := range s.Distinct(nodes, func(n int) bool { return !hosting[n] }) {
-			hosting[n] = true
-		}
-	}
-	return lists.Filter(nodes, func(n int) bool { return hosting[n] })
-}
-
 // around returns the branching that pays for nodes and keeps the discrete choices of
-// shares. Operators with no shares choose among nodes and extra.
-func (s *Search) around(shares [][]problem.Share, nodes, extra []int) colgen.Branching {
+// shares. Operators with no shares choose among nodes.
+func (s *Search) around(shares [][]problem.Share, nodes []int) colgen.Branching {
 	l := s.relax.Root()
 	l.Domain, l.Paid = slices.Clone(l.Domain), slices.Clone(l.Paid)
 	for _, n := range nodes {
 		l.Paid[n] = true
 	}
-	open, hosts := append(slices.Clone(extra), nodes...), append(slices.Clone(extra), s.hosts(shares, nodes)...)
-	slices.Sort(open)
-	slices.Sort(hosts)
 	for _, i := range s.Movable {
-		op, choices := &s.Operators[i], open
+		op, choices := &s.Operators[i], nodes
 		switch {
 		case len(shares[i]) == op.MostNodes():
 			choices = problem.NodesOf(shares[i])
-		case !s.Splits(i):
-			choices = hosts
 		case shares[i] != nil && (op.MaxNodes > 0 || (len(op.Running) > 0 && op.StartCost > 0)):
 			l.Kept[i] = problem.NodesOf(shares[i])
 		}

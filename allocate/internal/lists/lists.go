@@ -120,3 +120,15 @@ func Contains(nodes []int, node int) bool {
 	_, found := slices.BinarySearch(nodes, node)
 	return found
 }
+
+// FewestReaching returns how many of the items it takes for their values to add up to
+// a total, or their number if all fall short.
+func FewestReaching(items []int, total float64, value func(int) float64) int {
+	items = slices.Clone(items)
+	slices.SortFunc(items, Descending(value))
+	count := 0
+	for ; total > 0 && count < len(items); count++ {
+		total -= value(items[count])
+	}
+	return count
+}

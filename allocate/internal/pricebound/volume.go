@@ -2,7 +2,6 @@
 package pricebound
 
 import (
-	"math"
 	"slices"
 
 	"github.com/settle/settle/allocate/internal/anytime"
@@ -24,22 +23,21 @@ func (s *Bounder) ByVolume() { s.ProvePrices(s.leastPrices()) }
 
 // leastPrices returns a bound on what the movable operators add in prices.
 func (s *Bounder) leastPrices() float64 {
-	movable := s.Movable
-	nodes := s.Union(movable, s.Domain)
+	nodes := s.Union(s.Movable, s.Domain)
 	priced := lists.Filter(nodes, func(n int) bool { return s.Price(n) > 0 })
 	if len(priced) == 0 {
 		return 0
 	}
 	s.Budget.Spend(60 * len(nodes) * (1 + len(s.Dimensions)))
 	count, least := 0, 0.0
-	if slices.ContainsFunc(movable, func(i int) bool { return lists.Subset(s.Domain[i], priced) }) {
+	if slices.ContainsFunc(s.Movable, func(i int) bool { return lists.Subset(s.Domain[i], priced) }) {
 		count = 1
 	}
 	for d := range s.Dimensions {
-		need := lists.Sum(movable, func(i int) float64 { return s.Demand(i, d) })
+		need := lists.Sum(s.Movable, func(i int) float64 { return s.Demand(i, d) })
 		room := func(n int) float64 { return max(s.Room[n][d]+2*s.Slack(n, d), 0) }
 		need -= lists.Sum(lists.Filter(nodes, func(n int) bool { return s.Price(n) == 0 }), room)
-		count = max(count, s.fewestHolding(priced, need, room), s.fewestForWhole(nodes, d, room)-len(nodes)+len(priced))
+		count = max(count, lists.FewestReaching(priced, need, room))
 		least = max(least, s.cheapestHolding(priced, need, room))
 	}
 	return max(least, s.cheapest(priced, count))
@@ -48,34 +46,6 @@ func (s *Bounder) leastPrices() float64 {
 // cheapest returns the least price of so many of the nodes.
 func (s *Bounder) cheapest(nodes []int, count int) float64 {
 	return -lists.SumOfLargest(nodes, count, func(n int) float64 { return -s.Price(n) })
-}
-
-// fewestHolding returns how many of the nodes it takes to hold a need.
-func (s *Bounder) fewestHolding(nodes []int, need float64, room func(int) float64) int {
-	nodes = slices.Clone(nodes)
-	slices.SortFunc(nodes, lists.Descending(room))
-	count := 0
-	for ; need > 0 && count < len(nodes); count++ {
-		need -= room(nodes[count])
-	}
-	return count
-}
-
-// fewestForWhole returns how many of the nodes the whole operators need, given that
-// none holds more of a size than the largest does.
-func (s *Bounder) fewestForWhole(nodes []int, d int, room func(int) float64) int {
-	var sizes []float64
-	for _, i := range s.Movable {
-		if !s.Splits(i) && s.Demand(i, d) > 0 {
-			sizes = append(sizes, s.Demand(i, d))
-		}
-	}
-	slices.Sort(sizes)
-	count, most := 0.0, room(slices.MaxFunc(nodes, lists.Ascending(room)))
-	for k, size := range sizes {
-		count = max(count, math.Ceil(float64(len(sizes)-k)/max(math.Floor(most/size), 1)))
-	}
-	return int(count)
 }
 
 // cheapestHolding returns the price of holding a need, if nodes came in fractions.

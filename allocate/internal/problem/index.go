@@ -198,9 +198,8 @@ func (m *Index) Demand(i, d int) float64 {
 // operator's demand for it.
 func (m *Index) scarcity() (scarcest int, bulk []float64) {
 	scarcest, highest := -1, 0.0
-	movable := m.Movable
 	for d := range m.Dimensions {
-		need := lists.Sum(movable, func(i int) float64 { return m.Demand(i, d) })
+		need := lists.Sum(m.Movable, func(i int) float64 { return m.Demand(i, d) })
 		room := lists.Sum(lists.UpTo(len(m.Nodes)), func(n int) float64 { return max(m.Room[n][d], 0) })
 		if need > highest*room {
 			scarcest, highest = d, need/room

@@ -72,18 +72,6 @@ func (m *Index) CountsNodes(i int) bool {
 		slices.ContainsFunc(m.Links[i], func(l Link) bool { return l.Shuffle && m.Splits(l.Other) && m.Fixed[l.Other] == nil }))
 }
 
-// Distinct lists the nodes that are alike in some way, only the first of each pool.
-func (m *Index) Distinct(nodes []int, alike func(int) bool) []int {
-	seen := make([]bool, len(m.Nodes))
-	var distinct []int
-	for _, n := range nodes {
-		if leader := m.Class[n][0]; !seen[leader] && alike(n) {
-			seen[leader], distinct = true, append(distinct, n)
-		}
-	}
-	return distinct
-}
-
 func (m *Index) findPools() {
 	m.Class = make([][]int, len(m.Nodes))
 	for _, group := range m.Interchangeable() {
