@@ -26,6 +26,7 @@ linters:
           files: ["**/allocate/**", "!$test"]
           allow:
             - github.com/settle/settle/allocate
+            - github.com/settle/settle/internal/lists
             - github.com/settle/settle/query
           deny:
             - pkg: github.com/settle/settle/
@@ -46,7 +47,7 @@ linters:
               desc: only the portfolio runs the heuristics
         allocate-shared:
           list-mode: lax
-          files: ["**/allocate/internal/{lists,lp,bestfirst,problem,pool,treedp,arrange,anytime}/*", "!$test"]
+          files: ["**/allocate/internal/{lp,bestfirst,problem,pool,treedp,arrange,anytime}/*", "!$test"]
           deny:
             - pkg: github.com/settle/settle/allocate/internal/colgen
               desc: what the methods share knows no method
@@ -56,7 +57,7 @@ linters:
               desc: what the methods share knows no method
         allocate-numeric:
           list-mode: lax
-          files: ["**/allocate/internal/{lists,lp,bestfirst}/*", "!$test"]
+          files: ["**/allocate/internal/{lp,bestfirst}/*", "!$test"]
           deny:
             - pkg: github.com/settle/settle/allocate/internal/problem
               desc: these know nothing of placement

@@ -9,8 +9,8 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
 
 const (

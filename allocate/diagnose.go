@@ -3,8 +3,8 @@ package allocate
 import (
 	"fmt"
 
-	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
 
 // Diagnose returns every cause that it can prove for which no placement exists,

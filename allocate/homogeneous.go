@@ -41,7 +41,7 @@ func (s *portfolio) improveHomogeneous(ctx context.Context, f *homogeneous.Insta
 	if len(s.Streams) == 0 || len(s.Operators) > quickProof {
 		turn = min(turn, shortProof)
 	}
-	opts := homogeneous.Options{Work: turn/anytime.Microsecond + 1}
+	opts := homogeneous.Options{Work: turn/anytime.Microsecond + 1, Known: s.KnownCost, Bound: s.Prove}
 	if unlimited {
 		opts.Threads = runtime.GOMAXPROCS(0)
 	}
@@ -58,7 +58,7 @@ func (s *portfolio) improveHomogeneous(ctx context.Context, f *homogeneous.Insta
 		}
 		return turn / anytime.Microsecond
 	}
-	f.Prove(ctx, opts, s.KnownCost, func(shares [][]Share) { s.Evaluate(shares) }, s.Prove)
+	f.Prove(ctx, opts, func(shares [][]Share) { s.Evaluate(shares) })
 	for searching {
 		searching = s.round()
 	}

@@ -10,18 +10,8 @@ import "github.com/settle/settle/allocate/internal/problem"
 
 // Problem asks for shares that minimise node prices, plus the operators' own
 // costs, plus traffic, plus the cost of moving. It holds only data, so that it
-// can be sent to another process.
-type Problem struct {
-	// Dimensions name the entries of Node.Free and Operator.Demand.
-	Dimensions []Dimension
-	Nodes      []Node
-	// RTT holds ms between two different nodes, by Node.Site. It is symmetric, and
-	// +Inf where no stream may flow. A node is 0 from itself.
-	RTT       [][]float64
-	Operators []Operator
-	Streams   []Stream
-	Apart     []Apart
-}
+// can be sent to another process. Its fields are described at [problem.Problem].
+type Problem problem.Problem
 
 // The parts of a problem and of its solution.
 type (
@@ -52,8 +42,8 @@ const (
 	Shuffle = problem.Shuffle // flow(n,m) = share(n) x share(m)
 )
 
-// core returns p as the solvers see it. It compiles only while both types have the
-// same fields.
+// core returns p as the solvers see it. The types differ only because [Problem.Diagnose]
+// runs a solver.
 func (p *Problem) core() *problem.Problem { return (*problem.Problem)(p) }
 
 // Complete turns shares, by operator, into a solution: it checks every rule,

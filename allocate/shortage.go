@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
 
 // candidateSets bounds the sets of nodes whose capacity is added up, so that

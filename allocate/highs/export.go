@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/settle/settle/allocate/internal/problem"
-
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/allocate/internal/highs/model"
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // WriteMPS writes the plain model of p in free MPS format; it needs no library.

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/settle/settle/allocate/internal/problem"
-
 	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // The built-in solver's head starts, in which it may make HiGHS unnecessary.

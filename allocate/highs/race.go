@@ -6,11 +6,10 @@ import (
 	"math"
 	"sync"
 
-	"github.com/settle/settle/allocate/internal/problem"
-
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/allocate/internal/highs/child"
 	"github.com/settle/settle/allocate/internal/highs/search"
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // race gathers what the built-in solver and HiGHS learn of one problem, and ends

@@ -8,11 +8,10 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/settle/settle/allocate/internal/problem"
-
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/allocate/internal/highs/child"
 	"github.com/settle/settle/allocate/internal/highs/model"
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // name is the Solution.Solver of what HiGHS found or proved.

@@ -11,14 +11,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/settle/settle/allocate/internal/problem"
-
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/allocate/highs"
 	"github.com/settle/settle/allocate/internal/alloctest"
 	"github.com/settle/settle/allocate/internal/highs/child"
 	"github.com/settle/settle/allocate/internal/highs/highstest"
 	"github.com/settle/settle/allocate/internal/highs/model"
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // These paths of a library make the child misbehave.

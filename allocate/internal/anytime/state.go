@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 
 	"github.com/settle/settle/allocate/internal/pool"
-
 	"github.com/settle/settle/allocate/internal/problem"
 	"github.com/settle/settle/query"
 )

@@ -3,9 +3,9 @@ package colgen
 import (
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/problem"
 	"github.com/settle/settle/allocate/internal/treedp"
+	"github.com/settle/settle/internal/lists"
 )
 
 // block is a connected set of undecided operators.

@@ -3,8 +3,8 @@ package colgen
 import (
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
 
 // Branching holds discrete choices, which leave a linear program. Its methods

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/settle/settle/allocate/internal/anytime"
-	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
 
 // relaxation is the linear program that a branching leaves: each connected block of

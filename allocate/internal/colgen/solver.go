@@ -11,9 +11,9 @@ import (
 	"slices"
 
 	"github.com/settle/settle/allocate/internal/anytime"
-	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/lp"
 	"github.com/settle/settle/allocate/internal/treedp"
+	"github.com/settle/settle/internal/lists"
 )
 
 // ShortDive and LongDive bound the relaxations that repair a small change and a

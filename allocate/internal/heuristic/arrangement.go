@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/settle/settle/allocate/internal/arrange"
-	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
 
 // arrangement states the problem of putting operators whole on nodes, each at

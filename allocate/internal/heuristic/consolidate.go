@@ -6,9 +6,9 @@ import (
 
 	"github.com/settle/settle/allocate/internal/anytime"
 	"github.com/settle/settle/allocate/internal/colgen"
-	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/pool"
 	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
 
 // Consolidate looks for plans on fewer nodes, and for a fresh arrangement of the

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
 
 // repair keeps as much of broken shares as still holds, and places the rest

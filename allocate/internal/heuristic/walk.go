@@ -6,8 +6,8 @@ import (
 
 	"github.com/settle/settle/allocate/internal/anytime"
 	"github.com/settle/settle/allocate/internal/colgen"
-	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
 
 const (

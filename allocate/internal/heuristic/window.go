@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/settle/settle/allocate/internal/anytime"
-	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
 
 const (

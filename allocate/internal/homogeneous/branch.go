@@ -3,7 +3,7 @@ package homogeneous
 import (
 	"math"
 
-	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/internal/lists"
 )
 
 // integral is the distance from a whole number that counts as rounding.
@@ -37,10 +37,7 @@ func (m *master) serverCount() float64 {
 // affinity returns how much of the master's solution has whole operators a and b,
 // with a before b, on one server.
 func (m *master) affinity() [][]float64 {
-	store, together := make([]float64, m.whole*m.whole), make([][]float64, m.whole)
-	for a := range together {
-		together[a] = store[a*m.whole : (a+1)*m.whole]
-	}
+	together := lists.Matrix(m.whole, m.whole)
 	m.used(func(c *column, amount float64) {
 		for k, a := range c.entries {
 			for _, b := range c.entries[k+1:] {
@@ -81,8 +78,8 @@ func (w *worker) branch(n *node) []*node {
 	return []*node{joined, parted}
 }
 
-// settle reports the master's solution if it is a placement, and says whether it is.
-func (w *worker) settle(n *node) bool {
+// reportPlacement reports the master's solution if it is a placement, and says whether it is.
+func (w *worker) reportPlacement(n *node) bool {
 	if w.branch(n) != nil {
 		return false
 	}
@@ -105,7 +102,7 @@ func (w *worker) settle(n *node) bool {
 			}
 		}
 	})
-	p := placement{RestServers: int(math.Round(w.master.serverCount())), Cost: w.master.Objective() * w.scale}
+	p := placement{RestServers: int(math.Round(w.master.serverCount()))}
 	for _, content := range contents[:w.whole] {
 		if content != nil {
 			p.RestServers--
@@ -122,6 +119,6 @@ func (w *worker) settle(n *node) bool {
 			p.Servers = append(p.Servers, w.renumbered(content))
 		}
 	}
-	w.search.judge.Found(p)
+	w.search.offer(p, w.master.Objective())
 	return true
 }

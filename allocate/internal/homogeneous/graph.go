@@ -5,8 +5,7 @@ import (
 	"slices"
 
 	"github.com/settle/settle/allocate/internal/problem"
-
-	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/internal/lists"
 )
 
 // slack is the part of a server by which a load may exceed it, so that rounding

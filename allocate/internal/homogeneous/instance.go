@@ -4,16 +4,11 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sync"
 
-	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/pool"
 	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
-
-// gap is the relative gap at which an instance counts as solved. Prices dwarf
-// traffic there, so the usual 1e-6 would leave a visibly worse cut.
-const gap = 1e-8
 
 // Instance is a problem on identical nodes with one RTT and no rule but pins, which
 // branch-and-price solves exactly. It chooses the flows of shuffles too, so with those
@@ -27,8 +22,6 @@ type Instance struct {
 	unit []int
 	// pins holds the unit on each pinned node.
 	pins map[int]int
-	// offset is the cost that no placement changes.
-	offset float64
 }
 
 // outside is the unit of an operator that is pinned to a node beside the pool.
@@ -103,7 +96,7 @@ func (f *Instance) link(s problem.Stream) bool {
 		to = problem.NodesOf(f.Operators[b].Fixed)
 	}
 	rtt := f.Distance(from, to[0])
-	f.offset += s.Weight * rtt
+	f.abstract.Offset += s.Weight * rtt
 	return !math.IsInf(rtt, 1) && !slices.ContainsFunc(to, func(n int) bool { return f.Distance(from, n) != rtt })
 }
 
@@ -116,17 +109,17 @@ func (f *Instance) add(op *problem.Operator) bool {
 			unit = known
 		} else if !slices.Contains(f.servers, node) {
 			unit = outside
-			f.offset += f.Nodes[node].Price
+			f.abstract.Offset += f.Nodes[node].Price
 		}
 		f.pins[node] = unit
-		f.offset += op.HostingCost(node, 1)
+		f.abstract.Offset += op.HostingCost(node, 1)
 	} else {
 		moves := len(op.Running) > 0 && op.MoveCost+op.StartCost > 0
 		uneven := slices.ContainsFunc(f.servers, func(n int) bool { return !op.Allows(n) || op.Cost != nil && op.Cost[n] != op.Cost[first] })
 		if most := op.MostNodes(); op.IsFixed() || moves || uneven || most > 1 && most < len(f.servers) {
 			return false
 		}
-		f.offset += op.HostingCost(first, 1)
+		f.abstract.Offset += op.HostingCost(first, 1)
 	}
 	if unit == len(f.abstract.Operators) {
 		f.abstract.Operators = append(f.abstract.Operators, operator{
@@ -145,60 +138,10 @@ func (f *Instance) add(op *problem.Operator) bool {
 	return true
 }
 
-// Prove searches for a placement below cost, which may be +Inf and may fall
-// between turns, until it has the optimum or ctx or the work ends. It tells found
-// of each better placement and bound of each better bound. A bound of +Inf says
-// that no placement exists. It makes these calls, and opts.Renew, one at a time.
-func (f *Instance) Prove(ctx context.Context, opts Options, cost func() float64, found func([][]problem.Share), bound func(float64)) {
-	judge := &instanceJudge{Instance: f, best: cost() - f.offset, proven: math.Inf(-1), found: found, bound: bound}
-	if renew := opts.Renew; renew != nil {
-		opts.Renew = func() int64 {
-			judge.mu.Lock()
-			defer judge.mu.Unlock()
-			work := renew()
-			judge.best = min(judge.best, cost()-f.offset)
-			return work
-		}
-	}
-	solve(ctx, &f.abstract, judge, opts)
-}
-
-// instanceJudge keeps the search's score, in its costs, which lack the offset.
-type instanceJudge struct {
-	*Instance
-	found func([][]problem.Share)
-	bound func(float64)
-
-	mu           sync.Mutex
-	best, proven float64
-}
-
-func (j *instanceJudge) Cutoff() float64 {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if math.IsInf(j.best, 1) {
-		return j.best
-	}
-	return j.best - gap*max(1, j.best+j.offset)
-}
-
-func (j *instanceJudge) Found(p placement) {
-	shares := j.shares(p)
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if p.Cost < j.best {
-		j.best = p.Cost
-		j.found(shares)
-	}
-}
-
-func (j *instanceJudge) Bound(bound float64) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if bound > j.proven {
-		j.proven = bound
-		j.bound(bound + j.offset)
-	}
+// Prove searches for a placement below the best known, until it has the optimum or
+// ctx or the work ends. It tells found of each better placement.
+func (f *Instance) Prove(ctx context.Context, opts Options, found func([][]problem.Share)) {
+	solve(ctx, &f.abstract, opts, func(p placement) { found(f.shares(p)) })
 }
 
 // shares gives the servers of a placement their nodes.

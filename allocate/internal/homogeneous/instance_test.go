@@ -63,16 +63,16 @@ func prove(p *allocate.Problem, work int64) (costs []float64, bound float64, rec
 	if f == nil {
 		return nil, 0, false
 	}
-	opts := homogeneous.Options{Work: work}
+	opts := homogeneous.Options{Work: work, Known: func() float64 { return math.Inf(1) }, Bound: func(b float64) { bound = b }}
 	if work == 0 {
 		opts.Threads = runtime.GOMAXPROCS(0)
 	}
-	f.Prove(context.Background(), opts, func() float64 { return math.Inf(1) }, func(shares [][]allocate.Share) {
+	f.Prove(context.Background(), opts, func(shares [][]allocate.Share) {
 		solution, err := p.Complete(shares)
 		if err != nil {
 			solution.Cost = math.Inf(1)
 		}
 		costs = append(costs, solution.Cost)
-	}, func(b float64) { bound = b })
+	})
 	return costs, bound, true
 }

@@ -136,9 +136,9 @@ func (r *relaxation) step(first bool) outcome {
 // priceAll proves a bound at the centre. If stuck, that is at the master's own
 // duals, and no hot block has a column for them.
 func (r *relaxation) priceAll(cost float64, stuck bool) outcome {
-	m, n, d := r.master, r.node, r.duals(r.centre)
+	m, n := r.master, r.node
 	columns := len(m.generated)
-	bound := r.round(n, d, true)
+	bound := r.round(n, r.duals(r.centre), true)
 	if math.IsInf(bound, -1) {
 		return stopped
 	}
@@ -152,14 +152,13 @@ func (r *relaxation) priceAll(cost float64, stuck bool) outcome {
 		n.bound = bound
 		r.rose()
 	}
-	placed := !m.boxed() && r.settle(n)
+	placed := !m.boxed() && r.reportPlacement(n)
 	cutoff := r.search.cutoff()
 	nearly := cost-bound < min(roomGap*(cutoff-cost), trafficGap*(cost-r.price*float64(n.least)))
 	switch {
 	case n.bound >= cutoff:
 		return pruned
 	case !m.boxed() && (converged || nearly && !placed):
-		r.eliminate(n, d, cutoff-bound)
 		n.columns = slices.Clone(m.generated)
 		return solved
 	case m.boxed() && (converged || progress > 0.5):
@@ -170,17 +169,4 @@ func (r *relaxation) priceAll(cost float64, stuck bool) outcome {
 	copy(r.centre, n.duals)
 	r.guess = r.reached
 	return going
-}
-
-// eliminate drops the blocks that would add more than gap to the last round's bound.
-func (w *worker) eliminate(n *node, d duals, gap float64) {
-	w.eachLeader(n, func(f *filler, leader int) {
-		kept, enough := n.blocks[leader][:0], w.pricings[leader].best+gap-d.server
-		for _, b := range n.blocks[leader] {
-			if bound, _ := f.fill(&b, n, d.worth, enough); bound < enough {
-				kept = append(kept, b)
-			}
-		}
-		n.blocks[leader] = kept
-	})
 }

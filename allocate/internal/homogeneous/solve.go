@@ -7,11 +7,6 @@
 // cuts generate them, and the bounds hold however inexactly the program is solved.
 package homogeneous
 
-import (
-	"context"
-	"math"
-)
-
 // The largest problem that the search takes.
 const (
 	maxOperators = 128
@@ -25,6 +20,8 @@ type abstraction struct {
 	Links     []link
 	Price     float64
 	Servers   int
+	// Offset is the cost that no placement changes.
+	Offset float64
 }
 
 // operator is a thing to place.
@@ -49,22 +46,9 @@ type placement struct {
 	// Rest is spread evenly over RestServers more.
 	Rest        []float64
 	RestServers int
-	Cost        float64
 }
 
-// judge keeps the score of a search. With several threads it must be safe for
-// concurrent use.
-type judge interface {
-	// Cutoff returns the cost that a placement must be below to matter, or +Inf.
-	// It must be somewhat below the best cost, or no search would end.
-	Cutoff() float64
-	// Found hears of a placement below the cut-off.
-	Found(placement)
-	// Bound hears that nothing costs less; +Inf says that no placement exists.
-	Bound(float64)
-}
-
-// Options limit a search.
+// Options limit and observe a search. Its functions are called one at a time.
 type Options struct {
 	// Work is in units of about a microsecond; 0 means no limit.
 	Work int64
@@ -73,6 +57,10 @@ type Options struct {
 	Renew func() int64
 	// Threads above 1 make the search unrepeatable.
 	Threads int
+	// Known returns the best cost so far, or +Inf. It is asked before each turn.
+	Known func() float64
+	// Bound hears of each better bound; +Inf says that no placement exists.
+	Bound func(float64)
 }
 
 // smallEnough reports whether p is within maxOperators and maxWhole.
@@ -84,17 +72,4 @@ func (p *abstraction) smallEnough() bool {
 		}
 	}
 	return len(p.Operators) > 0 && len(p.Operators) <= maxOperators && whole <= maxWhole
-}
-
-// solve searches until the judge's bound meets its cut-off, or ctx or the work
-// ends. The problem must be one that it takes.
-func solve(ctx context.Context, p *abstraction, judge judge, opts Options) {
-	s := &search{graph: newGraph(p), judge: judge, budget: budget{done: ctx.Done(), renew: opts.Renew, limited: opts.Work > 0}}
-	s.grant(opts.Work)
-	if s.fewest > s.servers {
-		judge.Bound(math.Inf(1))
-		return
-	}
-	s.prove(s.price * float64(s.fewest))
-	s.branchAndPrice(max(opts.Threads, 1))
 }

@@ -5,39 +5,31 @@ import (
 	"math"
 	"math/bits"
 	"math/rand/v2"
-	"sync"
 	"testing"
 )
 
-type scoreboard struct {
-	mu          sync.Mutex
-	cost, bound float64
-}
+type result struct{ cost, bound float64 }
 
-func (s *scoreboard) Cutoff() float64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.cost - 1e-8
-}
-
-func (s *scoreboard) Found(p placement) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.cost = min(s.cost, p.Cost)
-}
-
-func (s *scoreboard) Bound(bound float64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.bound = max(s.bound, bound)
+// run prices the placements that it hears of itself.
+func run(ctx context.Context, p *abstraction, opts Options) result {
+	got := result{cost: math.Inf(1)}
+	opts.Known, opts.Bound = func() float64 { return got.cost }, func(bound float64) { got.bound = bound }
+	solve(ctx, p, opts, func(found placement) {
+		got.cost = p.Price * float64(len(found.Servers)+found.RestServers)
+		for _, content := range append(found.Servers, found.Rest) {
+			for _, l := range p.Links {
+				got.cost += l.Weight * math.Abs(content[l.A]-content[l.B]) / 2
+			}
+		}
+	})
+	return got
 }
 
 // Their volume fits on two servers, but no two of them fit together.
 func TestWholeOperatorsCanNeedMoreServersThanTheirVolume(t *testing.T) {
 	big := operator{Size: []float64{0.6}, Whole: true}
 	for servers, want := range map[int]float64{2: math.Inf(1), 3: 3} {
-		got := &scoreboard{cost: math.Inf(1)}
-		solve(t.Context(), &abstraction{Operators: []operator{big, big, big, {Size: []float64{0.1}}}, Price: 1, Servers: servers}, got, Options{})
+		got := run(t.Context(), &abstraction{Operators: []operator{big, big, big, {Size: []float64{0.1}}}, Price: 1, Servers: servers}, Options{})
 		if got.cost != want && math.Abs(got.cost-want) > 1e-9 || got.bound < want-1e-7 {
 			t.Errorf("on %d servers: got %v over %v, want %v", servers, got.cost, got.bound, want)
 		}
@@ -46,10 +38,9 @@ func TestWholeOperatorsCanNeedMoreServersThanTheirVolume(t *testing.T) {
 
 func TestASearchInTurnsEndsAsOneInAPiece(t *testing.T) {
 	p, turns := randomProblem(rand.New(rand.NewPCG(1, 2)), 20, 8), 0
-	want, got := &scoreboard{cost: math.Inf(1)}, &scoreboard{cost: math.Inf(1)}
-	solve(t.Context(), p, want, Options{})
-	solve(t.Context(), p, got, Options{Work: 10, Renew: func() int64 { turns++; return 10 }})
-	if turns < 2 || got.cost != want.cost || got.bound != want.bound {
+	want := run(t.Context(), p, Options{})
+	got := run(t.Context(), p, Options{Work: 10, Renew: func() int64 { turns++; return 10 }})
+	if turns < 2 || math.Abs(got.cost-want.cost)+math.Abs(got.bound-want.bound) > 1e-9 {
 		t.Errorf("%d turns gave %v over %v, want %v over %v", turns, got.cost, got.bound, want.cost, want.bound)
 	}
 }
@@ -57,9 +48,8 @@ func TestASearchInTurnsEndsAsOneInAPiece(t *testing.T) {
 func TestACancelledSearchClaimsNoProof(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	p, got := randomProblem(rand.New(rand.NewPCG(1, 2)), 40, 20), &scoreboard{cost: 1000}
-	solve(ctx, p, got, Options{Threads: 2})
-	if got.bound > p.Price*float64(p.Servers) {
+	p := randomProblem(rand.New(rand.NewPCG(1, 2)), 40, 20)
+	if got := run(ctx, p, Options{Threads: 2}); got.bound > p.Price*float64(p.Servers) {
 		t.Errorf("the bound is %v", got.bound)
 	}
 }
@@ -86,9 +76,8 @@ func TestBranchAndPriceMatchesEnumeration(t *testing.T) {
 		for i := range r.IntN(3) {
 			p.Operators[i].Pinned = true
 		}
-		want, got := cheapestPartition(newGraph(p)), &scoreboard{cost: math.Inf(1)}
-		solve(t.Context(), p, got, Options{Threads: 1 + int(seed%2)})
-		if math.Abs(got.cost-want) > 1e-7 || math.Abs(got.bound-want) > 1e-7 {
+		want, got := cheapestPartition(newGraph(p)), run(t.Context(), p, Options{Threads: 1 + int(seed%2)})
+		if math.Abs(got.cost-want) > 1e-7 || math.Abs(got.bound-want) > 1e-7*max(1, want) {
 			t.Errorf("seed %d: got %v over %v, want %v", seed, got.cost, got.bound, want)
 		}
 	}

@@ -63,3 +63,11 @@ func (w *worker) eachLeader(n *node, visit func(f *filler, leader int)) {
 	work(w.filler)
 	others.Wait()
 }
+
+func (w *worker) expand(n *node, rose func()) (children []*node, gaveUp bool) {
+	result := w.relax(n, rose)
+	if result == solved {
+		children = w.branch(n)
+	}
+	return children, result != pruned && children == nil
+}

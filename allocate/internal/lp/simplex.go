@@ -5,7 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/internal/lists"
 )
 
 const (

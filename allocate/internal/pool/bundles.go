@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
 
 // bundle is the same fraction of several linked parts. Wherever some of it goes,

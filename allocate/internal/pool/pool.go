@@ -9,10 +9,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/lists"
-	"github.com/settle/settle/allocate/internal/problem"
-
 	"github.com/settle/settle/allocate/internal/lp"
+	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
 
 const (

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/settle/settle/allocate/internal/lists"
-	"github.com/settle/settle/allocate/internal/problem"
-
 	"github.com/settle/settle/allocate/internal/pool"
+	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
 
 // part is an amount of an operator.

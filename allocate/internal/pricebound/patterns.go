@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/settle/settle/allocate/internal/anytime"
-	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/lp"
 	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
 
 // mostPatternItems keeps the bound from problems on which it would never finish.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/settle/settle/allocate/internal/anytime"
-	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/internal/lists"
 )
 
 // Bounder bounds what the movable operators add in node prices.

@@ -1,6 +1,6 @@
 package problem
 
-import "github.com/settle/settle/allocate/internal/lists"
+import "github.com/settle/settle/internal/lists"
 
 // Components partitions the movable operators so that no stream, rule, price or room
 // that could run out joins two parts.

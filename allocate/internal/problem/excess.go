@@ -1,6 +1,6 @@
 package problem
 
-import "github.com/settle/settle/allocate/internal/lists"
+import "github.com/settle/settle/internal/lists"
 
 const (
 	// fewSteps and manySteps bound the shares changed, in all, to be rid of dust in a

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/internal/lists"
 )
 
 // Index is a problem with what every stage needs to look up.
@@ -210,26 +210,6 @@ func (m *Index) scarcity() (scarcest int, bulk []float64) {
 		bulk[i] = m.Demand(i, scarcest)
 	}
 	return scarcest, bulk
-}
-
-// TotalDemand adds up the operators' demands, by dimension.
-func (m *Index) TotalDemand(operators []int) []float64 {
-	need := make([]float64, len(m.Dimensions))
-	for _, i := range operators {
-		lists.AddScaled(need, m.Operators[i].Demand, 1)
-	}
-	return need
-}
-
-// Used marks the nodes that hold a share.
-func (m *Index) Used(shares [][]Share) []bool {
-	used := make([]bool, len(m.Nodes))
-	for _, held := range shares {
-		for _, s := range held {
-			used[s.Node] = true
-		}
-	}
-	return used
 }
 
 // NodesInUse lists the nodes that hold a share.

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/lp"
+	"github.com/settle/settle/internal/lists"
 )
 
 // partGroup holds parts that one member cannot tell apart: its neighbours are on the

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/lp"
+	"github.com/settle/settle/internal/lists"
 )
 
 // unplacedPenalty is what keys without nodes cost, against a dearest route of 1.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/internal/lists"
 )
 
 // CapacityTolerance is the relative excess that a node may show. Without it,
@@ -107,4 +107,24 @@ func (p *Problem) checkCapacity(shares [][]Share, tolerance float64) error {
 		}
 	}
 	return nil
+}
+
+// TotalDemand adds up the operators' demands, by dimension.
+func (p *Problem) TotalDemand(operators []int) []float64 {
+	need := make([]float64, len(p.Dimensions))
+	for _, i := range operators {
+		lists.AddScaled(need, p.Operators[i].Demand, 1)
+	}
+	return need
+}
+
+// Used marks the nodes that hold a share.
+func (p *Problem) Used(shares [][]Share) []bool {
+	used := make([]bool, len(p.Nodes))
+	for _, held := range shares {
+		for _, s := range held {
+			used[s.Node] = true
+		}
+	}
+	return used
 }

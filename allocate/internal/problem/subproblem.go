@@ -3,7 +3,7 @@ package problem
 import (
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/lists"
+	"github.com/settle/settle/internal/lists"
 )
 
 // Subproblem is the problem of some operators on some nodes, while all other

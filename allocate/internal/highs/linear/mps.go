@@ -53,14 +53,25 @@ func (w mpsWriter) line(format string, args ...any) {
 }
 
 func (w mpsWriter) columns(p *Program) {
-	for j, entries := range p.Columns() {
+	type entry struct {
+		row   int
+		value float64
+	}
+	columns, row := make([][]entry, len(p.Cost)), -1
+	for k, j := range p.Rows.Column {
+		for row+1 < p.Rows.Len() && int(p.Rows.Start[row+1]) <= k {
+			row++
+		}
+		columns[j] = append(columns[j], entry{row, p.Rows.Value[k]})
+	}
+	for j, entries := range columns {
 		if p.Integer[j] && (j == 0 || !p.Integer[j-1]) {
 			w.line(" marker 'MARKER' 'INTORG'")
 		}
 		name := p.labels[j].String()
 		w.line(" %s cost %v", name, p.Cost[j])
 		for _, e := range entries {
-			w.line(" %s r%d %v", name, e.Row, e.Value)
+			w.line(" %s r%d %v", name, e.row, e.value)
 		}
 		if p.Integer[j] && (j+1 == len(p.Cost) || !p.Integer[j+1]) {
 			w.line(" marker 'MARKER' 'INTEND'")

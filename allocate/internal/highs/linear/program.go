@@ -98,38 +98,3 @@ func (r *Rows) AtMost(limit float64, terms ...Term) { r.Add(-Inf, limit, terms..
 
 // Equal adds the row sum of terms = total.
 func (r *Rows) Equal(total float64, terms ...Term) { r.Add(total, total, terms...) }
-
-// Row returns the columns and coefficients of row i.
-func (r *Rows) Row(i int) ([]int32, []float64) {
-	end := len(r.Column)
-	if i+1 < len(r.Start) {
-		end = int(r.Start[i+1])
-	}
-	return r.Column[r.Start[i]:end], r.Value[r.Start[i]:end]
-}
-
-// Entry is a coefficient of a column.
-type Entry struct {
-	Row   int
-	Value float64
-}
-
-// Columns returns the coefficients of each column.
-func (p *Program) Columns() [][]Entry {
-	counts := make([]int, len(p.Cost))
-	for _, column := range p.Rows.Column {
-		counts[column]++
-	}
-	store := make([]Entry, len(p.Rows.Column))
-	columns := make([][]Entry, len(p.Cost))
-	for j, count := range counts {
-		columns[j], store = store[:0:count], store[count:]
-	}
-	for i := range p.Rows.Len() {
-		indices, values := p.Rows.Row(i)
-		for k, j := range indices {
-			columns[j] = append(columns[j], Entry{Row: i, Value: values[k]})
-		}
-	}
-	return columns
-}

@@ -5,10 +5,9 @@ package model
 import (
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/lists"
-	"github.com/settle/settle/allocate/internal/problem"
-
 	"github.com/settle/settle/allocate/internal/highs/linear"
+	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
 
 // none stands for a column, or an operator, that is not there.

@@ -3,9 +3,8 @@ package model
 import (
 	"math"
 
-	"github.com/settle/settle/allocate/internal/problem"
-
 	"github.com/settle/settle/allocate/internal/highs/linear"
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // addShares adds the share columns, and the rows that place all of each operator.

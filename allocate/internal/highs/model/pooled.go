@@ -3,9 +3,8 @@ package model
 import (
 	"math"
 
-	"github.com/settle/settle/allocate/internal/problem"
-
 	"github.com/settle/settle/allocate/internal/highs/linear"
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // Pooled returns a model with the optimum of [Plain], if that is below ceiling,

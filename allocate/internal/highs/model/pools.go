@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
 
 // mergeable reports whether nodes like n that hold no whole operator act as one
@@ -26,12 +27,7 @@ func wholeByTraffic(p *problem.Problem) []int {
 		traffic[s.From] += s.Weight
 		traffic[s.To] += s.Weight
 	}
-	total := make([]float64, len(p.Dimensions))
-	for _, op := range p.Operators {
-		for d, demand := range op.Demand {
-			total[d] += demand
-		}
-	}
+	total := p.TotalDemand(lists.UpTo(len(p.Operators)))
 	size := make([]float64, len(p.Operators))
 	var whole []int
 	for i := range p.Operators {
@@ -54,21 +50,9 @@ func wholeByTraffic(p *problem.Problem) []int {
 // fewestNodes returns a number of nodes that every placement needs, for volume alone.
 func fewestNodes(p *problem.Problem) int {
 	fewest := 0
-	free := make([]float64, len(p.Nodes))
-	for d := range p.Dimensions {
-		demand := 0.0
-		for _, op := range p.Operators {
-			demand += op.Demand[d]
-		}
-		for n, node := range p.Nodes {
-			free[n] = node.Free[d] * (1 + problem.CapacityTolerance)
-		}
-		slices.Sort(free)
-		count := 0
-		for held := 0.0; held < demand && count < len(free); count++ {
-			held += free[len(free)-1-count]
-		}
-		fewest = max(fewest, count)
+	for d, demand := range p.TotalDemand(lists.UpTo(len(p.Operators))) {
+		room := func(n int) float64 { return p.Nodes[n].Free[d] + p.Slack(n, d) }
+		fewest = max(fewest, lists.FewestReaching(lists.UpTo(len(p.Nodes)), demand, room))
 	}
 	return fewest
 }

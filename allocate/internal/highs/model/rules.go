@@ -2,8 +2,8 @@ package model
 
 import (
 	"github.com/settle/settle/allocate/internal/highs/linear"
-	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
 
 // addPieces limits the nodes of operator i, and prices its moves.

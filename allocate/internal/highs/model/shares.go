@@ -4,9 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/problem"
-
 	"github.com/settle/settle/allocate/internal/pool"
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // dust is the size of a share that is only the solver's rounding.

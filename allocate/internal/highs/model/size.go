@@ -1,8 +1,8 @@
 package model
 
 import (
-	"github.com/settle/settle/allocate/internal/lists"
 	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
 
 // Size estimates the columns of p's pooled model, without building it.

@@ -4,9 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/settle/settle/allocate/internal/problem"
-
 	"github.com/settle/settle/allocate/internal/highs/linear"
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // addStream prices stream k.

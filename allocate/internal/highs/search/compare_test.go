@@ -5,14 +5,13 @@ import (
 	"math"
 	"testing"
 
-	"github.com/settle/settle/allocate/internal/problem"
-
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/allocate/internal/alloctest"
 	"github.com/settle/settle/allocate/internal/highs/capi"
 	"github.com/settle/settle/allocate/internal/highs/highstest"
 	"github.com/settle/settle/allocate/internal/highs/model"
 	"github.com/settle/settle/allocate/internal/highs/search"
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // compareSolvers holds each solver's bound against the plans of all, so that none

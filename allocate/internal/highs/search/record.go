@@ -4,9 +4,8 @@ import (
 	"math"
 	"sync"
 
-	"github.com/settle/settle/allocate/internal/problem"
-
 	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // gap is the relative gap at which a search stops. It is well inside the 1e-6 that

@@ -6,13 +6,12 @@ import (
 	"math"
 	"testing"
 
-	"github.com/settle/settle/allocate/internal/problem"
-
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/allocate/internal/alloctest"
 	"github.com/settle/settle/allocate/internal/highs/highstest"
 	"github.com/settle/settle/allocate/internal/highs/model"
 	"github.com/settle/settle/allocate/internal/highs/search"
+	"github.com/settle/settle/allocate/internal/problem"
 )
 
 // result has +Inf for both where no placement exists.
