@@ -74,7 +74,7 @@ func (s *search) canWiden() bool { return s.narrowed || !s.region.whole }
 
 // prepare gives a model to each entrant whose floor does not rule it out.
 func (s *search) prepare(entrants []*entrant, width int) {
-	s.narrowed, s.ceiling, s.offered = false, never, nil
+	s.narrowed, s.offered = false, nil
 	moves := s.region.request.Moves
 	for _, e := range entrants {
 		e.model, e.bound = nil, e.draft.changeCost(moves)
@@ -106,7 +106,7 @@ func (s *search) state(e *entrant, width int) {
 		s.tooLarge = true
 	default:
 		e.model = m
-		s.narrowed, s.ceiling, s.offered = s.narrowed || m.narrowed, min(s.ceiling, m.ceiling), append(s.offered, m.ids...)
+		s.narrowed, s.offered = s.narrowed || m.narrowed, append(s.offered, m.ids...)
 	}
 }
 

@@ -34,27 +34,7 @@ func (v *view) ideals(j *job, c query.Circuit) []vector {
 		// Relaxation gathers loose bodies at the pins.
 		bodies = append(bodies, relax.Body{Pinned: true, At: v.world.coordinate(v.home(j))})
 	}
-	ideals := relax.Place(bodies, springs)
-	if v.confine(j, c, bodies, ideals) {
-		ideals = relax.Place(bodies, springs)
-	}
-	return ideals[:len(c.Vertices)]
-}
-
-// confine pins each vertex that requires labels at the nearest node that has
-// them, so that its neighbours follow it. It reports whether there was any.
-func (v *view) confine(j *job, c query.Circuit, bodies []relax.Body, ideals []vector) bool {
-	confined := false
-	for i := range c.Vertices {
-		x := &c.Vertices[i]
-		if bodies[i].Pinned || len(x.Operator.Requires) == 0 {
-			continue
-		}
-		for _, hit := range v.world.index(j.space).Nearest(ideals[i], 1, v.eligible(j, x)) {
-			bodies[i], confined = relax.Body{Pinned: true, At: v.world.coordinate(v.world.pools[hit.ID][0])}, true
-		}
-	}
-	return confined
+	return relax.Place(bodies, springs)[:len(c.Vertices)]
 }
 
 // home returns the node around which to place a query that nothing pins: where it

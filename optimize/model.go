@@ -25,8 +25,6 @@ type model struct {
 
 	// change is the draft's cost in moves that the problem does not hold.
 	change float64
-	// ceiling is the cost below which pool members that were left out cannot matter.
-	ceiling float64
 	// narrowed says that some candidates of the region were left out.
 	narrowed bool
 }
@@ -37,7 +35,7 @@ type choices [][][]int
 // newModel states a draft over some nodes and those that it is tied to. Its
 // operators may go to any of them, and its RTTs are left to [model.connect].
 func (v *view) newModel(d draft, ids []int) *model {
-	m := &model{view: v, draft: d, local: map[int]int{}, byPath: map[string]int{}, ceiling: never, change: d.changeCost(v.region.request.Moves)}
+	m := &model{view: v, draft: d, local: map[int]int{}, byPath: map[string]int{}, change: d.changeCost(v.region.request.Moves)}
 	m.Dimensions = v.dimensions
 	for _, design := range d {
 		ids = append(ids, design.job.anchors...)

@@ -43,16 +43,14 @@ func (c choices) leaders() []int {
 
 // modelOver states a draft over chosen pools, each with the members that it may need.
 func (v *view) modelOver(d draft, chosen choices) *model {
-	need, ceiling := v.appetiteOf(d), never
+	need := v.appetiteOf(d)
 	members := map[int][]int{}
 	var ids []int
 	for _, leader := range chosen.leaders() {
-		var limit float64
-		members[leader], limit = need.members(leader)
-		ids, ceiling = append(ids, members[leader]...), min(ceiling, limit)
+		members[leader] = need.members(leader)
+		ids = append(ids, members[leader]...)
 	}
 	m := v.newModel(d, ids)
-	m.ceiling = ceiling
 	for k := range chosen {
 		for i, leaders := range chosen[k] {
 			if leaders != nil {
@@ -84,17 +82,15 @@ func (m *model) expand(leaders []int, members map[int][]int) []int {
 
 // appetite sums up a draft, to bound how many members of a pool it could use.
 type appetite struct {
-	view       *view
-	all, split []float64 // demand
-	singles    int
-	splits     bool
-	rivals     int  // vertices under an apart rule
-	limited    bool // some vertex has max_nodes
-	weight     float64
+	view    *view
+	all     []float64 // demand
+	singles int
+	splits  bool
+	rivals  int // vertices under an apart rule
 }
 
 func (v *view) appetiteOf(d draft) appetite {
-	a := appetite{view: v, all: make([]float64, len(v.dimensions)), split: make([]float64, len(v.dimensions))}
+	a := appetite{view: v, all: make([]float64, len(v.dimensions))}
 	for _, design := range d {
 		rivals := map[int]bool{}
 		for _, pair := range design.circuit.Apart() {
@@ -102,8 +98,6 @@ func (v *view) appetiteOf(d draft) appetite {
 		}
 		for i := range design.circuit.Vertices {
 			x := &design.circuit.Vertices[i]
-			a.weight += design.job.entering(x)
-			a.limited = a.limited || x.Operator.MaxNodes > 0
 			if x.Pin != "" {
 				continue
 			}
@@ -114,7 +108,6 @@ func (v *view) appetiteOf(d draft) appetite {
 			addScaled(a.all, demand, 1)
 			if x.Splits() {
 				a.splits = true
-				addScaled(a.split, demand, 1)
 			} else {
 				a.singles++
 			}
@@ -123,50 +116,26 @@ func (v *view) appetiteOf(d draft) appetite {
 	return a
 }
 
-// members returns as many of a leader's pool as could be needed, and the cost up to
-// which that is certain.
-//
-// Two members whose loads fit on one can be merged at no cost. So some best plan
-// has only one member, or one for each set of rivals, that is half empty in every
-// resource. A price gives a tighter count, which holds for plans that cost less
-// than one more member would make them.
-func (a appetite) members(leader int) (ids []int, ceiling float64) {
-	ids = a.view.region.members(leader)
+// members returns as many of a leader's pool as could be needed. Two members whose
+// loads fit on one can be merged at no cost. So some best plan has only one member, or
+// one for each set of rivals, that is half empty in every resource.
+func (a appetite) members(leader int) []int {
+	ids := a.view.region.members(leader)
 	if len(ids) == 1 {
-		return ids, never
+		return ids
 	}
-	h := a.view.host(leader)
-	var fill, spread float64
-	for d, free := range h.free {
+	var fill float64
+	for d, free := range a.view.host(leader).free {
 		if free > 0 {
-			fill, spread = fill+a.all[d]/free, spread+a.split[d]/free
+			fill += a.all[d] / free
 		}
 	}
-	certain := min(float64(len(ids)), math.Floor(2*fill)+math.Exp2(float64(a.rivals)))
+	count := min(float64(len(ids)), math.Floor(2*fill)+math.Exp2(float64(a.rivals)))
 	if !a.splits {
-		certain = min(certain, float64(max(1, a.singles)))
+		count = min(count, float64(max(1, a.singles)))
 	}
-	if h.price > 0 && a.rivals == 0 && !a.limited {
-		// These hold it all even if each member is filled in one resource only.
-		enough := math.Ceil(spread) + float64(a.singles) + 1
-		traffic := a.weight * (a.view.rtt(ids[0], ids[1]) + a.view.worstPenalty(h))
-		if likely := enough + math.Ceil(traffic/h.price); likely < certain && a.view.region.onePool() {
-			return ids[:int(likely)], (likely+1)*h.price + a.view.pinPrices()
-		}
-	}
-	return ids[:int(certain)], never
+	return ids[:int(count)]
 }
-
-func (v *view) worstPenalty(h *host) float64 {
-	var ms float64
-	for _, j := range v.region.jobs {
-		ms = max(ms, h.penalty(j))
-	}
-	return ms
-}
-
-// onePool reports whether all nodes are alike, so that traffic is known beforehand.
-func (r *Region) onePool() bool { return len(r.world.pools) == 1 }
 
 // pinPrices returns the prices that every plan pays.
 func (v *view) pinPrices() float64 {

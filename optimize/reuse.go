@@ -151,7 +151,7 @@ func (v *view) breakEven(j *job, vertex int, ideals []vector) float64 {
 // result to later jobs.
 func (s *search) sketchWithReuse(j *job, st style, when reusing, earlier *catalog) *design {
 	seed := s.seed(j, earlier)
-	best := s.sketchToFit(seed, st)
+	best := s.sketch(seed, st).design
 	if !j.tempted {
 		return best
 	}
@@ -170,7 +170,7 @@ func (s *search) sketchWithReuse(j *job, st style, when reusing, earlier *catalo
 		}
 		for _, service := range s.services(w, radius, earlier) {
 			if trial := s.borrow(from, w.vertex.Name, service.lender); trial != nil {
-				placed := s.sketchToFit(trial, st)
+				placed := s.sketch(trial, st).design
 				cost, relief := s.estimate(placed, st), st.ledger.misfits(best)-st.ledger.misfits(placed)
 				if (relief > 0 && cost < never) || (relief == 0 && cheaper(cost, bar)) {
 					seed, best, least, bar = trial, placed, cost, cost
@@ -195,19 +195,6 @@ func (v *view) seed(j *job, earlier *catalog) *design {
 func (v *view) services(w want, radius float64, earlier *catalog) []service {
 	anyLender := func(*lender) bool { return true }
 	return slices.Concat(w.outside, earlier.find(v.world, w.vertex.Fingerprint, w.ideal, radius, nearestServices, anyLender))
-}
-
-// sketchToFit sketches a design, in its lightest shape if the cheapest is too large
-// for the nodes.
-func (v *view) sketchToFit(seed *design, st style) *design {
-	d := v.sketch(seed, st).design
-	if misfits := st.ledger.misfits(d); misfits > 0 && st.rewrite == anyShape {
-		st.rewrite = lightest
-		if light := v.sketch(seed, st).design; light.parts != nil && st.ledger.misfits(light) < misfits {
-			return light
-		}
-	}
-	return d
 }
 
 // estimate returns what a sketched design would add to the cost, moves included.

@@ -38,7 +38,6 @@ type search struct {
 	// exhaustive says that the entrants are all shapes. The other fields sum up
 	// their models: see [model].
 	exhaustive, narrowed, tooLarge bool
-	ceiling                        float64
 	offered                        []int
 	// shapesLeft says that the search may go on to shapes that are not entrants.
 	shapesLeft bool

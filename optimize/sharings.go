@@ -63,7 +63,7 @@ func (s *search) sharings(a approach) []draft {
 				return nil
 			}
 			for _, seed := range seeds {
-				longer = append(longer, append(slices.Clip(d), s.sketchToFit(seed, st)))
+				longer = append(longer, append(slices.Clip(d), s.sketch(seed, st).design))
 			}
 		}
 		drafts = longer

@@ -45,8 +45,7 @@ func (v *view) isSmall(d draft, chosen choices) bool {
 	}
 	need, count := v.appetiteOf(d), 0
 	for _, leader := range leaders {
-		members, _ := need.members(leader)
-		count += len(members)
+		count += len(need.members(leader))
 	}
 	return count <= fewNodes
 }

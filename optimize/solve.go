@@ -101,7 +101,7 @@ func (s *search) proof(cost float64) (bound float64, everywhere bool) {
 		// A solver's bound counts the cost of moving, and so is none on the plan's.
 		return s.floor, floorHolds
 	}
-	return max(s.bound, s.floor), s.coversCluster() && s.exhaustive && !s.narrowed && s.bound <= s.ceiling
+	return max(s.bound, s.floor), s.coversCluster() && s.exhaustive && !s.narrowed
 }
 
 // coversCluster reports whether the search had every node to choose from, and no

@@ -152,9 +152,6 @@ func (v *view) around(j *job, x *query.Vertex, ideal vector, count int, all []fl
 	for _, price := range v.world.bargains() {
 		also(func(id int) bool { return v.world.nodes[id].Price <= price })
 	}
-	if len(v.region.jobs) > 1 && len(lists[0]) > 0 && v.world.nodes[first(lists[0][0].ID)].Price > 0 {
-		also(func(id int) bool { return v.region.pinned[id] })
-	}
 	pools := make([][]int, len(lists))
 	for k, hits := range lists {
 		for _, hit := range hits {
