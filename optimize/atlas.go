@@ -23,7 +23,7 @@ func newAtlas(c query.Cluster) *atlas {
 	byName := map[string]int{}
 	for id, n := range c.Nodes {
 		name := cmp.Or(n.Site, n.Name)
-		if c.Latency.Sites == nil {
+		if c.Latency.Sites == nil && c.Topology.IsZero() {
 			name = "" // one RTT for all pairs makes one site
 		}
 		if _, known := byName[name]; !known {

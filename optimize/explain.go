@@ -83,7 +83,7 @@ func (v *view) newExplainer(j *job, p query.Placement) *explainer {
 	if neighbours == nil {
 		neighbours = v.region.request.Running
 	}
-	e.others = demands(filter(neighbours, func(other query.Placement) bool { return other.Name != p.Name }))
+	e.others = query.Demands(filter(neighbours, func(other query.Placement) bool { return other.Name != p.Name }))
 	for name, usage := range e.others {
 		if id, known := v.world.ids[name]; known {
 			e.ledger.used[id] = v.demand(&query.Vertex{Demand: usage})

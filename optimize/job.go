@@ -160,7 +160,7 @@ func (j *job) weight(feed query.Feed) float64 { return j.objective.StreamWeight(
 // admits reports whether the rules let an unpinned vertex on a node.
 func (j *job) admits(x *query.Vertex, id int, n *Node) bool {
 	open := n.Admission == Open || (n.Admission == RunningOnly && fractionOn(j.ran[x.Name], id) > 0)
-	return open && x.Operator.Accepts(n.Node)
+	return open && !n.Endpoint && x.Operator.Accepts(n.Node)
 }
 
 // candidates returns the region's nodes that the rules allow for an unpinned vertex.

@@ -1,9 +1,8 @@
 package optimize
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/query"
@@ -27,20 +26,20 @@ func (o *outcome) total() float64 {
 func (o *outcome) plan() (query.Plan, error) {
 	v := o.view
 	plan := query.Plan{Solver: o.solution.Solver}
+	topology := *cmp.Or(v.measured.Topology, &v.world.topology)
 	done := map[*job]*query.Placement{}
 	for k, d := range o.draft {
 		p := o.placement(k, done)
-		cost := p.Price(*d.job.query, d.job.objective, v)
-		p.Cost, p.DelayMs = cost.Total(), v.delay(p)
-		plan.Breakdown.Traffic += cost.Traffic
-		plan.Breakdown.Load += cost.Load
+		cost := topology.Price(p, *d.job.query, d.job.objective, v)
+		p.Cost, p.DelayMs = cost.Total(), p.SlowestPath(v).DelayMs
+		plan.Breakdown = plan.Breakdown.Plus(1, cost)
 		done[d.job] = &p
 	}
 	for _, q := range v.region.request.Queries {
 		plan.Queries = append(plan.Queries, *done[v.region.planned[q.Name]])
 	}
 	checker := query.Checker{
-		Network: v, Provider: v.world.offered.provider,
+		Network: v, Topology: topology, Provider: v.world.offered.provider,
 		Room: func(node string) query.Usage { return v.host(v.world.ids[node]).room },
 	}
 	if err := checker.Check(v.region.request.Queries, plan.Queries); err != nil {
@@ -51,7 +50,7 @@ func (o *outcome) plan() (query.Plan, error) {
 			plan.Breakdown.Traffic += o.Streams[s].Weight * f.Fraction * v.rtt(o.ids[f.From], o.ids[f.To])
 		}
 	}
-	plan.Nodes = v.nodeUses(plan.Queries)
+	plan.Nodes, plan.Links = query.NodeUses(plan.Queries, v), topology.LinkUses(plan.Queries, v)
 	for _, use := range plan.Nodes {
 		plan.Breakdown.Price += v.host(v.world.ids[use.Name]).price
 	}
@@ -98,56 +97,6 @@ func (o *outcome) flows(stream int) []query.Flow {
 		flows[i] = query.Flow{From: o.Nodes[f.From].Name, To: o.Nodes[f.To].Name, Share: f.Fraction}
 	}
 	return flows
-}
-
-// delay returns the worst delay from a source to a sink, at half the RTT a hop. The
-// placement's streams are in the order of their readers.
-func (v *view) delay(p query.Placement) float64 {
-	arrival := map[[2]string]float64{} // by operator and node
-	var worst float64
-	for _, s := range p.Streams {
-		for _, f := range s.Flows {
-			ms := v.RTT(f.From, f.To)
-			if ms == never {
-				continue // only a provider's stream can be cut, and that is for its own plan to mend
-			}
-			to := [2]string{s.To, f.To}
-			arrival[to] = max(arrival[to], arrival[[2]string{s.From, f.From}]+ms/2)
-			worst = max(worst, arrival[to])
-		}
-	}
-	return worst
-}
-
-// demands returns what placements put on each node that holds a share of their own.
-func demands(placements []query.Placement) map[string]query.Usage {
-	used := map[string]query.Usage{}
-	for _, p := range placements {
-		for _, op := range p.Operators {
-			if op.Reuses == "" {
-				for node, share := range op.Shares {
-					used[node] = used[node].Add(share, op.Demand)
-				}
-			}
-		}
-	}
-	return used
-}
-
-func (v *view) nodeUses(placements []query.Placement) []query.NodeUse {
-	used := demands(placements)
-	var uses []query.NodeUse
-	for _, name := range slices.Sorted(maps.Keys(used)) {
-		node, _ := v.Node(name)
-		use := query.NodeUse{Name: name, Demand: used[name].Peak(), Utilisation: query.Resources{}}
-		for resource, amount := range use.Demand {
-			if capacity := node.Capacity[resource]; capacity > 0 {
-				use.Utilisation[resource] = amount / capacity
-			}
-		}
-		uses = append(uses, use)
-	}
-	return uses
 }
 
 // estimatedPairs names the pairs that carry a stream although their RTT is not known.

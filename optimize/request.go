@@ -91,4 +91,6 @@ type Measurements struct {
 	// RTT returns ms between two different nodes, +Inf where they cannot reach each
 	// other, or false to fall back on what the world knows. It may be nil.
 	RTT func(a, b string) (ms float64, known bool)
+	// Topology, unless nil, replaces the world's.
+	Topology *query.Topology
 }

@@ -16,7 +16,7 @@ func (e *explainer) runnersUp() []query.RunnerUp {
 	alone := *e.region
 	alone.jobs, alone.paid = []*job{e.job}, maps.Clone(e.region.paid)
 	alone.request.Queries, alone.request.Moves = []query.Query{*e.job.query}, MoveCost{}
-	m := Measurements{Nodes: slices.Clone(e.measured.Nodes), RTT: e.measured.RTT}
+	m := Measurements{Nodes: slices.Clone(e.measured.Nodes), RTT: e.measured.RTT, Topology: e.measured.Topology}
 	for name, usage := range e.others {
 		if id, known := e.world.ids[name]; known {
 			node := *e.node(id)

@@ -14,11 +14,12 @@ import (
 // World is a snapshot of a cluster. It may plan several requests at once, but
 // not during a call of [World.Offer]. A node's id is its position in nodes.
 type World struct {
-	nodes   []Node
-	ids     map[string]int
-	spaces  map[string]query.Objective
-	periods []string // those that any node's room names
-	atlas   *atlas   // nil where RTTs come from coordinates
+	nodes    []Node
+	ids      map[string]int
+	spaces   map[string]query.Objective
+	periods  []string // those that any node's room names
+	topology query.Topology
+	atlas    *atlas // nil where RTTs come from coordinates
 
 	// pools groups the nodes that nothing tells apart; most are pools of one.
 	pools  [][]int
@@ -42,19 +43,21 @@ func NewWorld(nodes []Node, spaces map[string]query.Objective) *World {
 
 // FromCluster returns a world whose RTTs are those of the cluster's table.
 func FromCluster(c query.Cluster) *World {
+	c.Nodes = c.Places()
 	nodes := make([]Node, len(c.Nodes))
 	for id, n := range c.Nodes {
 		nodes[id].Node = n
 	}
 	w := newWorld(nodes, c.Spaces)
-	w.atlas = newAtlas(c)
+	w.atlas, w.topology = newAtlas(c), c.Topology
 	poolByKey := map[string]int{}
 	for id, n := range c.Nodes {
 		site := w.atlas.siteOf[id]
-		if id > 0 && site == w.atlas.siteOf[id-1] && alike(n, c.Nodes[id-1]) {
+		if id > 0 && site == w.atlas.siteOf[id-1] && n.Alike(c.Nodes[id-1]) {
 			w.poolOf[id] = w.poolOf[id-1]
 		} else {
-			key := fmt.Sprintf("%d %v %v %v %v %q", site, n.Capacity, n.Load, n.Headroom, n.Price, n.Labels)
+			n.Name, n.Site = "", ""
+			key := fmt.Sprintf("%d %#v", site, n)
 			if _, known := poolByKey[key]; !known {
 				poolByKey[key], w.pools = len(w.pools), append(w.pools, nil)
 			}
@@ -65,10 +68,8 @@ func FromCluster(c query.Cluster) *World {
 	return w
 }
 
-func alike(a, b query.Node) bool {
-	return a.Price == b.Price && a.Headroom == b.Headroom &&
-		maps.Equal(a.Capacity, b.Capacity) && maps.Equal(a.Load, b.Load) && maps.Equal(a.Labels, b.Labels)
-}
+// SetTopology gives the world its jitter, egress prices and limits on bandwidth.
+func (w *World) SetTopology(t query.Topology) { w.topology = t }
 
 func newWorld(nodes []Node, spaces map[string]query.Objective) *World {
 	w := &World{
