@@ -208,3 +208,24 @@ func TestNoisyGainIsTakenEarlyOrNever(t *testing.T) {
 		}
 	}
 }
+
+// Filtered RTTs drift, so that a high reading tends to be followed by another.
+func TestGainThatDriftsAboutIsSeldomTakenLate(t *testing.T) {
+	const settling, mean, deviation, memory = 15 * time.Minute, 0.07, 0.06, 50 * time.Second
+	late := 0
+	for seed := uint64(firstSeed); seed < lastSeed; seed++ {
+		r := rand.New(rand.NewPCG(seed, 3))
+		noise, last := r.NormFloat64(), time.Duration(0)
+		moves := scenario{gain: func(on string, at time.Duration) float64 {
+			kept := math.Exp(-float64(at-last) / float64(memory))
+			noise, last = kept*noise+math.Sqrt(1-kept*kept)*r.NormFloat64(), at
+			return map[string]float64{"near": mean + deviation*noise}[on]
+		}}.run(settling + time.Hour)
+		if len(moves) > 0 && moves[0] >= settling {
+			late++
+		}
+	}
+	if late > 3 {
+		t.Errorf("%d of %d queries move in the hour after settling", late, lastSeed-firstSeed)
+	}
+}

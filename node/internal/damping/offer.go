@@ -14,6 +14,9 @@ type offer struct {
 	peak float64
 }
 
+// leastVanished is the least part of the price of a move that a vanished gain counts as.
+const leastVanished = 0.25
+
 // weighed returns what a gain beyond MinGain counts for: its cube, within bounds. A move
 // disturbs as much whatever it saves, so the few that a penalty allows should be the large ones.
 func (s Settings) weighed(excess float64) float64 {
@@ -59,9 +62,8 @@ func (d *Damper) Offer(query string, gain float64, movedAt, now time.Time) (wait
 	// A dip just below the least gain only uses up what was earned, or a gain that is
 	// large but noisy would never be taken.
 	if o.seen, o.excess = now, excess; o.earned < 0 || gain <= s.MinGain/2 {
-		if factor := min(ceiling, growth*o.peak/unit); factor > q.gain.level(d.gainHalfLife, now) {
-			q.gain = penalty{factor, now}
-		}
+		// These add up, or a gain that keeps coming and going would get through by luck in the end.
+		q.gain = penalty{min(ceiling, q.gain.level(d.gainHalfLife, now)+growth*max(o.peak/unit, leastVanished)), now}
 		*o = offer{}
 		return 0, false
 	}
