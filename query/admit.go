@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/internal/fault"
 )
 
 // Admit checks that the cluster has every node and space that the queries name.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/internal/fault"
 )
 
 // InputError lists what is wrong with the user's files.

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/internal/fault"
 )
 
 // MaxQueryFileBytes is the size of the largest query file that is read.

@@ -7,8 +7,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/settle/settle/query/internal/fault"
-	"github.com/settle/settle/query/internal/tree"
+	"github.com/settle/settle/internal/fault"
+	"github.com/settle/settle/internal/tree"
 )
 
 // reservedInNames would break a URL's path or "query/operator", or clash with

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/internal/fault"
 )
 
 // ValidateQueries is [Cluster.ReadQueries], and also reports each label and resource

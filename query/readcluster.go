@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/internal/fault"
+	"github.com/settle/settle/internal/tree"
 	"github.com/settle/settle/query/internal/quantity"
-	"github.com/settle/settle/query/internal/tree"
 )
 
 var (

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/internal/fault"
+	"github.com/settle/settle/internal/tree"
 	"github.com/settle/settle/query/internal/quantity"
-	"github.com/settle/settle/query/internal/tree"
 )
 
 // linker checks how the operators of a query refer to each other.

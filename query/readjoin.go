@@ -3,9 +3,9 @@ package query
 import (
 	"slices"
 
-	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/internal/fault"
+	"github.com/settle/settle/internal/tree"
 	"github.com/settle/settle/query/internal/quantity"
-	"github.com/settle/settle/query/internal/tree"
 )
 
 // readJoin reads the predicates, and checks all that only holds for a join.

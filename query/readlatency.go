@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/internal/fault"
+	"github.com/settle/settle/internal/tree"
 	"github.com/settle/settle/query/internal/quantity"
 	"github.com/settle/settle/query/internal/table"
-	"github.com/settle/settle/query/internal/tree"
 )
 
 // defaultRTTMs holds between all nodes of a cluster that states no latency.

@@ -1,8 +1,8 @@
 package query
 
 import (
+	"github.com/settle/settle/internal/tree"
 	"github.com/settle/settle/query/internal/quantity"
-	"github.com/settle/settle/query/internal/tree"
 )
 
 var (

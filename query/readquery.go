@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/settle/settle/query/internal/fault"
-	"github.com/settle/settle/query/internal/tree"
+	"github.com/settle/settle/internal/fault"
+	"github.com/settle/settle/internal/tree"
 )
 
 var queryFields = []string{"name", "operators", "space", "periods", "on_partition", "engine", "on_move"}

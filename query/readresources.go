@@ -4,9 +4,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/internal/fault"
+	"github.com/settle/settle/internal/tree"
 	"github.com/settle/settle/query/internal/quantity"
-	"github.com/settle/settle/query/internal/tree"
 )
 
 // assignment matches up to the next comma that no digit follows, so that a comma

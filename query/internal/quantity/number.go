@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/internal/fault"
 )
 
 // Max keeps sums of quantities below 1e20, which solvers take for infinity.

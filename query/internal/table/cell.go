@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/internal/fault"
 	"github.com/settle/settle/query/internal/quantity"
 )
 

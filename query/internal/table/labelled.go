@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/internal/fault"
 )
 
 // summary matches the name of a row or a column that a spreadsheet has added.

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/internal/fault"
 )
 
 // pairColumns says where the rows of a list of pairs hold what.

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/settle/settle/query/internal/charset"
-	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/internal/charset"
+	"github.com/settle/settle/internal/fault"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/internal/fault"
 	"github.com/settle/settle/query/internal/quantity"
 )
 

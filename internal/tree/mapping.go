@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/internal/fault"
 )
 
 // Entry is a key of a mapping and its value.

@@ -6,8 +6,8 @@ import (
 	"bytes"
 	"encoding/json"
 
-	"github.com/settle/settle/query/internal/charset"
-	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/internal/charset"
+	"github.com/settle/settle/internal/fault"
 )
 
 const (

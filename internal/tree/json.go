@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/internal/fault"
 )
 
 // quotedCharacter is left out of messages, since it may be part of a config.

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/settle/settle/query/internal/fault"
+	"github.com/settle/settle/internal/fault"
 )
 
 // Value is a place in a file, which may hold nothing. Reading it as the wrong
