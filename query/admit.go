@@ -30,8 +30,8 @@ type failFunc func(format string, args ...any)
 // clusterNames holds what a query may refer to, sorted.
 type clusterNames struct {
 	nodes, spaces []string
-	// offer is set where labels and resources are checked too.
-	offer *offer
+	// inventory is set where labels and resources are checked too.
+	inventory *inventory
 }
 
 func (c Cluster) names() *clusterNames {

@@ -25,9 +25,9 @@ func nearlyEqual(a, b float64) bool {
 	return math.Abs(a-b) <= Tolerance*max(1, math.Abs(a), math.Abs(b)) && !math.IsInf(a-b, 0)
 }
 
-// Check returns every breach of a rule by placements that are to run together.
+// Check returns every violation of a rule by placements that are to run together.
 func (c Checker) Check(queries []Query, placements []Placement) error {
-	a := &audit{Checker: c, circuits: map[string]*placedCircuit{}}
+	a := &checkRun{Checker: c, circuits: map[string]*placedCircuit{}}
 	byName := map[string]Placement{}
 	for _, p := range placements {
 		byName[p.Name] = p
@@ -54,18 +54,18 @@ func (c Checker) Check(queries []Query, placements []Placement) error {
 	}
 	a.checkCapacity(queries, whole)
 	a.checkBandwidth(whole)
-	return errors.Join(a.breaches...)
+	return errors.Join(a.violations...)
 }
 
-// audit is one run of a checker.
-type audit struct {
+// checkRun is one run of a checker.
+type checkRun struct {
 	Checker
-	circuits map[string]*placedCircuit // nil for one that does not match its query
-	breaches []error
+	circuits   map[string]*placedCircuit // nil for one that does not match its query
+	violations []error
 }
 
-func (a *audit) failf(format string, args ...any) {
-	a.breaches = append(a.breaches, fmt.Errorf(format, args...))
+func (a *checkRun) failf(format string, args ...any) {
+	a.violations = append(a.violations, fmt.Errorf(format, args...))
 }
 
 // placedCircuit is a placement that has exactly its circuit's vertices and streams.
@@ -110,7 +110,7 @@ func placeCircuit(q Query, p Placement) (*placedCircuit, error) {
 
 func (c *placedCircuit) path(v *Vertex) string { return c.query + "/" + v.Name }
 
-func (a *audit) checkCircuit(c *placedCircuit) {
+func (a *checkRun) checkCircuit(c *placedCircuit) {
 	owners := make([]slotOwners, len(c.Vertices))
 	for i := range c.Vertices {
 		v := &c.Vertices[i]
@@ -128,7 +128,7 @@ func (a *audit) checkCircuit(c *placedCircuit) {
 	a.checkDelay(c)
 }
 
-func (a *audit) checkShares(c *placedCircuit, v *Vertex) {
+func (a *checkRun) checkShares(c *placedCircuit, v *Vertex) {
 	shares, sum := c.placed[v.Name].Shares, 0.0
 	for _, name := range slices.Sorted(maps.Keys(shares)) {
 		sum += shares[name]
@@ -149,7 +149,7 @@ func (a *audit) checkShares(c *placedCircuit, v *Vertex) {
 	switch limit := v.Operator.MaxNodes; {
 	case !nearlyEqual(sum, 1):
 		a.failf("the shares of %s add up to %g", c.path(v), sum)
-	case len(shares) > 1 && v.Operator.spread() == Single:
+	case len(shares) > 1 && v.Operator.distribution() == Single:
 		a.failf("%s is split, but its distribution is single", c.path(v))
 	case limit > 0 && len(shares) > limit:
 		a.failf("%s is on %d nodes, but its max_nodes is %d", c.path(v), len(shares), limit)
@@ -198,7 +198,7 @@ func (c Circuit) Apart() [][2]int {
 	return pairs
 }
 
-func (a *audit) checkApart(c *placedCircuit) {
+func (a *checkRun) checkApart(c *placedCircuit) {
 	for _, pair := range c.Apart() {
 		v, rival := &c.Vertices[pair[0]], &c.Vertices[pair[1]]
 		taken := map[string]bool{}

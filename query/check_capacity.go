@@ -6,7 +6,7 @@ import (
 )
 
 // checkDemand checks the demand that a placement states, which hosts grant.
-func (a *audit) checkDemand(c *placedCircuit, v *Vertex) {
+func (a *checkRun) checkDemand(c *placedCircuit, v *Vertex) {
 	stated := c.placed[v.Name].Demand
 	if stated == nil {
 		return
@@ -22,7 +22,7 @@ func (a *audit) checkDemand(c *placedCircuit, v *Vertex) {
 }
 
 // checkCapacity checks each node in each period that a query or its room names.
-func (a *audit) checkCapacity(queries []Query, circuits []*placedCircuit) {
+func (a *checkRun) checkCapacity(queries []Query, circuits []*placedCircuit) {
 	periods := Usage{OtherPeriods: {}}
 	for _, q := range queries {
 		for _, period := range q.Periods {
@@ -54,7 +54,7 @@ func (a *audit) checkCapacity(queries []Query, circuits []*placedCircuit) {
 	}
 }
 
-func (a *audit) checkFit(node, period string, used, room Resources) {
+func (a *checkRun) checkFit(node, period string, used, room Resources) {
 	if period != OtherPeriods {
 		period = " in period " + period
 	}

@@ -1,7 +1,7 @@
 package query
 
 // checkBandwidth checks every port, uplink, downlink and link, over all queries.
-func (a *audit) checkBandwidth(circuits []*placedCircuit) {
+func (a *checkRun) checkBandwidth(circuits []*placedCircuit) {
 	placements := make([]Placement, len(circuits))
 	for i, c := range circuits {
 		placements[i] = c.derived()
@@ -14,7 +14,7 @@ func (a *audit) checkBandwidth(circuits []*placedCircuit) {
 	}
 }
 
-func (a *audit) checkDelay(c *placedCircuit) {
+func (a *checkRun) checkDelay(c *placedCircuit) {
 	if c.maxDelayMs == nil {
 		return
 	}

@@ -8,7 +8,7 @@ import (
 
 // checkReuse checks that a reused vertex stands for one that runs, computes the
 // same stream in the same way, and is where the placement says.
-func (a *audit) checkReuse(c *placedCircuit, v *Vertex) {
+func (a *checkRun) checkReuse(c *placedCircuit, v *Vertex) {
 	op := c.placed[v.Name]
 	for _, feed := range v.Inputs {
 		if c.placed[feed.From].Reuses == "" {
@@ -23,25 +23,25 @@ func (a *audit) checkReuse(c *placedCircuit, v *Vertex) {
 	}
 	original, theirs := provider.placed[operator], provider.Vertex(operator)
 	switch {
-	case v.Fingerprint == "" || v.Fingerprint != theirs.Fingerprint || !slices.Equal(c.inputPrints(v), provider.inputPrints(theirs)):
+	case v.Fingerprint == "" || v.Fingerprint != theirs.Fingerprint || !slices.Equal(c.inputFingerprints(v), provider.inputFingerprints(theirs)):
 		a.failf("%s reuses %s, which does not compute the same stream", c.path(v), op.Reuses)
 	case !within(op.Shares, original.Shares, Tolerance) || !maps.EqualFunc(op.Slots, original.Slots, slices.Equal):
 		a.failf("%s reuses %s, but not its shares and slots", c.path(v), op.Reuses)
 	}
 }
 
-// inputPrints identifies a vertex's inputs after rewriting. A filter that changed
+// inputFingerprints identifies a vertex's inputs after rewriting. A filter that changed
 // places keeps its fingerprint, but not its output.
-func (c *placedCircuit) inputPrints(v *Vertex) []string {
-	prints := make([]string, len(v.Inputs))
+func (c *placedCircuit) inputFingerprints(v *Vertex) []string {
+	fingerprints := make([]string, len(v.Inputs))
 	for i, feed := range v.Inputs {
-		prints[i] = c.Vertex(feed.From).Fingerprint
+		fingerprints[i] = c.Vertex(feed.From).Fingerprint
 	}
-	slices.Sort(prints)
-	return prints
+	slices.Sort(fingerprints)
+	return fingerprints
 }
 
-func (a *audit) provider(name string) *placedCircuit {
+func (a *checkRun) provider(name string) *placedCircuit {
 	if _, seen := a.circuits[name]; !seen && a.Provider != nil {
 		if q, p, found := a.Provider(name); found {
 			a.circuits[name], _ = placeCircuit(q, p) // nil counts as not running

@@ -10,7 +10,7 @@ import (
 // range that may meet on a node.
 const slotRounding = 32
 
-func (a *audit) checkStream(c *placedCircuit, feed Feed, to *Vertex, owners []slotOwners) {
+func (a *checkRun) checkStream(c *placedCircuit, feed Feed, to *Vertex, owners []slotOwners) {
 	from, stream := c.Vertex(feed.From), c.streams[[2]string{feed.From, to.Name}]
 	what := c.path(from) + " -> " + to.Name
 	if !nearlyEqual(stream.Rate, feed.Rate) {
@@ -61,7 +61,7 @@ type ownedRange struct {
 }
 
 // checkSlots returns a keyed vertex's ranges, or nil if it has no valid ones.
-func (a *audit) checkSlots(c *placedCircuit, v *Vertex) slotOwners {
+func (a *checkRun) checkSlots(c *placedCircuit, v *Vertex) slotOwners {
 	op := c.placed[v.Name]
 	if !v.Keyed() {
 		if len(op.Slots) > 0 {

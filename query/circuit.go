@@ -43,7 +43,7 @@ type Feed struct {
 }
 
 // Splits reports whether the vertex may run on several nodes.
-func (v *Vertex) Splits() bool { return v.Pin == "" && v.Operator.spread() != Single }
+func (v *Vertex) Splits() bool { return v.Pin == "" && v.Operator.distribution() != Single }
 
 // Keyed reports whether the vertex has key slots.
 func (v *Vertex) Keyed() bool { return v.Operator.Distribution == Keyed }
@@ -94,11 +94,11 @@ const maxCopies = 20_000
 
 // Circuit returns the query's circuit as written, with no rewrite.
 func (q Query) Circuit() (Circuit, error) {
-	prints := q.Fingerprints()
+	fingerprints := q.Fingerprints()
 	vertices := make([]Vertex, 0, len(q.Operators))
 	parts := make(map[string][]Vertex, len(q.Operators))
 	for _, op := range q.producersFirst() {
-		v := Vertex{Name: op.Name, Operator: op, Pin: op.Node, State: op.State, Demand: q.demandOf(op), Fingerprint: prints[op.Name]}
+		v := Vertex{Name: op.Name, Operator: op, Pin: op.Node, State: op.State, Demand: q.demandOf(op), Fingerprint: fingerprints[op.Name]}
 		var senders []string // the fingerprint of each input
 		for _, in := range op.Inputs {
 			if parts[in.From] == nil {

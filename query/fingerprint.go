@@ -14,28 +14,28 @@ import (
 // operators compute the same stream where their ids are equal. An operator has
 // none if it, or anything upstream of it, lacks a signature.
 func (q Query) Fingerprints() map[string]string {
-	prints := map[string]string{}
+	fingerprints := map[string]string{}
 	for _, op := range q.producersFirst() {
 		if op.Signature == "" {
 			continue
 		}
 		inputs := make([]string, len(op.Inputs))
 		for i, in := range op.Inputs {
-			if inputs[i] = prints[in.From]; inputs[i] != "" && in.Rate != nil {
+			if inputs[i] = fingerprints[in.From]; inputs[i] != "" && in.Rate != nil {
 				inputs[i] += "@" + strconv.FormatFloat(*in.Rate, 'g', -1, 64)
 			}
 		}
 		identity := fmt.Sprintf("%q %q %q %q %q %q",
-			op.Signature, op.Node, canonicalConfig(op.Config), op.Requires, op.spread(), op.Key)
+			op.Signature, op.Node, canonicalConfig(op.Config), op.Requires, op.distribution(), op.Key)
 		if id := fingerprintOf(identity, inputs); id != "" {
-			prints[op.Name] = id
+			fingerprints[op.Name] = id
 		}
 	}
-	return prints
+	return fingerprints
 }
 
-// spread returns the operator's distribution, with the default filled in.
-func (op *Operator) spread() Distribution {
+// distribution returns the operator's distribution, with the default filled in.
+func (op *Operator) distribution() Distribution {
 	if op.Distribution == "" {
 		return Single
 	}

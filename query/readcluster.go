@@ -111,7 +111,7 @@ func readNodes(v tree.Value, sites siteFinder) []Node {
 			r.Failf("with these the cluster is above the limit of %d nodes; use fewer", maxNodes)
 			break
 		}
-		members := spellOut(readNode(r), count, r.Field("name"))
+		members := expandPool(readNode(r), count, r.Field("name"))
 		sites.assign(members, r)
 		claimNames(members, lines, r.Field("name"))
 		nodes = append(nodes, members...)
@@ -137,8 +137,8 @@ func readNode(r tree.Record) Node {
 	return node
 }
 
-// spellOut returns the members of a pool, or with count 0 the node itself.
-func spellOut(node Node, count int, nameAt tree.Value) []Node {
+// expandPool returns the members of a pool, or with count 0 the node itself.
+func expandPool(node Node, count int, nameAt tree.Value) []Node {
 	if count == 0 || ValidName(node.Name) != nil {
 		return []Node{node}
 	}

@@ -9,35 +9,35 @@ import (
 	"github.com/settle/settle/query/internal/quantity"
 )
 
-// linker checks how the operators of a query refer to each other.
-type linker struct {
-	byName map[string]*draft
+// graphReader checks how the operators of a query refer to each other.
+type graphReader struct {
+	byName map[string]*parsedOperator
 	names  []string
-	// trail is the chain of readers under visit, and visiting its members. A draft
+	// stack is the chain of readers under visit, and visiting its members. A parsedOperator
 	// that is done stays in visiting as false.
-	trail    []*draft
-	visiting map[*draft]bool
-	sorted   []*draft
+	stack    []*parsedOperator
+	visiting map[*parsedOperator]bool
+	sorted   []*parsedOperator
 }
 
-// link returns the operators with producers before their readers.
-func link(drafts []*draft) []*draft {
-	l := linker{byName: make(map[string]*draft, len(drafts)), visiting: make(map[*draft]bool, len(drafts))}
-	for _, d := range drafts {
+// sortOperators returns the operators with producers before their readers.
+func sortOperators(parsed []*parsedOperator) []*parsedOperator {
+	l := graphReader{byName: make(map[string]*parsedOperator, len(parsed)), visiting: make(map[*parsedOperator]bool, len(parsed))}
+	for _, d := range parsed {
 		if first := l.byName[d.Name]; first != nil {
 			d.record.Field("name").Failf("duplicate operator name %s, first used on line %d; rename one", fault.Quote(d.Name), first.record.Line())
 		} else if d.Name != "" {
 			l.byName[d.Name], l.names = d, append(l.names, d.Name)
 		}
 	}
-	for _, d := range drafts {
+	for _, d := range parsed {
 		l.checkReferences(d)
 		l.visit(d)
 	}
 	return l.sorted
 }
 
-func (l *linker) checkReferences(d *draft) {
+func (l *graphReader) checkReferences(d *parsedOperator) {
 	read := make(map[string]bool, len(d.Inputs))
 	for i, input := range d.Inputs {
 		if l.byName[input.From] == nil {
@@ -56,11 +56,11 @@ func (l *linker) checkReferences(d *draft) {
 	}
 }
 
-func (l *linker) visit(d *draft) {
+func (l *graphReader) visit(d *parsedOperator) {
 	if _, seen := l.visiting[d]; seen {
 		return
 	}
-	l.visiting[d], l.trail = true, append(l.trail, d)
+	l.visiting[d], l.stack = true, append(l.stack, d)
 	for i, input := range d.Inputs {
 		if producer := l.byName[input.From]; l.visiting[producer] {
 			l.reportCycle(producer, d.inputsAt[i])
@@ -68,15 +68,15 @@ func (l *linker) visit(d *draft) {
 			l.visit(producer)
 		}
 	}
-	l.visiting[d], l.trail = false, l.trail[:len(l.trail)-1]
+	l.visiting[d], l.stack = false, l.stack[:len(l.stack)-1]
 	l.sorted = append(l.sorted, d)
 }
 
 // reportCycle names the operators in the order in which events would flow.
-func (l *linker) reportCycle(producer *draft, at tree.Value) {
+func (l *graphReader) reportCycle(producer *parsedOperator, at tree.Value) {
 	const shown = 12
 	names := []string{fault.Clip(producer.Name)}
-	for _, d := range slices.Backward(l.trail) {
+	for _, d := range slices.Backward(l.stack) {
 		if len(names) == shown {
 			names = append(names, "...", names[0])
 			break
@@ -90,7 +90,7 @@ func (l *linker) reportCycle(producer *draft, at tree.Value) {
 
 // checkRates finds the first output that has grown past all reason, and each
 // substream that is larger than its whole.
-func checkRates(sorted []*draft, rates map[string]float64) {
+func checkRates(sorted []*parsedOperator, rates map[string]float64) {
 	// A substream that is meant to be the whole may differ from it by rounding.
 	const slack = 1 + 1e-9
 	for _, d := range sorted {

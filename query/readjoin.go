@@ -9,7 +9,7 @@ import (
 )
 
 // readJoin reads the predicates, and checks all that only holds for a join.
-func (d *draft) readJoin() {
+func (d *parsedOperator) readJoin() {
 	field := d.record.Field
 	predicates := field("predicates")
 	if d.Kind != Join {

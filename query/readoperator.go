@@ -14,17 +14,17 @@ var (
 	predicateFields = []string{"between", "selectivity"}
 )
 
-// draft is an operator together with the places in its file, for the faults that
+// parsedOperator is an operator together with the places in its file, for the faults that
 // show only once all operators are read.
-type draft struct {
+type parsedOperator struct {
 	Operator
 	record tree.Record
 	// inputsAt and apartAt run parallel to Inputs and Apart.
 	inputsAt, apartAt []tree.Value
 }
 
-func readOperator(r tree.Record, periods int) *draft {
-	d := &draft{record: r, Operator: Operator{
+func readOperator(r tree.Record, periods int) *parsedOperator {
+	d := &parsedOperator{record: r, Operator: Operator{
 		Name:         readName(r.Field("name")),
 		Node:         readOptionalName(r.Field("node")),
 		Rate:         optional(r.Field("rate").Number(quantity.Rate)),
@@ -91,7 +91,7 @@ func readDemand(v tree.Value, periods int) map[string]Amount {
 }
 
 // checkFields finds fields that contradict each other or that lack another.
-func (d *draft) checkFields() {
+func (d *parsedOperator) checkFields() {
 	field := d.record.Field
 	hasInputs := field("inputs").Len() > 0
 	if d.Rate != nil && d.Selectivity != nil && d.Kind != Join {

@@ -138,13 +138,13 @@ func (r *queryReader) readQuery(record tree.Record, faults *fault.List) Query {
 		return q
 	}
 	before := faults.Count()
-	var drafts []*draft
+	var parsed []*parsedOperator
 	for _, item := range operators.List() {
 		if operator, ok := item.Labelled().Record(operatorFields); ok {
-			drafts = append(drafts, readOperator(operator, record.Field("periods").Len()))
+			parsed = append(parsed, readOperator(operator, record.Field("periods").Len()))
 		}
 	}
-	sorted := link(drafts)
+	sorted := sortOperators(parsed)
 	for _, d := range sorted {
 		q.Operators = append(q.Operators, d.Operator)
 		if q.Engine != "" && d.Signature != "" {
@@ -157,9 +157,9 @@ func (r *queryReader) readQuery(record tree.Record, faults *fault.List) Query {
 	}
 	if r.cluster != nil {
 		r.cluster.checkSpace(q.Space, faults, record.Field("space").Failf)
-		for _, d := range drafts {
+		for _, d := range parsed {
 			r.cluster.checkPin(d.Node, faults, d.record.Field("node").Failf)
-			r.cluster.offer.check(d, faults)
+			r.cluster.inventory.check(d, faults)
 		}
 	}
 	return q

@@ -13,20 +13,20 @@ import (
 // no faults of the file, but reasons why there is no placement.
 func (c Cluster) ValidateQueries(paths ...string) ([]Query, error) {
 	r := queryReader{cluster: c.names()}
-	r.cluster.offer = newOffer(c.Nodes)
+	r.cluster.inventory = newInventory(c.Nodes)
 	return r.read(paths)
 }
 
-// offer is what some nodes have.
-type offer struct {
+// inventory is what some nodes have.
+type inventory struct {
 	nodes     []Node
 	resources map[string]bool
 	// labels holds the values of each label.
 	labels map[string]map[string]bool
 }
 
-func newOffer(nodes []Node) *offer {
-	o := &offer{nodes, map[string]bool{}, map[string]map[string]bool{}}
+func newInventory(nodes []Node) *inventory {
+	o := &inventory{nodes, map[string]bool{}, map[string]map[string]bool{}}
 	for _, n := range nodes {
 		for resource, amount := range n.Capacity {
 			if amount > 0 {
@@ -45,8 +45,8 @@ func newOffer(nodes []Node) *offer {
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
-// check reports what an operator needs and cannot get. A nil offer checks nothing.
-func (o *offer) check(d *draft, faults *fault.List) {
+// check reports what an operator needs and cannot get. A nil inventory checks nothing.
+func (o *inventory) check(d *parsedOperator, faults *fault.List) {
 	if o == nil {
 		return
 	}
@@ -78,7 +78,7 @@ func (o *offer) check(d *draft, faults *fault.List) {
 }
 
 // checkTogether reports needs that some nodes meet, but none that the operator may use.
-func (o *offer) checkTogether(d *draft, resources []string) {
+func (o *inventory) checkTogether(d *parsedOperator, resources []string) {
 	pinned := func(n Node) bool { return d.Node == "" || n.Name == d.Node }
 	suits := func(n Node) bool {
 		return pinned(n) && d.Accepts(n) && !slices.ContainsFunc(resources, func(resource string) bool { return n.Capacity[resource] <= 0 })
