@@ -1,7 +1,6 @@
 package query
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/settle/settle/internal/fault"
@@ -18,7 +17,7 @@ func (c Cluster) Admit(queries []Query) error {
 	for _, q := range queries {
 		names.checkSpace(q.Space, &faults, at("["+q.Name+"].space"))
 		for _, op := range q.Operators {
-			names.checkPin(op.Node, &faults, at("["+q.Name+"].operators["+op.Name+"].node"))
+			names.checkPin(&op, &faults, at("["+q.Name+"].operators["+op.Name+"].node"))
 		}
 	}
 	return inputError(&faults)
@@ -29,23 +28,31 @@ type failFunc func(format string, args ...any)
 
 // clusterNames holds what a query may refer to, sorted.
 type clusterNames struct {
+	// nodes includes the endpoints.
 	nodes, spaces []string
+	endpoints     map[string]bool
 	// inventory is set where labels and resources are checked too.
 	inventory *inventory
 }
 
 func (c Cluster) names() *clusterNames {
-	nodes := make([]string, len(c.Nodes))
-	for i, node := range c.Nodes {
-		nodes[i] = node.Name
+	n := &clusterNames{spaces: sortedKeys(c.Spaces), endpoints: map[string]bool{}}
+	for _, place := range c.Places() {
+		n.nodes = append(n.nodes, place.Name)
+		if place.Endpoint {
+			n.endpoints[place.Name] = true
+		}
 	}
-	slices.Sort(nodes)
-	return &clusterNames{nodes: nodes, spaces: slices.Sorted(maps.Keys(c.Spaces))}
+	slices.Sort(n.nodes)
+	return n
 }
 
-func (n *clusterNames) checkPin(node string, faults *fault.List, fail failFunc) {
-	if _, known := slices.BinarySearch(n.nodes, node); !known && node != "" {
-		fail("unknown node %s; %s", fault.Quote(node), faults.Hint(node, slices.Values(n.nodes)))
+func (n *clusterNames) checkPin(op *Operator, faults *fault.List, fail failFunc) {
+	if _, known := slices.BinarySearch(n.nodes, op.Node); !known && op.Node != "" {
+		fail("unknown node %s; %s", fault.Quote(op.Node), faults.Hint(op.Node, slices.Values(n.nodes)))
+	}
+	if n.endpoints[op.Node] && (len(op.needed()) > 0 || len(op.Requires) > 0) {
+		fail("%s is an endpoint, which runs no work; remove the operator's demand and requires, or pin it to a node", fault.Quote(op.Node))
 	}
 }
 

@@ -10,10 +10,11 @@ import (
 
 // scene is a valid plan of two queries, for a test to break.
 type scene struct {
-	queries []query.Query
-	plan    []query.Placement
-	nodes   map[string]*query.Node
-	cut     bool
+	queries  []query.Query
+	plan     []query.Placement
+	nodes    map[string]*query.Node
+	topology query.Topology
+	cut      bool
 }
 
 func (s *scene) Node(name string) (query.Node, bool) {
@@ -78,7 +79,9 @@ func flowsOf(share float64, pairs ...string) []query.Flow {
 	return flows
 }
 
-func (s *scene) check() error { return query.Checker{Network: s}.Check(s.queries, s.plan) }
+func (s *scene) check() error {
+	return query.Checker{Network: s, Topology: s.topology}.Check(s.queries, s.plan)
+}
 
 func TestPriceOfAValidPlan(t *testing.T) {
 	s := newScene(t)
@@ -118,6 +121,7 @@ func TestCheckerCatchesEachBreach(t *testing.T) {
 		{"add up to 1.1", func() { op(1).Shares["b"] = 0.6 }},
 		{"add up to NaN", func() { op(1).Shares["b"] = math.NaN() }},
 		{"pinned to b", func() { spec(0).Node = "b" }},
+		{"an endpoint, to which it is not pinned", func() { s.nodes["b"].Endpoint = true }},
 		{"lacks a label", func() { spec(3).Requires = map[string]string{"area": "eu"} }},
 		{"distribution is single", func() { spec(1).Distribution = query.Single }},
 		{"max_nodes is 1", func() { spec(3).MaxNodes = 1 }},

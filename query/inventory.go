@@ -64,9 +64,7 @@ func (o *inventory) check(d *parsedOperator, faults *fault.List) {
 			missing("requires", fault.Clip(key), d.Requires[key], sortedKeys(values))
 		}
 	}
-	needed := slices.DeleteFunc(sortedKeys(d.Demand), func(resource string) bool {
-		return !slices.ContainsFunc(d.Demand[resource], func(amount float64) bool { return amount > 0 })
-	})
+	needed := d.needed()
 	for _, resource := range needed {
 		if !o.resources[resource] {
 			missing("demand", "resource", resource, sortedKeys(o.resources))
@@ -75,6 +73,13 @@ func (o *inventory) check(d *parsedOperator, faults *fault.List) {
 	if faults.Count() == before {
 		o.checkTogether(d, needed)
 	}
+}
+
+// needed returns the resources of which the operator demands any.
+func (op *Operator) needed() []string {
+	return slices.DeleteFunc(sortedKeys(op.Demand), func(resource string) bool {
+		return !slices.ContainsFunc(op.Demand[resource], func(amount float64) bool { return amount > 0 })
+	})
 }
 
 // checkTogether reports needs that some nodes meet, but none that the operator may use.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"slices"
 )
 
 // MarshalJSON writes an input that reads a whole stream as its bare name.
@@ -42,6 +43,33 @@ func (a *Amount) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &(*a)[0])
 }
 
+// listedLink is a link as a cluster file has it.
+type listedLink struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+	Link
+}
+
+// MarshalJSON writes the links as a list, in the order of their sites.
+func (l Links) MarshalJSON() ([]byte, error) {
+	var list []listedLink
+	for _, pair := range slices.SortedFunc(maps.Keys(l), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
+		list = append(list, listedLink{pair[0], pair[1], l[pair]})
+	}
+	return json.Marshal(list)
+}
+
+// UnmarshalJSON reads what [Links.MarshalJSON] writes.
+func (l *Links) UnmarshalJSON(data []byte) error {
+	var list []listedLink
+	err := json.Unmarshal(data, &list)
+	*l = make(Links, len(list))
+	for _, link := range list {
+		(*l)[[2]string{link.From, link.To}] = link.Link
+	}
+	return err
+}
+
 // MarshalJSON writes a cluster file that holds its own latency table.
 func (c Cluster) MarshalJSON() ([]byte, error) {
 	file := struct {
@@ -49,7 +77,10 @@ func (c Cluster) MarshalJSON() ([]byte, error) {
 		Spaces    map[string]Objective `json:"spaces,omitempty"`
 		Nodes     []Node               `json:"nodes"`
 		Latency   json.RawMessage      `json:"latency"`
-	}{Spaces: maps.Clone(c.Spaces), Nodes: c.Nodes}
+		Jitter    json.RawMessage      `json:"jitter,omitempty"`
+		Endpoints []Endpoint           `json:"endpoints,omitempty"`
+		Topology
+	}{Spaces: maps.Clone(c.Spaces), Nodes: c.Nodes, Endpoints: c.Endpoints, Topology: c.Topology}
 	for name, objective := range file.Spaces {
 		// Null would bring the default weights back.
 		if objective.Load == nil {
@@ -63,6 +94,11 @@ func (c Cluster) MarshalJSON() ([]byte, error) {
 	var err error
 	if file.Latency, err = c.Latency.marshal(); err != nil {
 		return nil, err
+	}
+	if jitter := c.Topology.Jitter; jitter.Sites != nil || jitter.UniformMs > 0 {
+		if file.Jitter, err = jitter.marshal(); err != nil {
+			return nil, err
+		}
 	}
 	return json.Marshal(file)
 }
@@ -84,13 +120,7 @@ func (l Latency) marshal() ([]byte, error) {
 		return json.Marshal(l.UniformMs)
 	}
 	sites := l.siteNames()
-	rtt := make([][]float64, len(sites))
-	for i, from := range sites {
-		rtt[i] = make([]float64, len(sites))
-		for j, to := range sites {
-			rtt[i][j] = l.Ms[l.Sites[from]][l.Sites[to]]
-		}
-	}
+	rtt := l.matrix(sites, func(site string) string { return site })
 	return json.Marshal(struct {
 		Sites []string    `json:"sites"`
 		RTT   [][]float64 `json:"rtt"`

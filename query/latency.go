@@ -1,5 +1,11 @@
 package query
 
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
 // Latency holds RTTs between sites: a table, or one value for all pairs.
 type Latency struct {
 	// UniformMs applies where there is no table.
@@ -34,4 +40,27 @@ func (l Latency) stated(a, b string) float64 {
 		return 0
 	}
 	return l.Ms[i][j]
+}
+
+// siteNames returns the sites in the order of the table.
+func (l Latency) siteNames() []string {
+	return slices.SortedFunc(maps.Keys(l.Sites), func(a, b string) int {
+		return cmp.Or(cmp.Compare(l.Sites[a], l.Sites[b]), cmp.Compare(a, b))
+	})
+}
+
+// matrix returns the values among some sites, given the table's name for each.
+func (l Latency) matrix(sites []string, name func(site string) string) [][]float64 {
+	rows := make([]int, len(sites))
+	for i, site := range sites {
+		rows[i] = l.Sites[name(site)]
+	}
+	ms := make([][]float64, len(sites))
+	for i, from := range rows {
+		ms[i] = make([]float64, len(sites))
+		for j, to := range rows {
+			ms[i][j] = l.Ms[from][to]
+		}
+	}
+	return ms
 }

@@ -10,9 +10,8 @@ import (
 )
 
 func TestEveryCaseReads(t *testing.T) {
-	// Families with limits on links or on delay are left out, since settle has no such fields.
 	var folders []string
-	for _, family := range []string{"joins", "packing", "packing-large", "regions", "rules", "thesis", "trees"} {
+	for _, family := range []string{"delay", "joins", "network", "packing", "packing-large", "regions", "rules", "thesis", "trees"} {
 		cases, _ := filepath.Glob(filepath.Join(benchdir.Path(t, "cases", family), "*"))
 		folders = append(folders, cases...)
 	}

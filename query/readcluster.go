@@ -5,6 +5,7 @@ import (
 
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/settle/settle/internal/fault"
@@ -13,7 +14,7 @@ import (
 )
 
 var (
-	clusterFields = append([]string{"nodes", "latency"}, spacesFields...)
+	clusterFields = slices.Concat([]string{"nodes", "latency"}, spacesFields, topologyFields, []string{"jitter", "endpoints"})
 	nodeFields    = []string{"name", "capacity", "site", "count", "load", "headroom", "price", "labels"}
 )
 
@@ -43,7 +44,8 @@ type clusterReader struct {
 	// locate gives the path of a table that the cluster file names.
 	locate func(table string) string
 
-	faults, tableFaults fault.List
+	faults      fault.List
+	tableFaults []*fault.List
 }
 
 func (r *clusterReader) read(name string) (Cluster, error) {
@@ -62,18 +64,42 @@ func (r *clusterReader) parse(data []byte) (Cluster, error) {
 		r.faults.Addf(0, "", "the file is empty; list the cluster's nodes")
 	} else if ok {
 		if file, ok := document.Record(clusterFields); ok {
-			c.Latency = r.readLatency(file.Field("latency"))
-			c.Nodes = readNodes(file.Field("nodes"), newSiteFinder(c.Latency))
-			c.Spaces = readSpaces(file)
+			c = r.readCluster(file)
 		}
 	}
-	if err := inputError(&r.faults, &r.tableFaults); err != nil {
+	if err := inputError(slices.Insert(r.tableFaults, 0, &r.faults)...); err != nil {
 		return Cluster{}, err
 	}
+	return c, nil
+}
+
+func (r *clusterReader) readCluster(file tree.Record) Cluster {
+	c := Cluster{Latency: r.readTimes(file.Field("latency"), "latency", defaultRTTMs), Spaces: readSpaces(file)}
 	if _, stated := c.Spaces[DefaultSpace]; !stated {
 		c.Spaces[DefaultSpace] = DefaultObjective()
 	}
-	return c, nil
+	sites := newSiteFinder("site of the latency table", c.Latency.siteNames())
+	lines := map[string]int{} // of each name of a node or an endpoint
+	c.Nodes = readNodes(file.Field("nodes"), sites, lines)
+	c.Endpoints = readEndpoints(file.Field("endpoints"), sites, lines)
+
+	inUse := c.sitesInUse()
+	if c.Latency.Sites == nil && r.tableFaults == nil {
+		sites = newSiteFinder("site", inUse)
+	}
+	c.Topology = readTopology(file, sites)
+	c.Topology.Jitter = r.readJitter(file.Field("jitter"), inUse)
+	return c
+}
+
+// sitesInUse returns each site of a node or an endpoint once.
+func (c Cluster) sitesInUse() []string {
+	inUse := map[string]bool{}
+	for _, place := range c.Places() {
+		inUse[place.Site] = true
+	}
+	delete(inUse, "") // of a node whose site is unknown
+	return sortedKeys(inUse)
 }
 
 // parseOneDocument returns an absent value for an empty file, and false for a
@@ -92,7 +118,7 @@ func parseOneDocument(data []byte, faults *fault.List) (tree.Value, bool) {
 	return documents[0], ok
 }
 
-func readNodes(v tree.Value, sites siteFinder) []Node {
+func readNodes(v tree.Value, sites siteFinder, lines map[string]int) []Node {
 	if v.Len() == 0 {
 		v.Failf("missing; list at least one node")
 	}
@@ -100,7 +126,6 @@ func readNodes(v tree.Value, sites siteFinder) []Node {
 		return nil
 	}
 	nodes := make([]Node, 0, v.Len())
-	lines := make(map[string]int, v.Len())
 	for _, item := range v.List() {
 		r, ok := item.Labelled().Record(nodeFields)
 		if !ok {
@@ -112,8 +137,12 @@ func readNodes(v tree.Value, sites siteFinder) []Node {
 			break
 		}
 		members := expandPool(readNode(r), count, r.Field("name"))
-		sites.assign(members, r)
-		claimNames(members, lines, r.Field("name"))
+		sites.assign(members, r.Field("site"))
+		for _, member := range members {
+			if !claimName(member.Name, lines, r.Field("name")) {
+				break
+			}
+		}
 		nodes = append(nodes, members...)
 	}
 	return nodes
@@ -153,13 +182,12 @@ func expandPool(node Node, count int, nameAt tree.Value) []Node {
 	return members
 }
 
-// claimNames notes the line of each name, and reports the first that is taken.
-func claimNames(nodes []Node, lines map[string]int, at tree.Value) {
-	for _, node := range nodes {
-		if line, taken := lines[node.Name]; taken && node.Name != "" {
-			at.Failf("duplicate node name %s, first used on line %d; rename one", fault.Quote(node.Name), line)
-			return
-		}
-		lines[node.Name] = at.Line()
+// claimName notes the line of a name, or reports that it is taken.
+func claimName(name string, lines map[string]int, at tree.Value) bool {
+	if line, taken := lines[name]; taken && name != "" {
+		at.Failf("duplicate node name %s, first used on line %d; rename one", fault.Quote(name), line)
+		return false
 	}
+	lines[name] = at.Line()
+	return true
 }

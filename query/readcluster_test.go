@@ -15,6 +15,7 @@ func readClusterText(text string) (query.Cluster, error) {
 		"site/cluster.yaml": {Data: []byte(text)},
 		"site/1.csv":        {Data: []byte(",East US,b\nEast US,0.002,0.01\nb,0.03,\n")},
 		"site/seconds.csv":  {Data: []byte("from,to,rtt (s)\na,b,1\n")},
+		"site/probes.csv":   {Data: []byte("from,to,rtt,jitter\nother,b,9,1\neast us,b,20,4\n")},
 		"broken.csv":        {Data: []byte(",a,b\na,0,x\nb,1,0\n")},
 	}, "site/cluster.yaml")
 }
@@ -122,6 +123,7 @@ func TestParseResources(t *testing.T) {
 
 func FuzzReadCluster(f *testing.F) {
 	f.Add(everyClusterField)
+	f.Add(everyNetworkField)
 	f.Add(`{"latency": {"sites": ["a", "A"], "rtt": [[0, 1], [null, 2]]}, "nodes": [{"name": "A"}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		cluster, err := readClusterText(text)

@@ -2,7 +2,6 @@ package query
 
 import (
 	"cmp"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,18 +22,18 @@ var (
 	fileExtension = regexp.MustCompile(`\.\pL{2,}$`)
 )
 
-// readLatency returns a Latency without a table where the table has faults, so
-// that its sites are not blamed on the nodes as well.
-func (r *clusterReader) readLatency(v tree.Value) Latency {
+// readTimes reads the field latency or jitter. It returns no table where the table
+// has faults, so that its sites are not blamed on the nodes as well.
+func (r *clusterReader) readTimes(v tree.Value, field string, defaultMs float64) Latency {
 	if !v.IsMapping() {
 		written := v.Text()
 		switch {
 		case written == "":
-			return Latency{UniformMs: defaultRTTMs}
+			return Latency{UniformMs: defaultMs}
 		case looksLikeTime.MatchString(written) && (!fileExtension.MatchString(written) || written[0] == '.'):
 			return Latency{UniformMs: v.NumberOr(0, timeIn(1))}
 		}
-		return r.readTable(written, v, 0)
+		return r.readTable(written, v, table.Options{Field: field})
 	}
 	record, _ := v.Record(latencyFields)
 	unitMs := readTimeUnit(record.Field("unit"))
@@ -45,8 +44,8 @@ func (r *clusterReader) readLatency(v tree.Value) Latency {
 	case inline:
 		return readInlineTable(record, cmp.Or(unitMs, 1))
 	default:
-		if name := file.Required("name the latency table"); name != "" {
-			return r.readTable(name, file, unitMs)
+		if name := file.Required("name the " + field + " table"); name != "" {
+			return r.readTable(name, file, table.Options{Field: field, UnitMs: unitMs})
 		}
 	}
 	return Latency{}
@@ -62,7 +61,7 @@ func readTimeUnit(v tree.Value) float64 {
 	return ms
 }
 
-func (r *clusterReader) readTable(name string, at tree.Value, unitMs float64) Latency {
+func (r *clusterReader) readTable(name string, at tree.Value, options table.Options) Latency {
 	if r.open == nil {
 		at.Failf("no file can be read from here; give the table as sites and rtt")
 		return Latency{}
@@ -70,14 +69,15 @@ func (r *clusterReader) readTable(name string, at tree.Value, unitMs float64) La
 	path := r.locate(strings.ReplaceAll(name, `\`, "/"))
 	data, err := r.open.read(path, maxTableBytes)
 	if err != nil {
-		at.Failf("cannot read the table %s: %v; give its path from this file's folder, or one RTT in ms", path, err)
+		at.Failf("cannot read the table %s: %v; give its path from this file's folder, or one time in ms", path, err)
 		return Latency{}
 	}
-	r.tableFaults.File = path
-	if !withinSize(data, maxTableBytes, &r.tableFaults) {
+	faults := &fault.List{File: path}
+	r.tableFaults = append(r.tableFaults, faults)
+	if !withinSize(data, maxTableBytes, faults) {
 		return Latency{}
 	}
-	sites, ms := table.Parse(data, unitMs, &r.tableFaults)
+	sites, ms := table.Parse(data, options, faults)
 	return newLatency(sites, ms)
 }
 
@@ -127,56 +127,4 @@ func newLatency(sites []string, ms [][]float64) Latency {
 		}
 	}
 	return l
-}
-
-// siteNames returns the sites in the order of the table.
-func (l Latency) siteNames() []string {
-	return slices.SortedFunc(maps.Keys(l.Sites), func(a, b string) int {
-		return cmp.Or(cmp.Compare(l.Sites[a], l.Sites[b]), cmp.Compare(a, b))
-	})
-}
-
-// siteFinder finds the table's spelling of a node's site.
-type siteFinder struct {
-	names []string
-	exact map[string]int
-	// folded holds "" for a name that several sites fold to.
-	folded map[string]string
-}
-
-func newSiteFinder(l Latency) siteFinder {
-	f := siteFinder{names: l.siteNames(), exact: l.Sites, folded: map[string]string{}}
-	for _, site := range f.names {
-		key := table.Fold(site)
-		if _, taken := f.folded[key]; taken {
-			site = ""
-		}
-		f.folded[key] = site
-	}
-	return f
-}
-
-func (f siteFinder) find(site string) string {
-	if _, known := f.exact[site]; known || f.exact == nil {
-		return site
-	}
-	return f.folded[table.Fold(site)]
-}
-
-// assign settles the sites of a node or a pool. Where a pool states no site and
-// has no row of its own, its members may each have theirs.
-func (f siteFinder) assign(nodes []Node, r tree.Record) {
-	written, at := nodes[0].Site, r.Field("site")
-	shared := f.find(written)
-	for i := range nodes {
-		site := shared
-		if site == "" && !at.Present() {
-			site = f.find(nodes[i].Name)
-		}
-		if site == "" && written != "" {
-			at.Unknown("site of the latency table", written, f.names)
-			return
-		}
-		nodes[i].Site = site
-	}
 }

@@ -75,6 +75,9 @@ func readInput(v tree.Value) Input {
 func readDemand(v tree.Value, periods int) map[string]Amount {
 	return readByResource(v, func(resource string, v tree.Value) Amount {
 		switch {
+		case resource == NetIn || resource == NetOut:
+			v.Failf("reserved for a node's ports, whose use follows from the streams; remove it, and give a rate")
+			return nil
 		case !v.IsList():
 			return Amount{readAmount(resource, v)}
 		case periods == 0:

@@ -10,7 +10,7 @@ import (
 	"github.com/settle/settle/internal/tree"
 )
 
-var queryFields = []string{"name", "operators", "space", "periods", "on_partition", "engine", "on_move"}
+var queryFields = []string{"name", "operators", "space", "periods", "on_partition", "engine", "on_move", "max_delay"}
 
 // ParseQueries reads and checks a query file; filename is for messages. In each
 // query, producers come before their readers, and otherwise the file's order
@@ -126,6 +126,7 @@ func (r *queryReader) readQuery(record tree.Record, faults *fault.List) Query {
 		OnPartition: tree.Keyword(record.Field("on_partition"), Hold, Replace),
 		Engine:      readOptionalName(record.Field("engine")),
 		OnMove:      tree.Keyword(record.Field("on_move"), HandOver, Restart),
+		MaxDelayMs:  optional(record.Field("max_delay").Number(timeIn(1))),
 	}
 	if q.OnMove == Restart && q.Engine == "" {
 		record.Field("on_move").Failf("only a coordinator can restart a whole query; name its engine, as in engine: flink")
@@ -158,7 +159,7 @@ func (r *queryReader) readQuery(record tree.Record, faults *fault.List) Query {
 	if r.cluster != nil {
 		r.cluster.checkSpace(q.Space, faults, record.Field("space").Failf)
 		for _, d := range parsed {
-			r.cluster.checkPin(d.Node, faults, d.record.Field("node").Failf)
+			r.cluster.checkPin(&d.Operator, faults, d.record.Field("node").Failf)
 			r.cluster.inventory.check(d, faults)
 		}
 	}

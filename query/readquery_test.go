@@ -174,6 +174,7 @@ func TestOperatorFaults(t *testing.T) {
 		"inputs: a, selectivity: 0,5":          "without a comma",
 		"demand: {cpu:1}":                      "space after the colon",
 		"demand: {cpu: [1, 2]}":                "needs periods",
+		"demand: {net-out: [1]}":               "reserved",
 		"demand: {net_in: 1}":                  "reserved",
 		"demand: {cpu: 1, CPU: 2}":             "given twice",
 		"demand: {cpu: }":                      "missing",

@@ -19,14 +19,14 @@ func ParseResources(s string) (Resources, error) {
 	resources := Resources{}
 	for _, part := range assignment.FindAllString(strings.TrimSpace(s), -1) {
 		name, written, found := strings.Cut(part, "=")
-		name = strings.ToLower(strings.TrimSpace(name))
+		name = resourceName(strings.TrimSpace(name))
 		amount, err := quantity.Resource(name, written)
 		_, repeated := resources[name]
 		switch {
 		case !found || name == "":
 			faults.Addf(0, "", "%s is not resource=amount; write it like cpu=4,memory=8GiB", fault.Quote(part))
-		case reservedResource(name):
-			faults.Addf(0, name, reservedResourceMessage)
+		case name == NetIn || name == NetOut:
+			faults.Addf(0, name, "reserved for cluster files, since agents do not limit their ports yet; remove it")
 		case repeated:
 			faults.Addf(0, fault.Clip(name), "given twice; remove one")
 		case err != nil:
@@ -40,11 +40,13 @@ func ParseResources(s string) (Resources, error) {
 	return resources, nil
 }
 
-const reservedResourceMessage = "net_in and net_out are reserved, and cannot be used yet; remove it"
-
-func reservedResource(name string) bool {
-	name = strings.ReplaceAll(name, "-", "_")
-	return name == "net_in" || name == "net_out"
+// resourceName ignores letter case, and how the name of a port is joined.
+func resourceName(written string) string {
+	name := strings.ToLower(written)
+	if port := strings.ReplaceAll(name, "-", "_"); port == NetIn || port == NetOut {
+		return port
+	}
+	return name
 }
 
 // readByResource reads a mapping from resource names, which ignore letter case.
@@ -53,16 +55,12 @@ func readByResource[T any](v tree.Value, read func(resource string, v tree.Value
 	if !v.AtMost(maxEntries, "resources") {
 		return nil
 	}
-	entries := v.Entries(strings.ToLower)
+	entries := v.Entries(resourceName)
 	if len(entries) == 0 {
 		return nil
 	}
 	values := make(map[string]T, len(entries))
 	for _, entry := range entries {
-		if reservedResource(entry.Key) {
-			entry.Failf(reservedResourceMessage)
-			continue
-		}
 		values[entry.Key] = read(entry.Key, entry.Value)
 	}
 	return values

@@ -12,24 +12,29 @@ import (
 
 var (
 	spacesFields    = []string{"objective", "spaces", "version"}
-	objectiveFields = []string{"traffic", "load", "weighting", "version"}
+	objectiveFields = []string{"traffic", "load", "weighting", "version", "jitter"}
 )
 
 // ParseSpaces returns the cost spaces that an agent's config file states, in its
 // keys objective, spaces and version. It ignores all other keys. The error is an
 // [*InputError].
 func ParseSpaces(filename string, data []byte) (map[string]Objective, error) {
-	faults := &fault.List{File: filename}
 	spaces := map[string]Objective{}
-	if document, _ := parseOneDocument(data, faults); document.Present() {
-		if record, ok := document.Pick(spacesFields); ok {
-			spaces = readSpaces(record)
-		}
-	}
-	if err := inputError(faults); err != nil {
+	if err := readConfig(filename, data, spacesFields, func(file tree.Record) { spaces = readSpaces(file) }); err != nil {
 		return nil, err
 	}
 	return spaces, nil
+}
+
+// readConfig passes some keys of an agent's config file to read, unless the file is empty.
+func readConfig(filename string, data []byte, keys []string, read func(tree.Record)) error {
+	faults := &fault.List{File: filename}
+	if document, _ := parseOneDocument(data, faults); document.Present() {
+		if record, ok := document.Pick(keys); ok {
+			read(record)
+		}
+	}
+	return inputError(faults)
 }
 
 func readSpaces(file tree.Record) map[string]Objective {
@@ -74,6 +79,7 @@ func readObjective(v tree.Value, version uint64) Objective {
 	r, _ := v.Record(objectiveFields)
 	o.Version = readVersion(r.Field("version"), version)
 	o.Traffic = r.Field("traffic").NumberOr(o.Traffic, quantity.Number)
+	o.Jitter = r.Field("jitter").NumberOr(0, quantity.Number)
 	if load := r.Field("load"); load.Present() {
 		o.Load = map[string]float64{}
 		maps.Copy(o.Load, readByResource(load, func(_ string, v tree.Value) float64 {

@@ -57,6 +57,7 @@ func TestSchemasAndManualNameEveryField(t *testing.T) {
 		"query#/$defs/input": inputFields, "query#/$defs/predicate": predicateFields,
 		"cluster": clusterFields, "cluster#/$defs/node": nodeFields,
 		"cluster#/$defs/table": latencyFields, "cluster#/$defs/objective": objectiveFields,
+		"cluster#/$defs/site": siteFields, "cluster#/$defs/link": linkFields, "cluster#/$defs/endpoint": endpointFields,
 	} {
 		got, want := slices.Sorted(maps.Keys(compileSchema(t, name).Properties)), slices.Sorted(slices.Values(fields))
 		if !slices.Equal(got, want) {

@@ -9,11 +9,13 @@ import (
 // jitter, no prices and no limits.
 type Topology struct {
 	// Jitter holds the standard deviation of each RTT, which is 0 where it has none.
-	Jitter Latency
-	Sites  map[string]Site
-	// Links holds one direction each, by the site that it leaves and the one that it enters.
-	Links map[[2]string]Link
+	Jitter Latency         `json:"-"`
+	Sites  map[string]Site `json:"sites,omitempty"`
+	Links  Links           `json:"links,omitempty"`
 }
+
+// Links holds one direction each, by the site that it leaves and the one that it enters.
+type Links map[[2]string]Link
 
 // Site says what all traffic between a site and the others may use, and what it costs.
 type Site struct {

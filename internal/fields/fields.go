@@ -36,6 +36,8 @@ func fill(v reflect.Value) {
 		fill(v.Elem())
 	case reflect.Slice:
 		v.Set(reflect.Append(v, filled(v.Type().Elem())))
+	case reflect.Array:
+		fill(v.Index(0))
 	case reflect.Map:
 		v.Set(reflect.MakeMap(v.Type()))
 		v.SetMapIndex(filled(v.Type().Key()), filled(v.Type().Elem()))

@@ -83,6 +83,9 @@ func (s *Server) priced(e catalog.Entry) api.Query {
 // admitQueries checks the pins, spaces and engines of specs against the cluster.
 func (s *Server) admitQueries(specs []query.Query) error {
 	for _, spec := range specs {
+		if spec.MaxDelayMs != nil {
+			return fail(http.StatusBadRequest, "%s has a max_delay, which agents cannot keep yet; remove it, or plan with 'settle plan --cluster'", spec.Name)
+		}
 		if err := s.admitEngine(s.Catalog.Entry(spec.Name), spec); err != nil {
 			return err
 		}

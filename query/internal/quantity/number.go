@@ -125,6 +125,16 @@ func Number(s string) (float64, error) {
 	})
 }
 
+// Price reads the price of a GB, which may say so.
+func Price(s string) (float64, error) {
+	return parse(s, func(number float64, unit string) (float64, error) {
+		if unit != "/GB" {
+			return 0, unknownUnit(unit, "a plain number, the price of a GB, such as 0.09")
+		}
+		return number, nil
+	})
+}
+
 // Count reads a whole number.
 func Count(s string) (float64, error) {
 	n, err := Number(s)

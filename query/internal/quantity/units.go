@@ -87,6 +87,8 @@ func Resource(name, s string) (float64, error) {
 			return toCores(number, unit)
 		case name == "memory":
 			return toBytes(number, unit)
+		case name == "net_in", name == "net_out":
+			return toRate(number, unit)
 		case unit == "m" && !storage.MatchString(name):
 			return number / 1e3, nil
 		case strings.Contains(unit, "/"), strings.HasSuffix(strings.ToLower(unit), "ps"):

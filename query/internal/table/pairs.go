@@ -17,15 +17,17 @@ type pairColumns struct {
 }
 
 var (
-	fromTitle = regexp.MustCompile(`(?i)^(?:from|src|source|origin)(?:$|[^\pL])`)
-	toTitle   = regexp.MustCompile(`(?i)^(?:to|dst|dest|destination|target)(?:$|[^\pL])`)
-	rttTitle  = regexp.MustCompile(`(?i)(?:^|[^\pL])(?:rtt|latency|ping|avg|mean|ms)(?:$|[^\pL])`)
-	exactRTT  = regexp.MustCompile(`(?i)^rtt(?:[ _(\[]+\pL?s[)\]]?)?$`)
+	fromTitle   = regexp.MustCompile(`(?i)^(?:from|src|source|origin)(?:$|[^\pL])`)
+	toTitle     = regexp.MustCompile(`(?i)^(?:to|dst|dest|destination|target)(?:$|[^\pL])`)
+	rttTitle    = regexp.MustCompile(`(?i)(?:^|[^\pL])(?:rtt|latency|ping|avg|mean|ms)(?:$|[^\pL])`)
+	jitterTitle = regexp.MustCompile(`(?i)(?:^|[^\pL])(?:jitter|mdev|sd|st(?:d|andard)?[ _.]*dev(?:iation)?|std)(?:$|[^\pL])`)
+	exactRTT    = regexp.MustCompile(`(?i)^rtt(?:[ _(\[]+\pL?s[)\]]?)?$`)
 )
 
 // findPairHeader finds a header that names the columns, in any order and among
-// others. Where several may hold the RTT, the column is -1.
-func findPairHeader(rows []row) (header int, columns pairColumns, found bool) {
+// others. Where several may hold the RTT, the column is -1. For jitter, a column
+// of that name takes the place of the RTT's, so that one file can hold both.
+func findPairHeader(rows []row, jitter bool) (header int, columns pairColumns, found bool) {
 	for i, row := range rows[:min(len(rows), maxTitleRows)] {
 		from := slices.IndexFunc(row.cells, func(cell string) bool { return !isNumber(cell) && fromTitle.MatchString(cell) })
 		if from < 0 {
@@ -39,6 +41,9 @@ func findPairHeader(rows []row) (header int, columns pairColumns, found bool) {
 			width: row.width(),
 		}
 		likely := slices.IndexFunc(row.cells, mayHoldRTT)
+		if own := slices.IndexFunc(row.cells, holdsJitter); jitter && own >= 0 {
+			columns.rtt, likely = own, own
+		}
 		if columns.to < 0 || likely < 0 || i+1 < len(rows) && !mostlyNumbers(rows[i+1:], likely) {
 			continue
 		}
@@ -49,6 +54,8 @@ func findPairHeader(rows []row) (header int, columns pairColumns, found bool) {
 	}
 	return 0, pairColumns{}, false
 }
+
+func holdsJitter(title string) bool { return jitterTitle.MatchString(spaced(title)) }
 
 func mayHoldRTT(title string) bool {
 	return rttTitle.MatchString(spaced(title)) && !unitTitle.MatchString(title)

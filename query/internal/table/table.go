@@ -19,9 +19,19 @@ const (
 	maxTitleRows = 30
 )
 
+// Options say what the cluster file states of a table.
+type Options struct {
+	// Field is the one that names the table: latency or jitter.
+	Field string
+	// UnitMs is the unit of bare numbers. With 0 it is the one that the header or
+	// their row names, or else ms.
+	UnitMs float64
+}
+
 // reader holds what is known of a table while it is read.
 type reader struct {
 	faults    *fault.List
+	field     string
 	delimiter rune
 	// unitMs is the unit of bare numbers; it is 0 until something states it.
 	unitMs float64
@@ -38,15 +48,14 @@ type reader struct {
 }
 
 // Parse returns a table's sites and the RTT in ms from each to each, with 0 where
-// there is none. It returns nil if the table has faults. Bare numbers count in
-// unitMs; with 0, in the unit that the header or their row names, or else in ms.
-func Parse(data []byte, unitMs float64, faults *fault.List) (sites []string, ms [][]float64) {
+// there is none. It returns nil if the table has faults.
+func Parse(data []byte, options Options, faults *fault.List) (sites []string, ms [][]float64) {
 	data, line, err := charset.Decode(data)
 	if err != nil {
 		faults.Addf(line, "", "%v", err)
 		return nil, nil
 	}
-	r := reader{faults: faults, unitMs: unitMs, index: map[string]int{}}
+	r := reader{faults: faults, field: options.Field, unitMs: options.UnitMs, index: map[string]int{}}
 	rows := r.split(string(data))
 	if faults.Count() > 0 {
 		return nil, nil
@@ -68,7 +77,7 @@ func Parse(data []byte, unitMs float64, faults *fault.List) (sites []string, ms 
 
 // read tells the layouts apart.
 func (r *reader) read(rows []row) [][]float64 {
-	if header, columns, found := findPairHeader(rows); found {
+	if header, columns, found := findPairHeader(rows, r.field == "jitter"); found {
 		r.noteUnit(rows[header], columns.rtt, false)
 		for i, title := range rows[header].cells {
 			if i != columns.rtt && mostlyNumbers(rows[header+1:], i) {

@@ -18,7 +18,7 @@ type unit struct {
 	ms   float64
 }
 
-const measures = `rtts?|latency|latencies|pings?|delays?|times?|values?|units?|avg|mean|median`
+const measures = `rtts?|latency|latencies|jitter|pings?|delays?|times?|values?|units?|avg|mean|median`
 
 var (
 	spellings = map[string]*regexp.Regexp{
@@ -33,7 +33,7 @@ var (
 
 	word        = regexp.MustCompile(`\pL+(?:['’]s\b)?`)
 	hump        = regexp.MustCompile(`(\p{Ll}{2}|\d)(\p{Lu})|(\p{Lu})(\p{Lu}\p{Ll}{2})`)
-	gluedUnit   = regexp.MustCompile(`(?i)(rtt|latency|ping|delay|time|avg|mean)([mnuµμ]s|[mnuµμ]?secs?|seconds?|(?:milli|micro|nano)\pL*)(\PL|$)`)
+	gluedUnit   = regexp.MustCompile(`(?i)(rtt|latency|jitter|ping|delay|time|avg|mean)([mnuµμ]s|[mnuµμ]?secs?|seconds?|(?:milli|micro|nano)\pL*)(\PL|$)`)
 	splitPrefix = regexp.MustCompile(`(?i)(milli|micro|nano|deci|centi|pico|(?:^|\PL)[mnuµμ])[-_ ](sec)`)
 	// leadsToUnit and endsUnit surround an everyday word that is meant as a unit.
 	leadsToUnit = regexp.MustCompile(`(?i)(?:(?:^|\PL)[(\[]|\pL_|(?:^|\PL)(?:in|are|` + measures + `)\PL+|^\PL*)$`)
@@ -168,9 +168,9 @@ func (r *reader) checkRemarks(rows []row) {
 }
 
 func (r *reader) refuseRemark(line int, text string, u unit) {
-	fix := "convert them to ms, and state that in the cluster file, as latency: {file: ..., unit: ms}"
+	fix := "convert them to ms, and state that in the cluster file, as " + r.field + ": {file: ..., unit: ms}"
 	if u.ms != 0 {
-		fix = "state it in the cluster file, as latency: {file: ..., unit: " + u.name + "}, or unit: ms if they are ms"
+		fix = "state it in the cluster file, as " + r.field + ": {file: ..., unit: " + u.name + "}, or unit: ms if they are ms"
 	}
 	r.faults.Addf(line, "", "%s speaks of the unit %s, and some values have no unit; %s", fault.Quote(text), u.name, fix)
 }

@@ -84,8 +84,9 @@ func (c *explainCommand) offline(args []string) (query.Explanation, error) {
 	if err != nil {
 		return none, err
 	}
-	if c.node != "" && !slices.ContainsFunc(cluster.Nodes, func(n query.Node) bool { return n.Name == c.node }) {
-		return none, badInputf("%s has no node %q%s", c.cluster, c.node, suggest(c.node, mapped(cluster.Nodes, func(n query.Node) string { return n.Name })))
+	nodes := mapped(cluster.Places(), func(n query.Node) string { return n.Name })
+	if c.node != "" && !slices.Contains(nodes, c.node) {
+		return none, badInputf("%s has no node %q%s", c.cluster, c.node, suggest(c.node, nodes))
 	}
 	name, operator, err := subject(names, mapped(queries, func(q query.Query) string { return q.Name }))
 	if err != nil {

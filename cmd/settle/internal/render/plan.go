@@ -63,6 +63,10 @@ func (p *page) plan(plan query.Plan) {
 	}
 	p.gap()
 	p.nodeUse(plan.Nodes)
+	if len(plan.Links) > 0 {
+		p.gap()
+		p.linkUse(plan.Links)
+	}
 	p.gap()
 	p.list("", summary(plan))
 	p.list("Note: ", plan.Notes)
@@ -134,6 +138,14 @@ func (p *page) nodeUse(nodes []query.NodeUse) {
 	p.table("", t)
 }
 
+func (p *page) linkUse(links []query.LinkUse) {
+	t := newTable("LIMIT", "FROM", "TO", "CARRIES", "OF")
+	for _, l := range links {
+		t.row(string(l.Kind), l.From, l.To, fmt.Sprintf("%s (%s)", rate(l.Rate), percent(l.Utilisation)), rate(l.Capacity))
+	}
+	p.table("", t)
+}
+
 func byName(nodes []query.NodeUse) []query.NodeUse {
 	return slices.SortedFunc(slices.Values(nodes), func(a, b query.NodeUse) int { return compareNames(a.Name, b.Name) })
 }
@@ -152,10 +164,11 @@ func summary(plan query.Plan) []string {
 		verdict = fmt.Sprintf("Feasible, at most %s above the best %s", gap(plan.Cost, *plan.Bound), scope)
 	}
 	parts := plan.Breakdown
-	return []string{
-		fmt.Sprintf("Cost %s = price %s + traffic %s + load %s", Cost(plan.Cost), Cost(parts.Price), Cost(parts.Traffic), Cost(parts.Load)),
-		fmt.Sprintf("%s (%s, %s s)", verdict, plan.Solver, number(plan.Seconds, 2)),
+	sum := fmt.Sprintf("Cost %s = price %s + traffic %s + load %s", Cost(plan.Cost), Cost(parts.Price), Cost(parts.Traffic), Cost(parts.Load))
+	if parts.Egress > 0 {
+		sum += " + egress " + Cost(parts.Egress)
 	}
+	return []string{sum, fmt.Sprintf("%s (%s, %s s)", verdict, plan.Solver, number(plan.Seconds, 2))}
 }
 
 func gap(cost, bound float64) string { return number(100*max(0, cost-bound)/bound, 2) + "%" }
