@@ -108,7 +108,7 @@ func (c *Cluster) UnmarshalJSON(data []byte) error {
 	if string(data) == "null" {
 		return nil
 	}
-	cluster, err := new(clusterReader).parse(data)
+	cluster, err := new(clusterReader).parse(string(data))
 	if err == nil {
 		*c = cluster
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/settle/settle/internal/fault"
 )
@@ -37,15 +38,19 @@ func openOnHost(name string) (fs.File, error) {
 	return os.Open(name) //nolint:gosec // Reading the file that the user names is the job.
 }
 
-// read returns a file's bytes, but stops once there are more than limit.
-func (open opener) read(name string, limit int) ([]byte, error) {
+// read returns a file's text, but stops once there are more than limit bytes.
+func (open opener) read(name string, limit int64) (string, error) {
 	file, err := open(name)
 	if err != nil {
-		return nil, withoutPath(err)
+		return "", withoutPath(err)
 	}
 	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
-	return data, withoutPath(err)
+	var text strings.Builder
+	if info, err := file.Stat(); err == nil {
+		text.Grow(int(min(max(info.Size(), 0), limit+1))) // growing by steps would double the peak
+	}
+	_, err = io.Copy(&text, io.LimitReader(file, limit+1))
+	return text.String(), withoutPath(err)
 }
 
 // withoutPath drops the name of the file, which a fault gives anyway.
@@ -56,7 +61,7 @@ func withoutPath(err error) error {
 	return err
 }
 
-func withinSize(data []byte, limit int, faults *fault.List) bool {
+func withinSize(data string, limit int, faults *fault.List) bool {
 	if len(data) > limit {
 		faults.Addf(0, "", "the file is larger than the limit of %d MiB; shorten or split it", limit>>20)
 	}

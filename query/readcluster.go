@@ -58,7 +58,7 @@ func (r *clusterReader) read(name string) (Cluster, error) {
 	return r.parse(data)
 }
 
-func (r *clusterReader) parse(data []byte) (Cluster, error) {
+func (r *clusterReader) parse(data string) (Cluster, error) {
 	var c Cluster
 	if document, ok := parseOneDocument(data, &r.faults); ok && !document.Present() {
 		r.faults.Addf(0, "", "the file is empty; list the cluster's nodes")
@@ -104,7 +104,7 @@ func (c Cluster) sitesInUse() []string {
 
 // parseOneDocument returns an absent value for an empty file, and false for a
 // broken one.
-func parseOneDocument(data []byte, faults *fault.List) (tree.Value, bool) {
+func parseOneDocument(data string, faults *fault.List) (tree.Value, bool) {
 	if !withinSize(data, maxClusterFileBytes, faults) {
 		return tree.Value{}, false
 	}

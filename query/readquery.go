@@ -1,7 +1,6 @@
 package query
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,7 +16,7 @@ var queryFields = []string{"name", "operators", "space", "periods", "on_partitio
 // holds. The error is an [*InputError].
 func ParseQueries(filename string, data []byte) ([]Query, error) {
 	var r queryReader
-	r.parse(filename, data)
+	r.parse(filename, string(data))
 	return r.result()
 }
 
@@ -25,7 +24,7 @@ func ParseQueries(filename string, data []byte) ([]Query, error) {
 // may leave its own name out.
 func ParseQuery(name string, data []byte) (Query, error) {
 	r := queryReader{onlyName: name}
-	r.parse("", data)
+	r.parse("", string(data))
 	if len(r.queries) > 1 {
 		r.files[0].Addf(0, "", "there are %d queries; send one at a time", len(r.queries))
 	}
@@ -86,12 +85,12 @@ func (r *queryReader) startFile(name string) *fault.List {
 	return faults
 }
 
-func (r *queryReader) parse(filename string, data []byte) {
+func (r *queryReader) parse(filename, data string) {
 	faults := r.startFile(filename)
 	if !withinSize(data, MaxQueryFileBytes, faults) {
 		return
 	}
-	if bytes.Count(data, []byte(","))+bytes.Count(data, []byte("\n")) > maxQueryFileItems {
+	if strings.Count(data, ",")+strings.Count(data, "\n") > maxQueryFileItems {
 		faults.Addf(0, "", "the file has more lines and commas than the limit of %d; shorten or split it", maxQueryFileItems)
 		return
 	}

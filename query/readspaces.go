@@ -29,7 +29,7 @@ func ParseSpaces(filename string, data []byte) (map[string]Objective, error) {
 // readConfig passes some keys of an agent's config file to read, unless the file is empty.
 func readConfig(filename string, data []byte, keys []string, read func(tree.Record)) error {
 	faults := &fault.List{File: filename}
-	if document, _ := parseOneDocument(data, faults); document.Present() {
+	if document, _ := parseOneDocument(string(data), faults); document.Present() {
 		if record, ok := document.Pick(keys); ok {
 			read(record)
 		}

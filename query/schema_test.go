@@ -142,7 +142,7 @@ func TestSchemasRefuseWhatTheReadersDo(t *testing.T) {
 		}
 	}
 	for _, file := range []string{"nodes: []", "nodes: [{name: a, headroom: 15}]", "nodes: [{name: a}]\nlatency: {unit: s}"} {
-		if _, err := new(clusterReader).parse([]byte(file)); err == nil || validateDocuments(t, compileSchema(t, "cluster"), []byte(file)) == nil {
+		if _, err := new(clusterReader).parse(file); err == nil || validateDocuments(t, compileSchema(t, "cluster"), []byte(file)) == nil {
 			t.Errorf("%s passes the reader (%v) or the schema", file, err)
 		}
 	}

@@ -3,9 +3,9 @@
 package charset
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -13,47 +13,42 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 )
 
-// ErrBinary reports a file that is not text.
-var ErrBinary = errors.New("this is not a text file; unpack it, or export it as text")
-
 // Decode returns data as UTF-8 without a byte-order mark. Where the encoding is
 // unknown it returns the first line that shows it: guessing at a legacy code
 // page would change names and configs silently.
-func Decode(data []byte) (text []byte, badLine int, err error) {
+func Decode(data string) (text string, badLine int, err error) {
 	if wide := wideEncoding(data); wide != nil {
-		if data, err = wide.NewDecoder().Bytes(data); err != nil {
-			return nil, 0, fmt.Errorf("%w; save the file as UTF-8", err)
+		if data, err = wide.NewDecoder().String(data); err != nil {
+			return "", 0, fmt.Errorf("%w; save the file as UTF-8", err)
 		}
 	}
-	if bytes.IndexByte(data, 0) >= 0 {
-		return nil, 0, ErrBinary
+	if strings.Contains(data, "\x00") {
+		return "", 0, errors.New("this is not a text file; unpack it, or export it as text")
 	}
 	// Files that were joined end to end have a mark at the start of each part.
-	data = bytes.TrimLeft(data, "\ufeff")
-	data = bytes.TrimRight(data, "\x1a")
+	data = strings.TrimLeft(data, "\ufeff")
+	data = strings.TrimRight(data, "\x1a")
 	for _, end := range []string{"\r\r\n", "\r\n", "\r", "\n\ufeff"} {
-		if bytes.Contains(data, []byte(end)) {
-			data = bytes.ReplaceAll(data, []byte(end), []byte("\n"))
-		}
+		data = strings.ReplaceAll(data, end, "\n")
 	}
-	if utf8.Valid(data) {
+	if utf8.ValidString(data) {
 		return data, 0, nil
 	}
-	for line := range bytes.Lines(data) {
-		if badLine++; !utf8.Valid(line) {
+	for line := range strings.Lines(data) {
+		if badLine++; !utf8.ValidString(line) {
 			break
 		}
 	}
-	return nil, badLine, errors.New("the text is neither UTF-8 nor UTF-16; save the file as UTF-8")
+	return "", badLine, errors.New("the text is neither UTF-8 nor UTF-16; save the file as UTF-8")
 }
 
 // wideEncoding knows UTF-16 and UTF-32 by their mark, or UTF-16 by the zero
 // bytes of its first two letters.
-func wideEncoding(data []byte) encoding.Encoding {
+func wideEncoding(data string) encoding.Encoding {
 	if len(data) < 4 {
 		return nil
 	}
-	start := string(data[:4])
+	start := data[:4]
 	switch {
 	case start == "\xff\xfe\x00\x00":
 		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)

@@ -43,7 +43,7 @@ type node struct {
 
 // Parse returns the documents of a file that are not empty. It returns false
 // where the file is too broken to look into.
-func Parse(data []byte, faults *fault.List) ([]Value, bool) {
+func Parse(data string, faults *fault.List) ([]Value, bool) {
 	data, line, err := charset.Decode(data)
 	if err != nil {
 		faults.Addf(line, "", "%v", err)
@@ -51,7 +51,7 @@ func Parse(data []byte, faults *fault.List) ([]Value, bool) {
 	}
 	before := faults.Count()
 	var documents []Value
-	for _, root := range parse(data, faults) {
+	for _, root := range parse([]byte(data), faults) {
 		if root.kind != null {
 			documents = append(documents, Value{node: root, line: root.line, faults: faults})
 		}

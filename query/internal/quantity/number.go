@@ -50,10 +50,8 @@ func parse(s string, convert scale) (float64, error) {
 
 // split separates a number from its unit.
 func split(s string) (value float64, unit string, err error) {
-	if Plain(s) {
-		if value, err := strconv.ParseFloat(s, 64); err == nil {
-			return value, "", nil
-		}
+	if value, ok := Plain(s); ok {
+		return value, "", nil
 	}
 	written := numeral.FindString(s)
 	switch {
@@ -77,15 +75,26 @@ func split(s string) (value float64, unit string, err error) {
 	return value, strings.Join(strings.Fields(s[len(written):]), ""), nil
 }
 
-// Plain reports whether s holds only digits and points. Most numbers do, and need
-// no regular expression, which would take most of the time to read a table.
-func Plain(s string) bool {
+// Plain reads a short number of digits and at most one point. Most numbers are such,
+// and the general way would take most of the time to read a table.
+func Plain(s string) (value float64, ok bool) {
+	// Up to here the digits and the divisor are exact, so the quotient is rounded once.
+	const longest = 15
+	if len(s) > longest || s == "" || s == "." {
+		return 0, false
+	}
+	digits, decimals := int64(0), -1
 	for i := range len(s) {
-		if (s[i] < '0' || s[i] > '9') && s[i] != '.' {
-			return false
+		switch c := s[i]; {
+		case c >= '0' && c <= '9':
+			digits = 10*digits + int64(c-'0')
+		case c == '.' && decimals < 0:
+			decimals = len(s) - i - 1
+		default:
+			return 0, false
 		}
 	}
-	return true
+	return float64(digits) / math.Pow10(max(decimals, 0)), true
 }
 
 // ungroup drops thousands separators and turns a decimal comma into a point.

@@ -2,8 +2,11 @@ package quantity
 
 import (
 	"math"
+	"strconv"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 )
 
 var readers = map[string]func(string) (float64, error){
@@ -63,4 +66,14 @@ func TestRefuses(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestPlainRoundsAsTheStandardLibraryDoes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := rapid.StringMatching(`[0-9]{0,9}\.?[0-9]{0,9}\.?`).Draw(t, "s")
+		want, err := strconv.ParseFloat(s, 64)
+		if got, ok := Plain(s); ok && got != want || ok != (err == nil && len(s) <= 15) {
+			t.Fatalf("got %v, %v; want %v, %v", got, ok, want, err)
+		}
+	})
 }

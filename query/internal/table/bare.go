@@ -29,7 +29,7 @@ func (r *reader) readNumeric(rows []row) [][]float64 {
 		}
 		return r.readUntitledPairs(rows)
 	case header.width() == len(body) && width <= len(body) && len(body) > 1 && (r.delimiter != ' ' || first == 1) &&
-		!slices.Contains(header.cells[:len(body)], ""):
+		!slices.Contains(header.cells()[:len(body)], ""):
 		return r.readBare(body, header)
 	}
 	return r.readBare(body, row{})
@@ -38,7 +38,7 @@ func (r *reader) readNumeric(rows []row) [][]float64 {
 // isValues tells a row of RTTs, even with a typo, from a title or a header.
 func isValues(r row) bool {
 	words := 0
-	for _, cell := range r.cells {
+	for _, cell := range r.all() {
 		if isWord(cell) {
 			words++
 		}
@@ -50,7 +50,7 @@ func isValues(r row) bool {
 // then start with.
 func namesRows(header row, body []row) bool {
 	labels := map[string]bool{}
-	for _, cell := range header.cells[1:max(1, header.width())] {
+	for _, cell := range header.cells()[1:max(1, header.width())] {
 		if !isInteger(cell) || labels[cell] {
 			return false
 		}
@@ -94,7 +94,7 @@ func isPlainlySquare(rows []row) bool {
 	}
 	for i, row := range rows {
 		own, _ := strconv.ParseFloat(row.cell(i), 64) // 0 where missing
-		for _, cell := range row.cells {
+		for _, cell := range row.all() {
 			if other, _ := strconv.ParseFloat(cell, 64); other > 0 && other < own {
 				return false
 			}
@@ -113,7 +113,7 @@ func (r *reader) readBare(rows []row, header row) [][]float64 {
 	if rows = r.square(rows); rows == nil {
 		return nil
 	}
-	r.placeColumns(header.cells[:header.width()], header.line, func(int) bool { return false })
+	r.placeColumns(header.cells()[:header.width()], header.line, func(int) bool { return false })
 	for i := len(r.sites); i < len(rows); i++ {
 		r.site(strconv.Itoa(i))
 	}
@@ -126,8 +126,10 @@ func (r *reader) readBare(rows []row, header row) [][]float64 {
 	}
 	r.learnComma(rows, 0, len(rows))
 	for from, row := range rows {
-		for to, cell := range row.cells[:row.width()] {
-			ms[from][to] = r.rtt(cell, r.unitMs, row.line, from, to)
+		for to, cell := range row.all() {
+			if cell != "" { // a row may end in more empty cells than there are sites
+				ms[from][to] = r.rtt(cell, r.unitMs, row.line, from, to)
+			}
 		}
 	}
 	return ms

@@ -29,7 +29,8 @@ func isNumber(cell string) bool {
 	if cell == "" || cell[0] > '9' || strings.Count(cell, ".") > 1 {
 		return false
 	}
-	return cell[0] >= '0' && quantity.Plain(cell) || number.MatchString(cell)
+	_, plain := quantity.Plain(cell)
+	return plain || number.MatchString(cell)
 }
 
 // isZero reports whether a cell says that there is no RTT.
@@ -51,8 +52,12 @@ const (
 func (r *reader) learnComma(rows []row, first, last int) {
 	var commas, points, decimals bool
 	for _, row := range rows {
-		for _, cell := range row.cells[min(first, len(row.cells)):min(last+1, len(row.cells))] {
+		if points && (row.separator == ',' || !strings.Contains(row.text, ",")) {
+			continue // it has nothing to add
+		}
+		for i, cell := range row.all() {
 			switch {
+			case i < first || i > last:
 			case strings.IndexByte(cell, ',') >= 0:
 				commas = true
 				decimals = decimals || decimalComma.MatchString(cell)
@@ -85,6 +90,9 @@ func (r *reader) milliseconds(cell string, statedMs float64) (float64, error) {
 		return 0, nil
 	}
 	unitMs := r.bareUnit(cell, statedMs)
+	if n, plain := quantity.Plain(cell); plain && r.comma != commaDecimal && n*unitMs <= quantity.MaxMs {
+		return n * unitMs, nil
+	}
 	if r.comma == commaDecimal {
 		if !strings.Contains(cell, ".") && strings.Count(cell, ",") == 1 {
 			cell = strings.Replace(cell, ",", ".", 1)

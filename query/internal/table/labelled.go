@@ -3,6 +3,7 @@ package table
 import (
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/settle/settle/internal/fault"
 )
@@ -12,14 +13,14 @@ var summary = regexp.MustCompile(`(?i)^(?:(?:grand )?total|sum|average|avg|mean|
 
 // withNamesFirst moves the column of names to the front, if another holds them.
 func withNamesFirst(rows []row) ([]row, bool) {
-	column := slices.IndexFunc(rows[len(rows)-1].cells, isWord)
-	if column < 1 || !mostlyWords(rows, column) {
+	column := rows[len(rows)-1].index(isWord)
+	if column < 1 || !tallyOf(rows, column).mostlyWords() {
 		return nil, false
 	}
 	moved := slices.Clone(rows)
 	for i, row := range moved {
-		if column < len(row.cells) {
-			moved[i].cells = slices.Concat(row.cells[column:column+1], row.cells[:column], row.cells[column+1:])
+		if cells := row.cells(); column < len(cells) {
+			moved[i] = row.with(slices.Concat(cells[column:column+1], cells[:column], cells[column+1:]))
 		}
 	}
 	_, found := findHeader(moved)
@@ -51,7 +52,7 @@ func findHeader(rows []row) (header int, found bool) {
 	most := 0
 	for i, row := range rows[:min(len(rows), maxTitleRows)] {
 		named := 0
-		for _, cell := range row.cells {
+		for _, cell := range row.all() {
 			if lastRow[Fold(cell)] > i {
 				named++
 			}
@@ -68,22 +69,24 @@ func findHeader(rows []row) (header int, found bool) {
 
 // readMatrix joins rows and columns by name.
 func (r *reader) readMatrix(header row, body []row) [][]float64 {
-	names := header.cells[1:max(1, header.width())]
+	names := header.cells()[1:max(1, header.width())]
 	// Some tools write no cell for the corner.
 	if slices.ContainsFunc(body, func(row row) bool { return Fold(row.cell(0)) == Fold(header.cell(0)) }) &&
 		header.cell(0) != "" && !slices.Contains(names, header.cell(0)) {
-		names = header.cells[:header.width()]
+		names = header.cells()[:header.width()]
 	}
 	rowNames := make(map[string]bool, len(body))
 	for _, row := range body {
 		rowNames[Fold(row.cell(0))] = true
 	}
+	counts := sync.OnceValue(func() []tally { return tallies(body, len(names)+1)[1:] })
 	columns := r.placeColumns(names, header.line, func(i int) bool {
-		return !rowNames[Fold(names[i])] && isRemarks(body, i+1) || summary.MatchString(names[i])
+		isRemarks := !rowNames[Fold(names[i])] && counts()[i].words > 0 && counts()[i].numbers == 0
+		return isRemarks || summary.MatchString(names[i])
 	})
 	body = withoutNotes(body, r.index)
 	lines := map[int]int{}
-	body = slices.DeleteFunc(body, func(row row) bool { return !r.placeRow(row, lines) })
+	body = without(body, func(row row) bool { return !r.placeRow(row, lines) })
 	ms := r.newMatrix()
 	if ms == nil {
 		return nil
@@ -91,31 +94,27 @@ func (r *reader) readMatrix(header row, body []row) [][]float64 {
 	r.learnComma(body, 1, len(columns))
 	upper := isRaggedUpper(body, len(columns))
 	// Only a lower triangle, or a table that drops empty cells at the end, has short rows.
-	mayStop := len(body) > 0 && (len(body[0].cells) <= min(2, len(columns)) || body[0].cell(1) == "")
+	mayStop := len(body) > 0 && (body[0].len() <= min(2, len(columns)) || body[0].cell(1) == "")
 	for _, row := range body {
-		from, cells := r.site(row.cell(0)), row.cells[1:]
-		targets := columns
+		from, targets := r.site(row.cell(0)), columns
 		if upper {
-			targets = columns[len(columns)-len(cells):]
+			targets = columns[len(columns)-(row.len()-1):]
 		}
 		if !r.fits(row, from, targets, mayStop) {
 			continue
 		}
-		for i, cell := range cells[:min(len(cells), len(targets))] {
-			if to := targets[i]; to >= 0 {
+		for i, cell := range row.all() {
+			if i == 0 || cell == "" {
+				continue
+			}
+			if to := targets[i-1]; to >= 0 {
 				ms[from][to] = r.rtt(cell, r.unitMs, row.line, from, to)
-			} else if to == unnamed && cell != "" {
-				r.faults.Addf(row.line, "", "column %d has a value but no name; name its site in the header", i+2)
+			} else if to == unnamed {
+				r.faults.Addf(row.line, "", "column %d has a value but no name; name its site in the header", i+1)
 			}
 		}
 	}
 	return ms
-}
-
-// isRemarks reports whether a column holds words and no number.
-func isRemarks(rows []row, column int) bool {
-	return slices.ContainsFunc(rows, func(r row) bool { return isWord(r.cell(column)) }) &&
-		!slices.ContainsFunc(rows, func(r row) bool { return isNumber(r.cell(column)) })
 }
 
 // The columns that belong to no site.
@@ -167,9 +166,9 @@ func isRaggedUpper(body []row, columns int) bool {
 	if len(body) < 2 {
 		return false
 	}
-	first := len(body[0].cells) - 1
+	first := body[0].len() - 1
 	for i, row := range body {
-		if len(row.cells)-1 != first-i {
+		if row.len()-1 != first-i {
 			return false
 		}
 	}
@@ -180,7 +179,7 @@ func isRaggedUpper(body []row, columns int) bool {
 // fits reports whether the row's cells line up with the columns. A row may stop
 // at the diagonal; any other gap would shift its values to the wrong sites.
 func (r *reader) fits(row row, from int, columns []int, mayStop bool) bool {
-	given, diagonal := len(row.cells)-1, slices.Index(columns, from)
+	given, diagonal := row.len()-1, slices.Index(columns, from)
 	switch {
 	case row.width()-1 > len(columns):
 		r.faults.Addf(row.line, "", "the row has %d values for %d columns; remove the extra ones, and put a decimal comma in quotes", row.width()-1, len(columns))

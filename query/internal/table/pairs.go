@@ -29,25 +29,26 @@ var (
 // of that name takes the place of the RTT's, so that one file can hold both.
 func findPairHeader(rows []row, jitter bool) (header int, columns pairColumns, found bool) {
 	for i, row := range rows[:min(len(rows), maxTitleRows)] {
-		from := slices.IndexFunc(row.cells, func(cell string) bool { return !isNumber(cell) && fromTitle.MatchString(cell) })
+		from := row.index(func(cell string) bool { return !isNumber(cell) && fromTitle.MatchString(cell) })
 		if from < 0 {
 			continue
 		}
 		columns = pairColumns{
 			from:  from,
-			to:    slices.IndexFunc(row.cells, toTitle.MatchString),
-			rtt:   slices.IndexFunc(row.cells, exactRTT.MatchString),
-			unit:  slices.IndexFunc(row.cells, unitTitle.MatchString),
+			to:    row.index(toTitle.MatchString),
+			rtt:   row.index(exactRTT.MatchString),
+			unit:  row.index(unitTitle.MatchString),
 			width: row.width(),
 		}
-		likely := slices.IndexFunc(row.cells, mayHoldRTT)
-		if own := slices.IndexFunc(row.cells, holdsJitter); jitter && own >= 0 {
+		likely := row.index(mayHoldRTT)
+		if own := row.index(holdsJitter); jitter && own >= 0 {
 			columns.rtt, likely = own, own
 		}
-		if columns.to < 0 || likely < 0 || i+1 < len(rows) && !mostlyNumbers(rows[i+1:], likely) {
+		// Numbers below tell a header from a title such as "from A to B in ms".
+		if columns.to < 0 || likely < 0 || i+1 < len(rows) && !tallyOf(rows[i+1:], likely).mostlyNumbers() {
 			continue
 		}
-		if columns.rtt < 0 && !slices.ContainsFunc(row.cells[likely+1:], mayHoldRTT) {
+		if columns.rtt < 0 && !slices.ContainsFunc(row.cells()[likely+1:], mayHoldRTT) {
 			columns.rtt = likely
 		}
 		return i, columns, true
@@ -61,17 +62,9 @@ func mayHoldRTT(title string) bool {
 	return rttTitle.MatchString(spaced(title)) && !unitTitle.MatchString(title)
 }
 
-// mostlyNumbers tells a header from a title such as "from A to B in ms".
-func mostlyNumbers(rows []row, column int) bool {
-	return !mostlyWords(rows, column) && slices.ContainsFunc(rows, func(r row) bool { return isNumber(r.cell(column)) })
-}
-
-// looksLikePairs reports whether most rows start with two names.
-func looksLikePairs(rows []row) bool { return mostlyWords(rows, 0) && mostlyWords(rows, 1) }
-
 // readUntitledPairs reads pairs that have no header, or one in unknown words.
 func (r *reader) readUntitledPairs(rows []row) [][]float64 {
-	first := slices.IndexFunc(rows, func(row row) bool { return row.cell(1) != "" && len(row.cells) >= 3 && !isWord(row.cell(2)) })
+	first := slices.IndexFunc(rows, func(row row) bool { return row.cell(1) != "" && row.len() >= 3 && !isWord(row.cell(2)) })
 	if first < 0 || rows[first].width() > 3 && r.delimiter != ',' {
 		r.faults.Addf(rows[0].line, "", "cannot tell which column holds the RTT; add a header that names from, to and rtt")
 		return nil
@@ -97,19 +90,14 @@ func (r *reader) readPairs(rows []row, columns pairColumns) [][]float64 {
 		r.faults.Addf(0, "", "several columns may hold the RTT; name the right one rtt")
 		return nil
 	}
-	rows = withoutNotes(rows, nil)
-	rows = slices.DeleteFunc(rows, func(row row) bool { return !r.isPair(row, columns) })
-	pairs := make([][2]int, len(rows))
-	for i, row := range rows {
-		pairs[i] = [2]int{r.site(row.cell(columns.from)), r.site(row.cell(columns.to))}
-	}
+	rows = without(withoutNotes(rows, nil), func(row row) bool { return !r.placePair(row, columns) })
 	ms := r.newMatrix()
 	if ms == nil {
 		return nil
 	}
 	r.learnComma(rows, columns.rtt, columns.rtt)
-	for i, row := range rows {
-		from, to := pairs[i][0], pairs[i][1]
+	for _, row := range rows {
+		from, to := r.site(row.cell(columns.from)), r.site(row.cell(columns.to))
 		rtt := r.rtt(row.cell(columns.rtt), r.rowUnit(row, columns), row.line, from, to)
 		if before := ms[from][to]; before == 0 {
 			ms[from][to] = rtt
@@ -121,15 +109,18 @@ func (r *reader) readPairs(rows []row, columns pairColumns) [][]float64 {
 	return ms
 }
 
-func (r *reader) isPair(row row, columns pairColumns) bool {
-	switch {
-	case summary.MatchString(row.cell(0)) && row.cell(columns.to) == "":
-	case row.cell(columns.from) == "" || row.cell(columns.to) == "":
+// placePair gives a pair's ends their sites, and reports whether the row is one.
+func (r *reader) placePair(row row, columns pairColumns) bool {
+	switch from, to := row.cell(columns.from), row.cell(columns.to); {
+	case to == "" && summary.MatchString(row.cell(0)):
+	case from == "" || to == "":
 		r.faults.Addf(row.line, "", "the row lacks a site; write from, to and rtt")
 	case row.width() > columns.width:
 		r.faults.Addf(row.line, "", "the row has %d cells in place of %d; name more columns in a header with from, to and rtt, and put a decimal comma in quotes",
 			row.width(), columns.width)
 	default:
+		r.site(from)
+		r.site(to)
 		return true
 	}
 	return false

@@ -3,7 +3,6 @@
 package table
 
 import (
-	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -45,23 +44,24 @@ type reader struct {
 
 	sites []string
 	index map[string]int // by folded name
+	spelt map[string]int // by each spelling so far, since folding is slow
 }
 
 // Parse returns a table's sites and the RTT in ms from each to each, with 0 where
 // there is none. It returns nil if the table has faults.
-func Parse(data []byte, options Options, faults *fault.List) (sites []string, ms [][]float64) {
-	data, line, err := charset.Decode(data)
+func Parse(text string, options Options, faults *fault.List) (sites []string, ms [][]float64) {
+	text, line, err := charset.Decode(text)
 	if err != nil {
 		faults.Addf(line, "", "%v", err)
 		return nil, nil
 	}
-	r := reader{faults: faults, field: options.Field, unitMs: options.UnitMs, index: map[string]int{}}
-	rows := r.split(string(data))
+	r := reader{faults: faults, field: options.Field, unitMs: options.UnitMs, index: map[string]int{}, spelt: map[string]int{}}
+	rows := r.split(text)
 	if faults.Count() > 0 {
 		return nil, nil
 	}
 	if len(rows) > 0 {
-		ms = r.read(slices.Clone(rows))
+		ms = r.read(rows)
 	}
 	if faults.Count() == 0 && r.assumedMs {
 		r.checkRemarks(rows)
@@ -79,18 +79,19 @@ func Parse(data []byte, options Options, faults *fault.List) (sites []string, ms
 func (r *reader) read(rows []row) [][]float64 {
 	if header, columns, found := findPairHeader(rows, r.field == "jitter"); found {
 		r.noteUnit(rows[header], columns.rtt, false)
-		for i, title := range rows[header].cells {
-			if i != columns.rtt && mostlyNumbers(rows[header+1:], i) {
-				r.otherTitles = append(r.otherTitles, title)
+		titles := rows[header].cells()
+		for i, column := range tallies(rows[header+1:], len(titles)) {
+			if i != columns.rtt && column.mostlyNumbers() {
+				r.otherTitles = append(r.otherTitles, titles[i])
 			}
 		}
 		return r.readPairs(belowHeader(rows, header), columns)
 	}
 	flush := withoutMargin(rows)
-	switch {
-	case looksLikePairs(flush):
+	switch first := tallies(flush, 2); {
+	case first[0].mostlyWords() && first[1].mostlyWords():
 		return r.readUntitledPairs(flush)
-	case mostlyWords(flush, 0):
+	case first[0].mostlyWords():
 		return r.readLabelled(flush)
 	}
 	if moved, found := withNamesFirst(flush); found {
@@ -107,13 +108,16 @@ func Fold(site string) string {
 
 // site returns the position of a site, which is new if it has none yet.
 func (r *reader) site(name string) int {
-	key := Fold(name)
-	i, known := r.index[key]
-	if !known {
-		i = len(r.sites)
-		r.index[key], r.sites = i, append(r.sites, name)
+	if i, known := r.spelt[name]; known {
+		return i
 	}
-	return i
+	name = strings.Clone(name) // or it would keep the whole file in memory
+	key := Fold(name)
+	if _, known := r.index[key]; !known {
+		r.index[key], r.sites = len(r.sites), append(r.sites, name)
+	}
+	r.spelt[name] = r.index[key]
+	return r.index[key]
 }
 
 // newMatrix returns a matrix for the sites so far, or nil if there are none or

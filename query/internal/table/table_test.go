@@ -79,7 +79,7 @@ func TestLayouts(t *testing.T) {
 	for want, tables := range layouts {
 		for name, text := range tables {
 			var faults fault.List
-			if got := describe(Parse([]byte(text), Options{Field: "latency"}, &faults)); got != want {
+			if got := describe(Parse(text, Options{Field: "latency"}, &faults)); got != want {
 				t.Errorf("%s: got %q, want %q; faults: %v", name, got, want, faults.Faults)
 			}
 		}
@@ -113,7 +113,7 @@ func TestFaults(t *testing.T) {
 		strings.Repeat("1,2,3,4\n", MaxSites+1): "limit",
 	} {
 		var faults fault.List
-		if sites, _ := Parse([]byte(text), Options{Field: "latency"}, &faults); sites != nil || !strings.Contains(fmt.Sprint(faults.Faults), want) {
+		if sites, _ := Parse(text, Options{Field: "latency"}, &faults); sites != nil || !strings.Contains(fmt.Sprint(faults.Faults), want) {
 			t.Errorf("%.60q: got sites %v and faults %v, want a fault with %q", text, sites, faults.Faults, want)
 		}
 	}
@@ -147,7 +147,7 @@ func TestStatedUnits(t *testing.T) {
 	}
 	for text, want := range tables {
 		var faults fault.List
-		if got := describe(Parse([]byte(text), Options{Field: "latency"}, &faults)); got != want {
+		if got := describe(Parse(text, Options{Field: "latency"}, &faults)); got != want {
 			t.Errorf("%q: got %q, want %q; faults: %v", text, got, want, faults.Faults)
 		}
 	}
@@ -180,13 +180,13 @@ func TestUnitsAreNotGuessed(t *testing.T) {
 	for _, text := range loose {
 		refusals[text] = "unit: s}"
 		var faults fault.List
-		if _, ms := Parse([]byte(text), Options{Field: "latency", UnitMs: 1000}, &faults); ms == nil || ms[0][1] < 1000 {
+		if _, ms := Parse(text, Options{Field: "latency", UnitMs: 1000}, &faults); ms == nil || ms[0][1] < 1000 {
 			t.Errorf("%q in s: got %v and faults %v", text, ms, faults.Faults)
 		}
 	}
 	for text, want := range refusals {
 		var faults fault.List
-		if sites, _ := Parse([]byte(text), Options{Field: "latency"}, &faults); sites != nil || !strings.Contains(fmt.Sprint(faults.Faults), want) {
+		if sites, _ := Parse(text, Options{Field: "latency"}, &faults); sites != nil || !strings.Contains(fmt.Sprint(faults.Faults), want) {
 			t.Errorf("%q: got sites %v and faults %v, want a fault with %q", text, sites, faults.Faults, want)
 		}
 	}
@@ -200,7 +200,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var faults fault.List
-		sites, ms := Parse(data, Options{Field: "latency"}, &faults)
+		sites, ms := Parse(string(data), Options{Field: "latency"}, &faults)
 		if (len(sites) == 0) != (faults.Count() > 0) || len(ms) != len(sites) {
 			t.Fatalf("got %d sites, %d rows and faults %v", len(sites), len(ms), faults.Faults)
 		}

@@ -110,6 +110,9 @@ func scaledUnit(title string) bool {
 // rowUnit returns the ms in the unit that a pair states in a column of its own, or
 // the table's where it states none.
 func (r *reader) rowUnit(row row, columns pairColumns) float64 {
+	if columns.unit < 0 {
+		return r.unitMs
+	}
 	written, cell := row.cell(columns.unit), row.cell(columns.rtt)
 	if isMissing(written) || isZero(cell) {
 		return r.unitMs
@@ -131,40 +134,49 @@ func (r *reader) rowUnit(row row, columns pairColumns) float64 {
 // that was skipped speaks of another. Titles, notes and comments are too loose to be
 // trusted, but too telling to be ignored.
 func (r *reader) checkRemarks(rows []row) {
-	isRemark, seen := map[string]bool{}, map[string]bool{}
-	for _, row := range slices.Concat(rows, r.comments) {
-		var remarks []string
-		for _, cell := range row.cells {
-			if isMissing(cell) || quantity.Plain(cell) {
-				continue
-			}
-			if _, known := isRemark[cell]; !known {
-				_, isSite := r.index[Fold(cell)]
-				_, err := quantity.Milliseconds(cell, 1)
-				isRemark[cell] = !isSite && err != nil && !isNumber(cell) && !slices.Contains(r.otherTitles, cell)
-			}
-			if isRemark[cell] {
-				remarks = append(remarks, cell)
-			}
-		}
-		// A delimiter may have cut a sentence, or a cell may hold a unit alone.
-		texts := []string{strings.Join(remarks, " ")}
-		if r.delimiter != ' ' {
-			texts = append(texts, remarks...)
-		}
-		for _, text := range texts {
-			if seen[text] {
-				continue
-			}
-			seen[text] = true
-			for _, u := range unitsIn(text, true) {
-				if u.ms != 1 {
-					r.refuseRemark(row.line, text, u)
+	seen := map[string]bool{}
+	for _, part := range [][]row{rows, r.comments} {
+		for _, row := range part {
+			for _, text := range r.remarksIn(row) {
+				if seen[text] {
+					continue
+				}
+				seen[text] = true
+				units := unitsIn(text, true)
+				if i := slices.IndexFunc(units, func(u unit) bool { return u.ms != 1 }); i >= 0 {
+					r.refuseRemark(row.line, text, units[i])
 					return
 				}
 			}
 		}
 	}
+}
+
+// remarksIn returns the text of a row that is neither a site nor a value.
+func (r *reader) remarksIn(row row) []string {
+	// Most rows of a matrix are a site and numbers, and need no second look at each cell.
+	if _, rest, _ := strings.Cut(row.text, string(row.separator)); strings.TrimLeft(rest, "0123456789.-,;|\t \x00") == "" {
+		row.text = row.cell(0)
+	}
+	var remarks []string
+	for _, cell := range row.all() {
+		if _, isSite := r.spelt[cell]; isSite || !isWord(cell) || slices.Contains(r.otherTitles, cell) {
+			continue
+		}
+		_, isSite := r.index[Fold(cell)]
+		if _, err := quantity.Milliseconds(cell, 1); !isSite && err != nil {
+			remarks = append(remarks, cell)
+		}
+	}
+	if remarks == nil {
+		return nil
+	}
+	// A delimiter may have cut a sentence, or a cell may hold a unit alone.
+	sentence := strings.Join(remarks, " ")
+	if r.delimiter == ' ' {
+		return []string{sentence}
+	}
+	return slices.Insert(remarks, 0, sentence)
 }
 
 func (r *reader) refuseRemark(line int, text string, u unit) {
