@@ -99,6 +99,9 @@ type Input struct {
 	// Nodes lists the senders that have a route to this node. In Switch it lists
 	// the live ones that had one before the move, each of which owes a mark.
 	Nodes []string `json:"nodes"`
+	// EngineAddr is set where the sender is pinned to an endpoint, and is its address.
+	// No engine sends that stream and no mark is owed: the reader fetches it from there.
+	EngineAddr string `json:"engine_addr,omitempty"`
 }
 
 // Output is a stream that an assignment sends.
@@ -118,10 +121,12 @@ type Output struct {
 	Ended []Peer `json:"ended,omitempty"`
 }
 
-// Peer is another node's engine.
+// Peer is another node's engine, or an endpoint.
 type Peer struct {
 	Node       string `json:"node"`
 	EngineAddr string `json:"engine_addr"`
+	// Endpoint says that no engine is there, so it takes no marks.
+	Endpoint bool `json:"endpoint,omitempty"`
 }
 
 // Route is one destination of an output.

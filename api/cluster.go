@@ -27,8 +27,12 @@ type Status struct {
 	// Queries counts the cluster's queries in each state.
 	Queries map[QueryState]int `json:"queries"`
 	// Cost is the sum of the costs of all queries.
-	Cost  float64  `json:"cost,omitempty"`
-	Hosts []Hosted `json:"hosts"`
+	Cost float64 `json:"cost,omitempty"`
+	// Egress is the part of Cost that is paid for traffic between sites, in an hour.
+	Egress float64 `json:"egress,omitempty"`
+	// Links lists the limits on bandwidth that carry a flow of any query, fullest first.
+	Links []query.LinkUse `json:"links,omitempty"`
+	Hosts []Hosted        `json:"hosts"`
 	// Decisions holds the latest few, newest first.
 	Decisions []Decision `json:"decisions"`
 	// Warnings name what needs a person, such as a failing disk.
@@ -60,6 +64,7 @@ type Nodes struct {
 // Node is one member of the cluster, as last heard.
 type Node struct {
 	Name       string          `json:"name"`
+	Site       string          `json:"site,omitempty"`
 	State      NodeState       `json:"state"`
 	Addr       string          `json:"addr"`
 	EngineAddr string          `json:"engine_addr,omitempty"`

@@ -384,6 +384,55 @@ paths:
         "409": {$ref: "#/components/responses/Error"}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/endpoints:
+    get:
+      operationId: listEndpoints
+      tags: [cluster]
+      summary: List the places that run no agent
+      responses:
+        "200":
+          description: The endpoints, by name.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Endpoints"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/endpoints/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    get:
+      operationId: getEndpoint
+      tags: [cluster]
+      summary: Describe an endpoint
+      responses:
+        "200":
+          description: The endpoint.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Endpoint"}}}
+        "404": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: putEndpoint
+      tags: [cluster]
+      summary: Add an endpoint, or change it
+      description: Agents that need its RTT time a TCP connect to the address, and send no byte.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Endpoint"}}}
+      responses:
+        "200":
+          description: The endpoint, after one connect by the agent that answers.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Endpoint"}}}
+        "400": {$ref: "#/components/responses/Error"}
+        "409": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: removeEndpoint
+      tags: [cluster]
+      summary: Remove an endpoint that no query names
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        "404": {$ref: "#/components/responses/Error"}
+        "409": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/snapshot:
     get:
       operationId: snapshot
@@ -594,6 +643,7 @@ components:
         id: {type: string, description: The reader's assignment.}
         node: {type: string}
         engine_addr: {type: string}
+        endpoint: {type: boolean}
     SlotEpoch:
       type: object
       description: Slots and the epoch at which they last changed hands. State from an earlier epoch is stale.
@@ -611,6 +661,7 @@ components:
           type: array
           items: {type: string}
           description: The senders with a route here. In `switch`, the live ones that had one before; each owes a mark.
+        engine_addr: {type: string, description: "Set where the sender is pinned to an endpoint. The reader fetches the stream from this address, and no mark is owed."}
     Output:
       type: object
       required: [id, query, to, epoch, routes]
@@ -628,12 +679,14 @@ components:
       properties:
         node: {type: string}
         engine_addr: {type: string, description: What that node's agent was given as `--engine-addr`.}
+        endpoint: {type: boolean, description: "`node` is an endpoint and `engine_addr` its address. It takes no marks."}
     Route:
       type: object
       required: [node, engine_addr, share]
       properties:
         node: {type: string}
         engine_addr: {type: string}
+        endpoint: {type: boolean, description: "`node` is an endpoint and `engine_addr` its address. It takes no marks."}
         share: {type: number, description: The part of this node's output that goes there; 0 where the plan expects no events.}
         slots: {$ref: "#/components/schemas/Slots"}
     Handover:
@@ -643,6 +696,7 @@ components:
       properties:
         node: {type: string}
         engine_addr: {type: string}
+        endpoint: {type: boolean}
         slots: {$ref: "#/components/schemas/Slots"}
         lost: {type: boolean, description: "The peer is dead, so there is nothing to wait for."}
     Confirmation:
@@ -722,6 +776,8 @@ components:
         spaces: {type: object, additionalProperties: {$ref: "#/components/schemas/Objective"}}
         queries: {type: object, additionalProperties: {type: integer}, description: The cluster's queries by state.}
         cost: {type: number, description: The sum of the costs of all queries.}
+        egress: {type: number, description: "The part of `cost` that is paid for traffic between sites, in an hour."}
+        links: {type: array, items: {$ref: "#/components/schemas/LinkUse"}, description: "The limits on bandwidth that carry a flow of any query, fullest first."}
         hosts: {type: array, items: {$ref: "#/components/schemas/Hosted"}, description: What runs on this node.}
         decisions: {type: array, items: {$ref: "#/components/schemas/Decision"}, description: "The latest few, newest first."}
         warnings: {type: array, items: {type: string}, description: What needs a person.}
@@ -766,6 +822,7 @@ components:
       required: [name, state, addr, capacity, load, committed, headroom, price, coordinate]
       properties:
         name: {type: string}
+        site: {type: string, description: "Its agent's `--site`, or else its name."}
         state: {type: string, x-extensible-enum: [alive, restarting, dead]}
         addr: {type: string, description: The gossip address.}
         engine_addr: {type: string}
@@ -794,6 +851,21 @@ components:
         pins: {type: array, items: {type: string}, description: "What stays, as `query/operator`."}
         moving: {type: array, items: {type: string}, description: "What has yet to leave, as `query/operator`."}
         copies: {$ref: "#/components/schemas/Copies"}
+    Endpoints:
+      type: object
+      required: [endpoints]
+      properties:
+        endpoints: {type: array, items: {$ref: "#/components/schemas/Endpoint"}}
+    Endpoint:
+      type: object
+      required: [address]
+      properties:
+        name: {type: string}
+        address: {type: string, example: "broker.example:9092"}
+        site: {type: string, description: The default is its name.}
+        queries: {type: array, items: {type: string}, description: Those that pin an operator to it.}
+        unreachable_from: {type: array, items: {type: string}, description: "The nodes whose latest connect, within five minutes, failed."}
+        copies: {type: integer, description: "After a write, the number of nodes that have it on disk."}
     ClusterFile:
       type: object
       description: A cluster file, whose own JSON Schema describes it in full.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/node/internal/control"
+	"github.com/settle/settle/node/internal/endpoint"
 	"github.com/settle/settle/node/internal/gossip"
 	"github.com/settle/settle/node/internal/host"
 	"github.com/settle/settle/node/internal/httpapi"
@@ -112,7 +113,7 @@ func (a *Agent) restore() (err error) {
 	hostConfig := host.Config{
 		Node: cfg.node(), EngineAddr: cfg.EngineAddr, EngineRequired: cfg.EngineRequired,
 		EmptyStore: empty != nil, FindCapacity: cfg.FindCapacity,
-		Store: a.store, Catalog: a.catalog,
+		Store: a.store, Catalog: a.catalog, Prober: endpoint.NewProber(cfg.Connect),
 		Changed: &a.changed, StoreFailed: a.storeFailed, DiskFailing: a.diskFailing.Load, Logger: cfg.Logger,
 	}
 	if cfg.Host != nil {
@@ -201,6 +202,7 @@ func (a *Agent) stop(cleanly bool) error {
 		}
 		a.cancel()
 		a.workers.Wait()
+		a.host.Prober.Close()
 		if cleanly {
 			a.stopErr = errors.Join(a.store.SetLocal(rosterKey, a.gossip.Save()), a.saveLineage(), a.host.SaveReport())
 			a.gossip.Leave(a.cfg.Tuning.Grace)

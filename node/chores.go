@@ -96,6 +96,7 @@ func (a *Agent) saveLineage() error {
 // What fails is tried again the next time, and the ledger reports a failing disk.
 func (a *Agent) keepRecords() {
 	_ = a.writer.Offer(a.cfg.Name, a.cfg.Spaces)
+	_ = a.writer.OfferTopology(a.cfg.Name, a.cfg.Topology, a.cfg.TopologyVersion)
 	for _, l := range a.trouble.takeLosses() {
 		if a.writer.NoteLoss(a.catalog, a.cfg.Name, a.wallClock(), l.winner, l.loser) != nil {
 			a.trouble.addLoss(l.winner, l.loser)
@@ -113,7 +114,7 @@ func (a *Agent) keepRecords() {
 }
 
 func (a *Agent) logConflicts(logged []string) []string {
-	_, conflicts := a.catalog.Spaces()
+	conflicts := a.configWarnings()
 	for _, conflict := range conflicts {
 		if !slices.Contains(logged, conflict) {
 			a.cfg.Logger.Warn(conflict)

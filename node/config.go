@@ -3,6 +3,7 @@
 package node
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"time"
@@ -17,6 +18,8 @@ import (
 // are required.
 type Config struct {
 	Name string
+	// Site is where the node stands, for limits and prices; the default is its name.
+	Site string
 	// Cluster names the cluster; agents of another one are refused.
 	Cluster string
 	// Version is shown in the status.
@@ -52,6 +55,12 @@ type Config struct {
 	Labels       map[string]string
 	// Spaces are offered to the cluster, where the highest version of each wins.
 	Spaces map[string]query.Objective
+	// Topology's sites and links are offered likewise, all at TopologyVersion. Its jitter
+	// is not used, since agents measure that.
+	Topology        query.Topology
+	TopologyVersion uint64
+	// Connect, if set, replaces the TCP connect by which an endpoint is timed.
+	Connect func(ctx context.Context, address string) (time.Duration, error)
 
 	// Host measures load. With nil, load is what PUT /v1/load reports.
 	Host   Host

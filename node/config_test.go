@@ -10,7 +10,7 @@ import (
 
 func TestConfigSetsEveryFieldOfANode(t *testing.T) {
 	for name, want := range fields.Each[query.Node]() {
-		if name == "Load" || name == "Site" { // the host measures the one, and the other is the name
+		if name == "Load" || name == "Endpoint" { // the host measures the one, and no agent is the other
 			continue
 		}
 		var cfg Config

@@ -2,6 +2,7 @@ package node_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"log/slog"
@@ -144,6 +145,7 @@ func TestHandlersMatchOpenAPI(t *testing.T) {
 		tour.queries()
 		tour.move()
 		tour.coordinate()
+		tour.endpoints()
 		tour.reads()
 		tour.removals()
 		tour.pages()
@@ -164,6 +166,7 @@ func startAPITour(t *testing.T) apiTour {
 			Name: name, DataDir: t.TempDir(), Transport: network.Attach(name), Join: join, Insecure: true, Token: apiTourToken,
 			EngineAddr: "engine-" + name, Capacity: query.Resources{query.CPU: 4}, Price: 1, Labels: map[string]string{"zone": name},
 			Solver: allocate.Builtin{}, Logger: slog.New(slog.DiscardHandler),
+			Connect: func(context.Context, string) (time.Duration, error) { return 0, errors.New("refused") },
 		})
 		if err != nil {
 			t.Fatal(err)
@@ -315,4 +318,15 @@ func (t apiTour) pages() {
 		r.Header.Set("Authorization", "Bearer "+apiTourToken)
 		t.auditor.mux.ServeHTTP(httptest.NewRecorder(), r)
 	}
+}
+
+func (t apiTour) endpoints() {
+	ctx := t.Context()
+	t.ok(t.client.PutEndpoint(ctx, api.Endpoint{Name: "broker", Address: "broker.example:9092", Site: "a"}))
+	t.refused(http.StatusBadRequest)(t.client.PutEndpoint(ctx, api.Endpoint{Name: "broker", Address: "broker.example"}))
+	t.refused(http.StatusConflict)(t.client.PutEndpoint(ctx, api.Endpoint{Name: "a", Address: "broker.example:9092"}))
+	t.ok(t.client.Endpoint(ctx, "broker"))
+	t.ok(t.client.Endpoints(ctx))
+	t.ok(t.client.RemoveEndpoint(ctx, "broker"))
+	t.refused(http.StatusNotFound)(t.client.Endpoint(ctx, "broker"))
 }

@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/settle/settle/node/internal/endpoint"
 	"github.com/settle/settle/node/internal/gossip"
 	"github.com/settle/settle/query"
 )
@@ -27,6 +28,9 @@ func (c Config) resolved() (Config, error) {
 	c.Cluster, c.Bind = cmp.Or(c.Cluster, defaultCluster), cmp.Or(c.Bind, defaultBind)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler)).With("node", c.Name)
 	c.Tuning = c.Tuning.orDefaults()
+	if c.Connect == nil {
+		c.Connect = endpoint.ConnectTCP
+	}
 	find, stated := c.FindCapacity, maps.Clone(c.Capacity)
 	if find == nil && c.Host != nil {
 		find = c.Host.Capacity
@@ -98,7 +102,7 @@ func (t Tuning) orDefaults() Tuning {
 }
 
 func (c Config) node() query.Node {
-	return query.Node{Name: c.Name, Site: c.Name, Capacity: c.Capacity, Headroom: c.Headroom, Price: c.Price, Labels: c.Labels}
+	return query.Node{Name: c.Name, Site: c.Site, Capacity: c.Capacity, Headroom: c.Headroom, Price: c.Price, Labels: c.Labels}
 }
 
 // CheckAdvertise refuses an address for [Config.Advertise] at which no peer could

@@ -171,7 +171,7 @@ func (s *sim) start(names ...string) {
 func (s *sim) startOn(name string, transport *netem.Transport) error {
 	n := s.nodes[name]
 	cfg := n.Config
-	cfg.Transport = transport
+	cfg.Transport, cfg.Connect = transport, transport.Connect
 	if running := s.running(); len(running) > 0 {
 		cfg.Join = []string{s.agent(running[0]).Addr()}
 	}

@@ -3,11 +3,13 @@ package node
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/settle/settle/node/internal/ledger"
+	"github.com/settle/settle/node/internal/network"
 )
 
 // storeWarningLife is how long after a failed write the status warns of it.
@@ -83,6 +85,16 @@ func (a *Agent) probeDisk() {
 }
 
 func (a *Agent) warnings() []string {
+	warnings := slices.Concat(a.trouble.warnings(), a.readiness.warnings(), a.gossip.Warnings(), a.configWarnings())
+	unreached := a.host.Unreached()
+	for _, name := range slices.Sorted(maps.Keys(unreached)) {
+		warnings = append(warnings, fmt.Sprintf("this node cannot reach endpoint %s: %s", name, unreached[name]))
+	}
+	return warnings
+}
+
+// configWarnings says what of the agents' configs does not hold.
+func (a *Agent) configWarnings() []string {
 	_, conflicts := a.catalog.Spaces()
-	return slices.Concat(a.trouble.warnings(), a.readiness.warnings(), a.gossip.Warnings(), conflicts)
+	return append(conflicts, network.Of(a.gossip.Members(), a.catalog).Warnings()...)
 }

@@ -12,6 +12,8 @@ type Topology struct {
 	Jitter Latency         `json:"-"`
 	Sites  map[string]Site `json:"sites,omitempty"`
 	Links  Links           `json:"links,omitempty"`
+	// Room replaces the capacity of some limits with what other queries leave of it.
+	Room map[Limit]float64 `json:"-"`
 }
 
 // Links holds one direction each, by the site that it leaves and the one that it enters.
@@ -112,7 +114,14 @@ func (t Topology) Limits(from, to Node) iter.Seq2[Limit, float64] {
 			{Limit{Kind: Downlink, To: b}, a != b, t.Sites[b].Downlink},
 			{Limit{Kind: Bandwidth, From: a, To: b}, a != b, t.Links[[2]string{a, b}].Bandwidth},
 		} {
-			if row.crossed && row.capacity != nil && !yield(row.Limit, *row.capacity) {
+			if !row.crossed || row.capacity == nil {
+				continue
+			}
+			room, stated := t.Room[row.Limit]
+			if !stated {
+				room = *row.capacity
+			}
+			if !yield(row.Limit, room) {
 				return
 			}
 		}

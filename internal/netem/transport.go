@@ -2,6 +2,7 @@ package netem
 
 import (
 	"bytes"
+	"context"
 	"net"
 	"net/netip"
 	"os"
@@ -111,6 +112,17 @@ func (t *Transport) DialTimeout(addr string, timeout time.Duration) (net.Conn, e
 		return nil, &net.OpError{Op: "dial", Net: "tcp", Err: err}
 	}
 	return stream, nil
+}
+
+// Connect opens a stream and closes it, and returns how long the opening took.
+func (t *Transport) Connect(ctx context.Context, addr string) (time.Duration, error) {
+	began := time.Now()
+	deadline, _ := ctx.Deadline()
+	stream, err := t.dial(addr, deadline)
+	if err != nil {
+		return 0, err
+	}
+	return time.Since(began), stream.Close()
 }
 
 func (t *Transport) dial(addr string, deadline time.Time) (net.Conn, error) {

@@ -114,7 +114,10 @@ func (v View) describeAtEnd(id string, p catalog.Placement, before, after versio
 }
 
 func (v View) peer(node string) api.Peer {
-	m, _ := v.Roster.Get(node)
+	m, isNode := v.Roster.Get(node)
+	if e, defined := v.Catalog.Endpoints()[node]; defined && !isNode {
+		return api.Peer{Node: node, EngineAddr: e.Address, Endpoint: true}
+	}
 	return api.Peer{Node: node, EngineAddr: m.Metadata.EngineAddr}
 }
 

@@ -113,8 +113,11 @@ func (v View) inputs(id string, op version) []api.Input {
 	for _, e := range edges(op.in, func(_, toID string) bool { return toID == id }) {
 		in := api.Input{ID: e.fromID, From: e.From, Nodes: []string{}}
 		for _, sender := range v.senders(e) {
-			if slices.Contains(e.destinations(sender), v.Node) {
-				in.Nodes = append(in.Nodes, sender)
+			if !slices.Contains(e.destinations(sender), v.Node) {
+				continue
+			}
+			if in.Nodes = append(in.Nodes, sender); op.in.IsEndpoint(sender) {
+				in.EngineAddr = v.peer(sender).EngineAddr
 			}
 		}
 		inputs = append(inputs, in)

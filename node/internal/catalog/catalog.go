@@ -28,6 +28,8 @@ const (
 	pauseKind       = "pause"        // by query, or by "" for the cluster
 	markKind        = "node"         // by node
 	spacesKind      = "spaces"       // by node, written by that node
+	topologyKind    = "topology"     // by node, likewise
+	endpointKind    = "endpoint"     // by endpoint, written by the API
 	engineKind      = "engine"       // by engine, written by the API for its coordinator
 	confirmedKind   = "confirmed"    // by query, likewise
 	trafficKind     = "traffic"      // by query, written by owners
@@ -68,6 +70,10 @@ type registers struct {
 	engines map[string][]string // each one's nodes, sorted
 	paused  bool
 
+	topologies map[string]topologyOffer // by node
+	topology   chosenTopology
+	endpoints  map[string]Endpoint
+
 	nodeEvents map[string][]api.Decision
 	movesEnded int
 }
@@ -83,6 +89,8 @@ func New() *Catalog {
 		offers:  map[string]map[string]query.Objective{},
 		engines: map[string][]string{},
 
+		topologies: map[string]topologyOffer{},
+		endpoints:  map[string]Endpoint{},
 		nodeEvents: map[string][]api.Decision{},
 	}}
 }
@@ -117,7 +125,11 @@ func (c *Catalog) Apply(r ledger.Record) (queries []string, err error) {
 	case kind == pauseKind:
 		return nil, decode(c, r, func(v bool) error { c.paused = v; return nil })
 	case kind == markKind:
-		return nil, decode(c, r, func(v Mark) error { c.marks[name] = v; return nil })
+		return nil, decode(c, r, func(v Mark) error { c.marks[name] = v; c.chooseTopology(); return nil })
+	case kind == topologyKind:
+		return nil, decode(c, r, func(v topologyOffer) error { c.topologies[name] = v; c.chooseTopology(); return nil })
+	case kind == endpointKind:
+		return nil, decode(c, r, func(v Endpoint) error { c.setEndpoint(name, v); return nil })
 	case kind == confirmedKind:
 		return update(c, name, r, func(e *Entry, v api.QueryConfirmation) error { e.confirmed = v; return nil })
 	case kind == engineKind:

@@ -24,6 +24,8 @@ type Deployment struct {
 	// share an operator hold it under one ID.
 	IDs        map[string]string          `json:"ids"`
 	SlotEpochs map[string][]api.SlotEpoch `json:"slot_epochs,omitempty"`
+	// Endpoints lists the names in the shares that are not those of nodes.
+	Endpoints []string `json:"endpoints,omitempty"`
 }
 
 // Placed returns the operators and streams.
@@ -75,7 +77,7 @@ func (d *Deployment) Hosts() []string {
 	for _, op := range d.Placed().Operators {
 		maps.Copy(hosts, op.Shares)
 	}
-	return slices.Sorted(maps.Keys(hosts))
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(hosts)), d.IsEndpoint)
 }
 
 // Claims returns what the included operators need on a node.

@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/settle/settle/api"
@@ -54,6 +56,24 @@ func (e Entry) Live() Placement {
 // Realised reports whether the latest spec is the one that is deployed.
 func (e Entry) Realised() bool {
 	return e.Stored.Current != nil && e.Stored.Current.Intent.Compare(e.Intent) >= 0
+}
+
+// Pins returns the nodes and endpoints that the latest spec, or one that still runs, pins
+// an operator to, sorted.
+func (e Entry) Pins() (pins []string) {
+	specs := []*query.Query{e.Spec}
+	for _, d := range e.Live().Deployments() {
+		specs = append(specs, &d.Spec)
+	}
+	for _, spec := range specs {
+		for _, op := range cmp.Or(spec, &query.Query{}).Operators {
+			if op.Node != "" {
+				pins = append(pins, op.Node)
+			}
+		}
+	}
+	slices.Sort(pins)
+	return slices.Compact(pins)
 }
 
 // Moving reports whether a move is under way.

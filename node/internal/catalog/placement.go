@@ -113,7 +113,7 @@ func surplus(a, b *Deployment, matches func(inA, inB float64) bool) []string {
 	for _, op := range a.Placed().Operators {
 		other, _ := b.Find(a.IDs[op.Name])
 		for node, share := range op.Shares {
-			if op.Reuses == "" && matches(share, other.Shares[node]) {
+			if op.Reuses == "" && !a.IsEndpoint(node) && matches(share, other.Shares[node]) {
 				nodes = append(nodes, node)
 			}
 		}

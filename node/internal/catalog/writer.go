@@ -68,12 +68,17 @@ func (w Writer) Place(e Entry, p Placement) error {
 
 // Offer states the cost spaces that a node defines, unless it already does.
 func (w Writer) Offer(node string, spaces map[string]query.Objective) error {
-	held, exists := w.Ledger.Get(key(spacesKind, node))
-	value, err := encode(spaces)
-	if err != nil || bytes.Equal(value, held.Value) || (!exists && len(spaces) == 0) {
+	return restate(w, key(spacesKind, node), spaces, len(spaces) == 0)
+}
+
+// restate writes a register that one node owns, unless that says nothing new.
+func restate[V any](w Writer, key string, v V, empty bool) error {
+	held, exists := w.Ledger.Get(key)
+	value, err := encode(v)
+	if err != nil || bytes.Equal(value, held.Value) || (!exists && empty) {
 		return err
 	}
-	return put(w, key(spacesKind, node), held.Version, spaces)
+	return put(w, key, held.Version, v)
 }
 
 // NoteLoss records, if the two are intents, that loser gave way to winner.
@@ -125,8 +130,19 @@ func Replicas(name string, living []string) []string {
 
 // Records returns a query's intent, placement and confirmation, for sending to a peer directly.
 func (w Writer) Records(name string) []ledger.Record {
-	var records []ledger.Record
-	for _, kind := range []string{intentKind, placementKind, confirmedKind} {
+	return w.records(name, intentKind, placementKind, confirmedKind)
+}
+
+// EndpointRecords is Records for endpoints.
+func (w Writer) EndpointRecords(names ...string) (records []ledger.Record) {
+	for _, name := range names {
+		records = append(records, w.records(name, endpointKind)...)
+	}
+	return records
+}
+
+func (w Writer) records(name string, kinds ...string) (records []ledger.Record) {
+	for _, kind := range kinds {
 		if record, ok := w.Ledger.Get(key(kind, name)); ok {
 			records = append(records, record)
 		}

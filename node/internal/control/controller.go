@@ -15,9 +15,11 @@ import (
 	"github.com/settle/settle/node/internal/damping"
 	"github.com/settle/settle/node/internal/gossip"
 	"github.com/settle/settle/node/internal/metrics"
+	"github.com/settle/settle/node/internal/network"
 	"github.com/settle/settle/node/internal/peer"
 	"github.com/settle/settle/node/internal/roster"
 	"github.com/settle/settle/node/internal/signal"
+	"github.com/settle/settle/query"
 )
 
 // Tuning is node.Tuning, with every field set.
@@ -68,6 +70,8 @@ type Controller struct {
 	tasks map[string]*task // by owned query
 	// learnt holds the stamp of the penalties that the damper has of each query.
 	learnt map[string]time.Time
+	// shed holds, by query, the overloads of bandwidth that it was to relieve at the last sweep.
+	shed map[string][]query.LinkUse
 	// turns holds when each query of an older owner was let move.
 	turns map[string]time.Time
 	// reviewing is set during a review, and restUntil spaces them.
@@ -75,7 +79,9 @@ type Controller struct {
 	restUntil  time.Time
 	movesEnded int // as many as have woken a queued task
 
-	layout layout // only Run uses it
+	// Only Run uses these.
+	layout    layout
+	overloads network.Watch
 }
 
 // everything, in place of a query's name, stands for a change to the cluster.
@@ -85,7 +91,7 @@ const everything = ""
 func New(cfg Config) *Controller {
 	return &Controller{
 		Config: cfg, stale: signal.NewQueue(), planning: make(chan struct{}, maxPlanning), swept: make(chan struct{}, 1),
-		tasks: map[string]*task{}, learnt: map[string]time.Time{}, turns: map[string]time.Time{},
+		tasks: map[string]*task{}, learnt: map[string]time.Time{}, turns: map[string]time.Time{}, overloads: network.Watch{},
 		damper: damping.New(damping.Settings{MinGain: cfg.MinGain, GainWindow: cfg.GainWindow, CoolDown: cfg.CoolDown, Retry: cfg.PrepareTimeout}),
 	}
 }
@@ -141,11 +147,13 @@ func (c *Controller) Run(ctx context.Context) {
 
 // layout is what makes every placement worth another look when it changes.
 type layout struct {
-	usable  []string // the nodes that are alive and have said what they offer
-	marks   map[string]catalog.Mark
-	spaces  map[string]uint64 // versions
-	engines map[string][]string
-	paused  bool
+	usable    []string // the nodes that are alive and have said what they offer
+	marks     map[string]catalog.Mark
+	spaces    map[string]uint64 // versions
+	engines   map[string][]string
+	topology  query.Topology
+	endpoints map[string]catalog.Endpoint
+	paused    bool
 }
 
 // sweep returns every query, having brought reviews forward where they may pay and,
@@ -158,6 +166,9 @@ func (c *Controller) sweep(changed bool) []string {
 	r := c.roster()
 	spaces, _ := c.Catalog.Spaces()
 	now := layout{marks: c.Catalog.Marks(), spaces: map[string]uint64{}, engines: c.Catalog.Engines(), paused: c.Catalog.Paused()}
+	v := network.Of(r, c.Catalog)
+	now.topology, now.endpoints = v.Topology, c.Catalog.Endpoints()
+	shed := c.overloads.Shed(v, time.Now())
 	for _, m := range r {
 		if m.State == gossip.Alive {
 			now.usable = append(now.usable, m.Name)
@@ -172,6 +183,7 @@ func (c *Controller) sweep(changed bool) []string {
 	names := make([]string, len(entries))
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.shed = shed
 	for i, e := range entries {
 		names[i] = e.Name
 		t := c.tasks[e.Name]
@@ -185,7 +197,7 @@ func (c *Controller) sweep(changed bool) []string {
 		if t.busy || len(now.usable) == 1 {
 			continue
 		}
-		if drifted := t.drifted(streamCost(e.Live().Current, r, spaces).Total(), c.MinGain); drifted || t.reshaped {
+		if drifted := t.drifted(streamCost(e.Live().Current, v.Topology, v, spaces).Total(), c.MinGain); drifted || t.reshaped {
 			t.reviewSoon(c.GainWindow)
 		}
 		t.reshaped = false

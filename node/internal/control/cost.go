@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/settle/settle/node/internal/catalog"
-	"github.com/settle/settle/node/internal/roster"
+	"github.com/settle/settle/node/internal/network"
 	"github.com/settle/settle/query"
 )
 
@@ -17,14 +18,16 @@ import (
 // Prices gives the costs of running queries at one moment.
 type Prices struct {
 	catalog *catalog.Catalog
-	members roster.Roster
+	view    network.View
 	spaces  map[string]query.Objective
+	booked  func() network.Use
 }
 
 // Prices returns those of now.
 func (c *Controller) Prices() Prices {
 	spaces, _ := c.Catalog.Spaces()
-	return Prices{c.Catalog, c.roster(), spaces}
+	v := c.network()
+	return Prices{c.Catalog, v, spaces, sync.OnceValue(v.Booked)}
 }
 
 // Cost returns what a query costs, which is nothing unless it runs.
@@ -38,18 +41,19 @@ func (p Prices) Cost(e catalog.Entry) query.Breakdown {
 // cost prices a query's stored deployment, as if its hosts had that many more tenants.
 func (p Prices) cost(e catalog.Entry, more int) query.Breakdown {
 	d := e.Stored.Current
-	cost := query.Breakdown{Traffic: e.Traffic(), Load: streamCost(d, p.members, p.spaces).Load}
+	cost := streamCost(d, p.view.Topology, p.view, p.spaces)
+	cost.Traffic = e.Traffic()
 	for _, node := range d.Hosts() {
-		m, _ := p.members.Get(node)
+		m, _ := p.view.Get(node)
 		cost.Price += m.Metadata.Price / float64(max(1, p.catalog.Tenants(node)+more))
 	}
 	return cost
 }
 
 // Total returns what all queries cost.
-func (p Prices) Total() (total float64) {
+func (p Prices) Total() (total query.Breakdown) {
 	for _, e := range p.catalog.Entries() {
-		total += p.Cost(e).Total()
+		total = total.Plus(1, p.Cost(e))
 	}
 	return total
 }
@@ -67,18 +71,19 @@ func (p Prices) Plan(e catalog.Entry) *query.Plan {
 		plan.Status, plan.Bound = query.Feasible, nil // the proof was for other figures
 	}
 	plan.Cost, plan.Breakdown, plan.Queries = cost.Total(), cost, slices.Clone(plan.Queries)
-	if plan.Queries[0].Cost = cost.Traffic + cost.Load; plan.Bound != nil {
+	plan.Queries[0].DelayMs, plan.Links = e.DelayMs(), p.booked().Fullness(p.view.Held(e.Stored.Current))
+	if plan.Queries[0].Cost = cost.Total() - cost.Price; plan.Bound != nil {
 		plan.Bound = new(min(*plan.Bound, plan.Cost))
 	}
 	return &plan
 }
 
 // streamCost returns what a deployment's streams cost on a network.
-func streamCost(d *catalog.Deployment, net query.Network, spaces map[string]query.Objective) query.Breakdown {
+func streamCost(d *catalog.Deployment, t query.Topology, net query.Network, spaces map[string]query.Objective) query.Breakdown {
 	if d == nil {
 		return query.Breakdown{}
 	}
-	return d.Placed().Price(d.Spec, spaces[cmp.Or(d.Spec.Space, query.DefaultSpace)], net)
+	return t.Price(d.Placed(), d.Spec, spaces[cmp.Or(d.Spec.Space, query.DefaultSpace)], net)
 }
 
 // ownPrice returns the part of a node's price that the query bears if it runs there.
@@ -91,12 +96,14 @@ func (s *scheduler) ownPrice(node string) float64 {
 	return m.Metadata.Price / float64(1+max(0, others))
 }
 
-// standalone returns plan at the query's own cost. The solver was not charged for nodes
+// standalone returns a deployment's plan at the query's own cost. The solver was not charged for nodes
 // that other queries keep in use, and was charged for the streams by which they read
 // shared operators.
-func (s *scheduler) standalone(plan query.Plan) query.Plan {
-	own := query.Breakdown{Load: plan.Breakdown.Load, Traffic: max(0, plan.Queries[0].Cost-plan.Breakdown.Load)}
-	for _, node := range usedBy(plan) {
+func (s *scheduler) standalone(d *catalog.Deployment) query.Plan {
+	plan := d.Plan
+	own := query.Breakdown{Load: plan.Breakdown.Load, Egress: streamCost(d, s.view.Topology, s, s.spaces).Egress}
+	own.Traffic = max(0, plan.Queries[0].Cost-own.Total())
+	for _, node := range d.Hosts() {
 		own.Price += s.ownPrice(node)
 	}
 
@@ -118,36 +125,27 @@ func (s *scheduler) standalone(plan query.Plan) query.Plan {
 // measuredCost returns what a query costs by the scheduler's measurements. Where a stream
 // cannot be measured, the cost stays as it was.
 func (s *scheduler) measuredCost(e catalog.Entry) query.Breakdown {
-	cost, d := Prices{s.Catalog, s.members, s.spaces}.Cost(e), e.Live().Current
-	if now := streamCost(d, s, s.spaces); now.Total() < math.Inf(1) && !slices.ContainsFunc(d.Hosts(), s.members.Dead) {
+	cost, d := Prices{catalog: s.Catalog, view: s.view, spaces: s.spaces}.Cost(e), e.Live().Current
+	if now := streamCost(d, s.measuredTopology(), s, s.spaces); now.Total() < math.Inf(1) && !s.blind() && !slices.ContainsFunc(d.Hosts(), s.members.Dead) {
 		cost.Traffic, cost.Load = now.Traffic, now.Load
 	}
 	return cost
 }
 
-// trafficDrift is the part of its cost by which a query's traffic changes before every
-// agent is told. Below it, jitter would cause a write to every disk at every review.
-const trafficDrift = 0.05
+// drift is the part by which a query's cost or delay changes before every agent is told.
+// Below it, noise would cause a write to every disk at every review.
+const drift = 0.05
 
-// noteTraffic keeps the cost that agents show in step with what a review has measured.
-func (s *scheduler) noteTraffic(e catalog.Entry) error {
-	if cost := s.measuredCost(e); math.Abs(cost.Traffic-e.Traffic()) > trafficDrift*cost.Total() {
-		return s.writer.NoteTraffic(e, cost.Traffic)
+// noteMeasurement keeps the cost and the delay that agents show in step with a review.
+func (s *scheduler) noteMeasurement(e catalog.Entry) error {
+	d := e.Stored.Current
+	cost, delay := s.measuredCost(e), s.delayMs(d)
+	news := math.Abs(cost.Traffic-e.Traffic()) > drift*cost.Total()
+	if limit := d.Spec.MaxDelayMs; limit != nil {
+		news = news || math.Abs(delay-e.DelayMs()) > drift*delay || query.Exceeds(delay, *limit) != query.Exceeds(e.DelayMs(), *limit)
 	}
-	return nil
-}
-
-// Node and RTT make the scheduler a [query.Network], as measured where it has been.
-func (s *scheduler) Node(name string) (query.Node, bool) {
-	m, known := s.members.Get(name)
-	n := m.Node()
-	n.Load = s.state(m).Load
-	return n, known
-}
-
-func (s *scheduler) RTT(a, b string) float64 {
-	if ms, measured := s.rtts[pair(a, b)]; measured {
-		return ms
+	if !news {
+		return nil
 	}
-	return s.members.RTT(min(a, b), max(a, b))
+	return s.writer.NoteMeasurement(e, cost.Traffic, delay)
 }

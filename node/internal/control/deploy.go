@@ -44,6 +44,8 @@ func (c *Controller) deploy(ctx context.Context, j job, pr proposal) error {
 		peer.Release.CallAll(ctx, c.gossip, hosts, func(node string) grants.Reservation { return requests[node].Reservation })
 		return err
 	}
+	// An arbiter counts a reservation until it has the placement, or the reservation runs out.
+	c.Deliver(ctx, j.entry.Name, slices.DeleteFunc(hosts, func(node string) bool { return len(requests[node].Links) == 0 }))
 	if p.Previous != nil {
 		c.Metrics.Moved(string(j.need.cause))
 	}
@@ -84,7 +86,7 @@ func (c *Controller) decision(j job, pr proposal) (p catalog.Placement, d api.De
 	if o := e.Stored.Obstacle; o != nil && o.Cause == catalog.Submit && j.need.cause != catalog.Submit {
 		p.Obstacle = o
 	}
-	p.Penalties = c.penalties(e, j.need.event(p.Previous != nil && p.Goal == nil))
+	p.Penalties = c.penalties(e, j.need.event(p))
 	return p, d, nil
 }
 
@@ -100,14 +102,18 @@ func (c *Controller) reservations(j job, p catalog.Placement, inPlace bool) map[
 		losers = slices.DeleteFunc(p.Losers(), func(node string) bool { return j.need.saturated[node].IsZero() })
 	}
 	requests, r := map[string]peer.ReserveRequest{}, c.roster()
-	for _, node := range slices.Concat(p.Current.Hosts(), losers) {
-		req := peer.ReserveRequest{Claims: claims(p.Current, node), InPlace: inPlace, Reservation: grants.Reservation{
+	var links map[string][]query.LinkUse
+	if !inPlace { // what already flows is booked whether it fits or not
+		links = c.linkRequests(j.entry, p.Current)
+	}
+	for _, node := range slices.Concat(p.Current.Hosts(), losers, slices.Collect(maps.Keys(links))) {
+		req := peer.ReserveRequest{Claims: claims(p.Current, node), Links: links[node], InPlace: inPlace, Reservation: grants.Reservation{
 			Query: j.entry.Name, Owner: c.Name, Epoch: p.Epoch, Arrives: slices.Contains(gainers, node), Leaves: slices.Contains(losers, node),
 		}}
 		if throttled(j.need.cause) {
 			req.MaxMoves, req.Evicted = c.MaxMoves, req.Reservation.Leaves && j.need.cause == catalog.Overload
 		}
-		if r.Alive(node) || req.Reservation.Arrives {
+		if r.Alive(node) || req.Reservation.Arrives || len(req.Links) > 0 {
 			requests[node] = req
 		}
 	}

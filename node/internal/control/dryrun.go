@@ -10,6 +10,7 @@ import (
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/network"
 	"github.com/settle/settle/node/internal/peer"
 	"github.com/settle/settle/query"
 )
@@ -27,12 +28,13 @@ type pending struct {
 	taken   map[string]query.Usage
 	tenants map[string]int
 	entries map[string]catalog.Entry
+	links   network.Use
 }
 
 // DryRun plans specs as submitting them in that order would, and changes nothing.
 func (c *Controller) DryRun(ctx context.Context, specs []query.Query, trial Trial) (api.DryRun, error) {
 	run := api.DryRun{Changes: []api.Change{}}
-	earlier := pending{map[string]query.Usage{}, map[string]int{}, map[string]catalog.Entry{}}
+	earlier := pending{map[string]query.Usage{}, map[string]int{}, map[string]catalog.Entry{}, network.Use{}}
 	deadline := time.Now().Add(trial.TimeLimit)
 	if trial.TimeLimit > 0 {
 		var cancel context.CancelFunc
@@ -66,14 +68,18 @@ func (c *Controller) DryRun(ctx context.Context, specs []query.Query, trial Tria
 		run.Changes = append(run.Changes, catalog.Changes(spec.Name, old.Placed(), p.next.Placed())...)
 		run.Stages = append(run.Stages, p.describeStages(old)...)
 		run.Warnings = append(run.Warnings, old.Discards(spec, p.next)...)
-		earlier.add(e, p.next)
+		earlier.add(s.view, e, p.next)
 	}
 	run.Plan = c.combine(deployments, earlier)
+	v := c.network()
+	earlier.links.Add(1, v.Booked())
+	run.Plan.Links = earlier.links.Fullness(v.Held(deployments...))
 	return run, nil
 }
 
-func (p pending) add(e catalog.Entry, next *catalog.Deployment) {
+func (p pending) add(v network.View, e catalog.Entry, next *catalog.Deployment) {
 	for sign, d := range map[int]*catalog.Deployment{-1: e.Live().Current, 1: next} {
+		p.links.Add(float64(sign), v.Held(d))
 		for _, node := range d.Hosts() {
 			p.taken[node] = p.taken[node].Plus(float64(sign), claims(d, node).Sum())
 			p.tenants[node] += sign
@@ -89,10 +95,10 @@ func (s *scheduler) following(last *scheduler, earlier pending) *scheduler {
 	if slices.ContainsFunc(s.request.Queries[0].Operators, func(op query.Operator) bool { return op.Signature != "" }) {
 		maps.Copy(s.providers, earlier.entries)
 	}
-	if last != nil && len(last.asked) <= maxSurveyed/2 {
+	if last != nil && len(last.asked) <= maxSurveyed/2 && slices.Equal(last.endpoints, s.endpoints) {
 		own := slices.Concat(s.hosts(), last.hosts())
 		s.asked = slices.DeleteFunc(last.asked, func(node string) bool { return slices.Contains(own, node) })
-		s.replies, s.rtts = last.replies, last.rtts
+		s.replies, s.rtts, s.jitters = last.replies, last.rtts, last.jitters
 		maps.DeleteFunc(s.replies, func(node string, _ peer.SurveyReply) bool { return slices.Contains(own, node) })
 	}
 	return s

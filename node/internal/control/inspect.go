@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/settle/settle/node/internal/catalog"
@@ -35,16 +36,24 @@ func (c *Controller) Explain(ctx context.Context, d *catalog.Deployment, node st
 func (c *Controller) Snapshot(ctx context.Context) query.Cluster {
 	s := c.newScheduler()
 	living := s.members.Living()
-	s.survey(ctx, living, len(living))
-	cluster := query.Cluster{Spaces: s.spaces, Latency: query.Latency{Sites: map[string]int{}}}
-	for i, name := range living {
-		n, _ := s.Node(name)
-		row := make([]float64, len(living))
-		for j, other := range living {
-			row[j] = min(s.RTT(name, other), maxRTTMs) // a file has no way to say unreachable
-		}
-		cluster.Nodes = append(cluster.Nodes, n)
-		cluster.Latency.Sites[name], cluster.Latency.Ms = i, append(cluster.Latency.Ms, row)
+	cluster := query.Cluster{Spaces: s.spaces}
+	for _, e := range s.view.Endpoints() {
+		s.endpoints = append(s.endpoints, e.Name)
 	}
+	s.locateEndpoints(ctx) // before the rest are asked, since only these few need to connect
+	s.endpoints = nil
+	s.survey(ctx, living, len(living))
+	for _, name := range living {
+		n, _ := s.Node(name)
+		cluster.Nodes = append(cluster.Nodes, n)
+	}
+	cluster.Endpoints = slices.DeleteFunc(s.view.Endpoints(), func(e query.Endpoint) bool { _, located := s.located[e.Name]; return !located })
+	rtts, places := map[[2]string]float64{}, cluster.Places()
+	for i, a := range places {
+		for _, b := range places[:i] {
+			rtts[pair(a.Name, b.Name)] = min(s.RTT(a.Name, b.Name), maxRTTMs) // a file has no way to say unreachable
+		}
+	}
+	cluster.Latency, cluster.Topology = s.bySite(rtts), s.measuredTopology()
 	return cluster
 }

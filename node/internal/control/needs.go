@@ -38,6 +38,10 @@ type need struct {
 	nodes []string
 	// saturated holds those whose overload the query itself may cause, and since when.
 	saturated map[string]time.Time
+	// limits holds the overloaded limits on bandwidth that it has to relieve.
+	limits []query.Limit
+	// late says that a breach is one of max_delay.
+	late bool
 	// remaining holds the obstacles that are not cured.
 	remaining []catalog.Obstacle
 }
@@ -100,7 +104,7 @@ func (c *Controller) upkeep(e catalog.Entry, t *task, r roster.Roster, marks map
 	add(catalog.Failure, cmp.Or(nodesAre(dead, "dead"), nodesAre(lacking, "without "+d.Engine())), slices.Concat(dead, lacking)...)
 	draining := d.MovableOn(func(node string) bool { return marks[node].Draining })
 	add(catalog.Drain, nodesAre(draining, "draining"), draining...)
-	return append(needs, t.alarms.needs(e)...)
+	return withOverloads(append(needs, t.alarms.needs(e)...), c.shed[e.Name], d)
 }
 
 func nodesAre(nodes []string, state string) string {

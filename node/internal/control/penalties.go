@@ -38,11 +38,14 @@ func (c *Controller) learn(e catalog.Entry) {
 }
 
 // event returns what meeting a need means for the penalties.
-func (n need) event(moves bool) damping.Event {
-	e := damping.Event{Redeclared: n.cause == catalog.Submit}
+func (n need) event(p catalog.Placement) damping.Event {
+	e, moves := damping.Event{Redeclared: n.cause == catalog.Submit}, p.Previous != nil && p.Goal == nil
 	switch n.cause {
 	case catalog.Overload, catalog.Failure, catalog.Refusal:
 		e.Moved, e.Saturated, e.Failed = moves, len(n.saturated) > 0, n.nodes
+		if moves { // a full port fails only the work that leaves it, since the cure may be to bring work there
+			e.Failed = slices.Concat(n.nodes, slices.DeleteFunc(n.ports(), func(node string) bool { return !slices.Contains(p.Losers(), node) }))
+		}
 	case catalog.Gain, catalog.Breach, catalog.Profile:
 		e.Moved = moves
 	}
@@ -87,7 +90,7 @@ func (c *Controller) mustAvoidBarred(j job) bool {
 	onlySaturated := len(j.need.saturated) > 0 && len(j.need.saturated) == len(j.need.nodes)
 	e := j.entry
 	retries := j.need.cause != catalog.Failure && e.Digest == e.Stored.Penalties.Digest && c.damper.RetryIn(e.Name, time.Now()) > 0
-	return onlySaturated || retries
+	return onlySaturated || retries || (len(j.need.nodes) == 0 && len(j.need.ports()) > 0)
 }
 
 // overuse returns how many times its declared CPU a query would need, if it and its

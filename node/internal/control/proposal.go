@@ -31,7 +31,9 @@ const failoverEpochs = 1000
 func (s *scheduler) proposal(j job, plan query.Plan) proposal {
 	e, old := j.entry, j.entry.Stored.Current
 	// The register's counter only rises, so the epochs that come from it never restart.
-	next := &catalog.Deployment{Epoch: e.Version.Counter + 1, Intent: e.Intent, Digest: e.Digest, Spec: j.need.spec, Plan: s.standalone(plan)}
+	next := &catalog.Deployment{Epoch: e.Version.Counter + 1, Intent: e.Intent, Digest: e.Digest, Spec: j.need.spec, Plan: plan}
+	next.Endpoints = s.pinnedEndpoints([]query.Query{next.Spec})
+	next.Plan = s.standalone(next)
 	if j.need.cause == catalog.Failure && s.members.Majority(len(s.members.Living())) {
 		next.Epoch += failoverEpochs
 	}

@@ -38,10 +38,16 @@ func (c *Controller) Deliver(ctx context.Context, name string, nodes []string) {
 	c.deliver(ctx, peer.DeliverRequest{Query: name}, nodes, callTime)
 }
 
+// DeliverEndpoint is Deliver for an endpoint.
+func (c *Controller) DeliverEndpoint(ctx context.Context, name string, nodes []string) {
+	c.deliver(ctx, peer.DeliverRequest{Records: c.writer.EndpointRecords(name)}, nodes, callTime)
+}
+
 func (c *Controller) deliver(ctx context.Context, req peer.DeliverRequest, nodes []string, limit time.Duration) map[string]peer.DeliverReply {
 	r := c.roster()
 	nodes = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(nodes))), func(node string) bool { return !r.Alive(node) })
-	req.Records = c.writer.Records(req.Query)
+	// Who gets a query needs the endpoints that it names.
+	req.Records = slices.Concat(req.Records, c.writer.EndpointRecords(c.Catalog.Entry(req.Query).Pins()...), c.writer.Records(req.Query))
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	replies, _ := peer.Deliver.CallAll(ctx, c.gossip, nodes, func(string) peer.DeliverRequest { return req })

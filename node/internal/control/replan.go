@@ -43,12 +43,12 @@ func (c *Controller) replan(ctx context.Context, j job) (err error) {
 	}
 	for range attempts {
 		s := c.newScheduler(j.need.spec)
-		s.unresponsive = j.task.unresponsive
+		s.unresponsive, s.shedding = j.task.unresponsive, c.stillOverloaded(j)
 		if j.need.cause != catalog.Submit {
 			s.solveTime /= repairSpeedup
 		}
 		var p proposal
-		if p, err = s.propose(ctx, j); j.need.cause == catalog.Overload && !s.askedToLeave(j.need.nodes) {
+		if p, err = s.propose(ctx, j); j.need.cause == catalog.Overload && !s.askedToLeave(j.need.nodes) && len(s.shedding) == 0 {
 			return errUnchanged
 		} else if err != nil {
 			return c.noteObstacle(ctx, j, err)
@@ -95,6 +95,7 @@ func (s *scheduler) propose(ctx context.Context, j job) (p proposal, err error) 
 			return p, nil
 		}
 	}
+	s.meetsDelay = j.need.cause == catalog.Submit || j.need.late
 	// A user's submit goes where it is cheapest, unless it has just been rolled back.
 	if j.need.cause != catalog.Submit || s.mustAvoidBarred(j) {
 		s.barred = s.damper.Barred(time.Now())

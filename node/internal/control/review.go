@@ -71,6 +71,14 @@ func (c *Controller) review(ctx context.Context, j job) error {
 	if err == nil {
 		now, err = region.Price(s.measurements(tolerant))
 	}
+	if err == nil {
+		if err := s.noteMeasurement(e); err != nil {
+			return err
+		}
+		if j.need.late = s.lateBy(e.Stored.Current) > 0 && !s.blind(); j.need.late {
+			watched, err = true, s.lateness(j)
+		}
+	}
 	if err != nil {
 		// A review can race with a move elsewhere, so it takes a second look to be sure.
 		breach := err.Error()
@@ -84,11 +92,9 @@ func (c *Controller) review(ctx context.Context, j job) error {
 	}
 	started := time.Now()
 	defer func() { c.rest(restFactor*time.Since(started) + time.Duration(len(s.asked)*len(s.asked))*restPerPair) }()
-	if err := s.noteTraffic(e); err != nil {
-		return err
-	}
+
 	stuck := slices.ContainsFunc(e.Obstacles(), func(o catalog.Obstacle) bool { return o.Cause != catalog.Submit })
-	if stuck || e.Paused || c.Catalog.Paused() || now.Total() == 0 {
+	if stuck || j.need.late || s.blind() || e.Paused || c.Catalog.Paused() || now.Total() == 0 {
 		return nil
 	}
 	watched = true
@@ -137,11 +143,15 @@ func (s *scheduler) improve(ctx context.Context, j job, region *optimize.Region,
 	if e.Stored.Current.Engine() != "" { // a coordinator names no node to avoid
 		wait = max(wait, s.damper.RetryIn(e.Name, time.Now()))
 	}
-	// A long wait needs no close watch.
-	if t.reviewAt = time.Now().Add(min(wait, max(s.GainWindow/2, min(wait/8, quietWindows*s.GainWindow)))); wait > 0 {
+	if t.reviewAt = time.Now().Add(s.nextLook(wait)); wait > 0 {
 		return nil
 	}
 	return s.moveForGain(ctx, j, p)
+}
+
+// nextLook returns how soon to review a query that waits to move. A long wait needs no close watch.
+func (t Tuning) nextLook(wait time.Duration) time.Duration {
+	return min(wait, max(t.GainWindow/2, min(wait/8, quietWindows*t.GainWindow)))
 }
 
 func (s *scheduler) moveForGain(ctx context.Context, j job, p proposal) error {

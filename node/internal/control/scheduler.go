@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/costspace"
 	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/network"
 	"github.com/settle/settle/node/internal/peer"
 	"github.com/settle/settle/node/internal/roster"
 	"github.com/settle/settle/optimize"
@@ -21,6 +23,7 @@ import (
 type scheduler struct {
 	*Controller
 	members   roster.Roster
+	view      network.View
 	marks     map[string]catalog.Mark
 	spaces    map[string]query.Objective
 	providers map[string]catalog.Entry
@@ -42,6 +45,10 @@ type scheduler struct {
 	overuseFactor float64
 	// only, if set, is the one host that work has to leave, whatever ails the others.
 	only string
+	// shedding holds the overloaded limits that the query has to relieve.
+	shedding []query.Limit
+	// meetsDelay keeps max_delay in force at every relaxation.
+	meetsDelay bool
 	// withheld is room, by node, that a move cannot use until it is over.
 	withheld map[string]query.Usage
 	pending  pending
@@ -49,6 +56,12 @@ type scheduler struct {
 	asked   []string
 	replies map[string]peer.SurveyReply
 	rtts    map[[2]string]float64
+	// jitters is filled only if a cost space weighs jitter.
+	jitters      map[[2]string]float64
+	weighsJitter bool
+	// endpoints names those that the queries are pinned to, and located has their coordinates.
+	endpoints []string
+	located   map[string]costspace.Coordinate
 }
 
 // newScheduler prepares to plan specs, from where they run now.
@@ -59,8 +72,14 @@ func (c *Controller) newScheduler(specs ...query.Query) *scheduler {
 		held:    map[string]query.Usage{},
 		solver:  c.Solver, solveTime: c.SolveTime,
 		replies: map[string]peer.SurveyReply{}, rtts: map[[2]string]float64{},
+		jitters: map[[2]string]float64{}, located: map[string]costspace.Coordinate{},
 	}
 	s.spaces, _ = c.Catalog.Spaces()
+	s.view = network.Of(s.members, c.Catalog)
+	s.endpoints = s.pinnedEndpoints(specs)
+	for _, objective := range s.spaces {
+		s.weighsJitter = s.weighsJitter || objective.Jitter > 0
+	}
 	var cost float64
 	for _, spec := range specs {
 		e := c.Catalog.Entry(spec.Name)
@@ -76,7 +95,9 @@ func (c *Controller) newScheduler(specs ...query.Query) *scheduler {
 				if op.Reuses != "" {
 					share = 0 // it counts for its keeper
 				}
-				s.held[node] = s.held[node].Plus(share, op.Demand)
+				if !e.Stored.Current.IsEndpoint(node) {
+					s.held[node] = s.held[node].Plus(share, op.Demand)
+				}
 			}
 		}
 	}
@@ -101,9 +122,11 @@ func (s *scheduler) names() []string {
 
 // region finds the nodes worth considering, and surveys them.
 func (s *scheduler) region(ctx context.Context, req optimize.Request, l relaxation) (*optimize.Region, error) {
+	s.locateEndpoints(ctx)
 	if err := s.checkPins(req, l); err != nil {
 		return nil, err
 	}
+	req = s.withDelayLimits(ctx, req, l)
 	region, err := s.world(l).FindRegion(req)
 	// Gossip may not have heard yet of room that has come free.
 	if isNoPlacement(err) && s.survey(ctx, append(s.hosts(), s.members.Living()...), maxSurveyed) {
@@ -182,6 +205,10 @@ func (s *scheduler) checkPins(req optimize.Request, l relaxation) error {
 			_, ran := s.held[op.Node]
 			switch {
 			case op.Node == "":
+			case slices.Contains(s.endpoints, op.Node):
+				if _, located := s.located[op.Node]; !located {
+					reasons = append(reasons, fmt.Sprintf("operator %s is pinned to endpoint %s, %s", op.Name, op.Node, s.whyUnlocated(op.Node)))
+				}
 			case known && !ran && s.Catalog.Lacks(op.Node, q.Engine):
 				reasons = append(reasons, fmt.Sprintf("operator %s is pinned to %s, which is without %s", op.Name, op.Node, q.Engine))
 			case s.members.Alive(op.Node):

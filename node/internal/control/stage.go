@@ -8,6 +8,7 @@ import (
 
 	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/node/internal/grants"
+	"github.com/settle/settle/node/internal/peer"
 	"github.com/settle/settle/query"
 )
 
@@ -88,6 +89,10 @@ func (s *scheduler) stage(ctx context.Context, j job, p *proposal) bool {
 	}
 	before := s.newScheduler(old.Spec)
 	before.asked, before.replies, before.rtts, before.pending = s.asked, s.replies, s.rtts, s.pending
+	before.jitters = s.jitters
+	if !slices.Equal(before.endpoints, s.endpoints) { // the replies are about other endpoints
+		before.asked, before.replies = nil, map[string]peer.SurveyReply{}
+	}
 	before.solveTime = min(s.solveTime, s.SolveTime/repairSpeedup)
 	defer func() { s.asked = before.asked }()
 	j.need = need{spec: old.Spec}

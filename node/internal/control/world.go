@@ -36,7 +36,9 @@ func (s *scheduler) world(l relaxation) *optimize.World {
 			nodes = append(nodes, s.node(m, l))
 		}
 	}
-	world := optimize.NewWorld(nodes, s.spaces)
+	world := optimize.NewWorld(append(nodes, s.endpointNodes()...), s.spaces)
+	world.SetTopology(s.topology(l))
+
 	for _, name := range slices.Sorted(maps.Keys(s.providers)) {
 		e := s.providers[name]
 		running := e.Stored.Current.Placed()

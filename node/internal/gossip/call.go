@@ -114,8 +114,8 @@ func (g *Gossip) locate(name string) (to target, rtt time.Duration, known bool) 
 		return target{}, 0, false
 	}
 	rtt = assumedRTT
-	if p.path.count > 0 {
-		rtt = p.path.filtered()
+	if p.path.Count() > 0 {
+		rtt = time.Duration(p.path.Ms() * float64(time.Millisecond))
 	}
 	return p.target(), rtt, true
 }

@@ -207,10 +207,10 @@ func TestCoordinatesAreUsefulWithinSeconds(t *testing.T) {
 func TestSpikesAndAbsurdCoordinatesAreIgnored(t *testing.T) {
 	var p path
 	for _, rtt := range []time.Duration{900, 20, 21, 800, 22} {
-		p.add(rtt)
+		p.add(rtt * time.Millisecond)
 	}
-	if got := p.filtered(); got != 22 {
-		t.Errorf("filtered = %d, want 22", got)
+	if got := p.Ms(); got != 22 {
+		t.Errorf("the RTT is %v, want 22", got)
 	}
 	v, err := newVivaldi()
 	if err != nil {

@@ -37,12 +37,14 @@ type Metadata struct {
 	DiskFailing bool
 	// Engine is an api.EngineState, or empty from the first release.
 	Engine string
+	// Unreached names the endpoints to which its latest connect failed, sorted.
+	Unreached []string
 }
 
 // Node returns a member as the planner knows nodes.
 func (m Member) Node() query.Node {
 	n := m.Metadata.Node
-	n.Name, n.Site = m.Name, m.Name
+	n.Name, n.Site = m.Name, cmp.Or(n.Site, m.Name)
 	return n
 }
 
@@ -50,8 +52,9 @@ func (m Member) Node() query.Node {
 const (
 	LevelCoordinators = 1 // queries that name an engine
 	LevelEvents       = 1 // deaths in the history
+	LevelNetwork      = 2 // sites, links, ports, jitter, max_delay and endpoints
 	// Level is that of this build.
-	Level = LevelCoordinators
+	Level = LevelNetwork
 )
 
 // encode returns the metadata's two halves: the profile, which rarely changes and so
@@ -66,6 +69,7 @@ func (c Metadata) encode() (profile, status []byte) {
 	writeMap(&p, c.Labels, (*wire.Writer).Text)
 	p.Count(c.Level)
 	cmp.Or(c.lineage, &lineage{}).write(&p)
+	p.Text(c.Site)
 
 	writeResources(&s, c.Load)
 	writeMap(&s, c.Committed, writeResources)
@@ -73,6 +77,10 @@ func (c Metadata) encode() (profile, status []byte) {
 	s.Bool(c.LoadStale)
 	s.Bool(c.DiskFailing)
 	s.Text(c.Engine)
+	s.Count(len(c.Unreached))
+	for _, name := range c.Unreached {
+		s.Text(name)
+	}
 	return p, s
 }
 
@@ -89,6 +97,9 @@ func (c *Metadata) readProfile(data []byte) error {
 	if c.lineage = nil; r.More() {
 		c.lineage = readLineage(r)
 	}
+	if c.Site = ""; r.More() {
+		c.Site = readText(r)
+	}
 	r.Require(c.Headroom <= 1 && len(data) <= maxMetadataPart)
 	return r.Err()
 }
@@ -102,6 +113,11 @@ func (c *Metadata) readStatus(data []byte) error {
 	c.DiskFailing = r.Bool()
 	if c.Engine = ""; r.More() {
 		c.Engine = readText(r)
+	}
+	if c.Unreached = nil; r.More() {
+		for n := r.Count(maxMetadataPart); n > 0 && r.Err() == nil; n-- {
+			c.Unreached = append(c.Unreached, readText(r))
+		}
 	}
 	r.Require(len(data) <= maxMetadataPart)
 	return r.Err()

@@ -11,7 +11,7 @@ func TestEveryFieldOfMetadataTravels(t *testing.T) {
 	for name, sent := range fields.Each[Metadata]() {
 		got, err := decodeMetadata(sent.encode())
 		got.lineage = nil
-		if fromMember := name == "Name" || name == "Site"; err != nil || reflect.DeepEqual(got, sent) == fromMember {
+		if staysBehind := name == "Name" || name == "Endpoint"; err != nil || reflect.DeepEqual(got, sent) == staysBehind {
 			t.Errorf("%s: sent %+v, got %+v, %v", name, sent, got, err)
 		}
 	}

@@ -105,7 +105,7 @@ func (g *Gossip) acked(name string, rtt time.Duration, ack []byte) bool {
 	current := p != nil && p != g.self && p.run == head.run
 	if current {
 		p.path.add(rtt)
-		g.vivaldi.observe(head.at, milliseconds(p.path.filtered()))
+		g.vivaldi.observe(head.at, p.path.Ms())
 		g.setUp(p, true)
 	}
 	g.mu.Unlock()

@@ -3,17 +3,16 @@ package gossip
 import (
 	"context"
 	"math"
-	"slices"
 	"time"
+
+	"github.com/settle/settle/node/internal/rtt"
 )
 
 const (
-	// pathSamples is the window of the median, which hides two spikes.
-	pathSamples = 5
 	// freshFor is how long a measured RTT is given out without measuring again.
 	freshFor = time.Minute
 	// measureProbes outvote the samples kept, should the path have changed.
-	measureProbes = pathSamples/2 + 1
+	measureProbes = rtt.Window/2 + 1
 	// unreachableAfter is the number of failed probes in a row that loss does not explain.
 	unreachableAfter = 3
 	// recheckAfter is how soon an unreachable peer is tried again.
@@ -28,8 +27,7 @@ const (
 
 // path holds the latest direct measurements to a peer.
 type path struct {
-	samples          [pathSamples]time.Duration
-	count            int
+	rtt.Filter
 	answered, missed time.Time
 	// misses counts the failed probes since the last answer.
 	misses int
@@ -41,25 +39,14 @@ type path struct {
 	handshake time.Duration
 }
 
-func (p *path) add(rtt time.Duration) {
-	p.samples[p.count%pathSamples] = max(rtt, 0)
-	p.count++
+func (p *path) add(sample time.Duration) {
+	p.Add(sample)
 	p.answered, p.misses = time.Now(), 0
 }
 
 func (p *path) miss() { p.missed, p.misses = time.Now(), p.misses+1 }
 
 func (p *path) unreachable() bool { return p.misses >= unreachableAfter }
-
-// filtered returns the lower median, as spikes only go up. It needs a sample.
-func (p *path) filtered() time.Duration {
-	samples := p.samples
-	kept := samples[:min(p.count, pathSamples)]
-	slices.Sort(kept)
-	return kept[(len(kept)-1)/2]
-}
-
-func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
 // RTT returns the measured round-trip time to a member, filtered against spikes.
 // It is +Inf for a live one that direct probes keep failing to reach.
@@ -73,11 +60,21 @@ func (g *Gossip) RTT(peer string) (ms float64, known bool) {
 		return 0, true
 	case p.state == Alive && p.path.unreachable():
 		return math.Inf(1), true
-	case p.path.count == 0:
+	case p.path.Count() == 0:
 		return 0, false
 	default:
-		return milliseconds(p.path.filtered()), true
+		return p.path.Ms(), true
 	}
+}
+
+// JitterMs returns the standard deviation of the RTT to a member, or 0 before two samples.
+func (g *Gossip) JitterMs(peer string) float64 {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if p := g.peers[peer]; p != nil {
+		return p.path.JitterMs()
+	}
+	return 0
 }
 
 // MeasureRTTs returns the [Gossip.RTT] of each peer where it is known. First it
@@ -121,7 +118,7 @@ func (g *Gossip) stale(names []string) []target {
 		if p == nil || p == g.self || p.state != Alive || p.path.unreachable() {
 			continue
 		}
-		if p.path.count < 2 || p.path.misses > 0 || time.Since(p.path.answered) > freshFor {
+		if p.path.Count() < 2 || p.path.misses > 0 || time.Since(p.path.answered) > freshFor {
 			stale = append(stale, p.target())
 		}
 	}

@@ -54,8 +54,8 @@ type Reservation struct {
 	Arrives, Leaves bool
 }
 
-// reservationLife frees what an owner reserved before it crashed.
-const reservationLife = 15 * time.Second
+// ReservationLife frees what an owner reserved before it crashed.
+const ReservationLife = 15 * time.Second
 
 type reserved struct {
 	claims  Claims
@@ -126,7 +126,7 @@ func (t *Table) Reserve(r Reservation, claims Claims, free query.Resources, now 
 
 func (t *Table) setAside(r Reservation, claims Claims, now time.Time) {
 	t.all.replace(holder{Reservation: r}, t.reserved[r].claims, claims)
-	t.reserved[r] = reserved{claims, now.Add(reservationLife)}
+	t.reserved[r] = reserved{claims, now.Add(ReservationLife)}
 }
 
 // Release gives up a reservation.

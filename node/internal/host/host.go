@@ -11,15 +11,18 @@ import (
 	"maps"
 	"math"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/endpoint"
 	"github.com/settle/settle/node/internal/gossip"
 	"github.com/settle/settle/node/internal/grants"
 	"github.com/settle/settle/node/internal/ledger"
 	"github.com/settle/settle/node/internal/load"
+	"github.com/settle/settle/node/internal/network"
 	"github.com/settle/settle/node/internal/peer"
 	"github.com/settle/settle/node/internal/signal"
 	"github.com/settle/settle/query"
@@ -40,6 +43,7 @@ type Config struct {
 
 	Store   *ledger.Store
 	Catalog *catalog.Catalog
+	Prober  *endpoint.Prober
 	// Changed is raised when the assignments or the metadata may have changed.
 	Changed *signal.Signal
 	// StoreFailed hears of each write that did not reach the disk.
@@ -63,6 +67,7 @@ type Host struct {
 
 	mu       sync.Mutex
 	table    *grants.Table
+	budget   network.Budget
 	refusals map[string]string // by query
 	meter    load.Meter
 	report   api.Load
@@ -81,7 +86,7 @@ type Host struct {
 // Open restores a host from its store.
 func Open(cfg Config) (*Host, error) {
 	h := &Host{
-		Config: cfg, stale: signal.NewQueue(), refusals: map[string]string{},
+		Config: cfg, stale: signal.NewQueue(), refusals: map[string]string{}, budget: network.Budget{},
 		series: map[string]*series{}, alarmed: map[string]alarmSent{}, askedSince: map[string]time.Time{},
 		caughtUp: make(chan struct{}),
 	}
@@ -126,6 +131,7 @@ func (h *Host) Run(ctx context.Context) {
 			}
 			h.expire()
 			h.rememberEngine()
+			h.watchEndpoints()
 		}
 		_ = h.reconcile(h.stale.Take()...) // already reported, and tried again on the next tick
 		h.publishMetadata()
@@ -198,6 +204,7 @@ func (h *Host) sample() error {
 // else as they declare.
 func (h *Host) ownUse() query.Resources {
 	use := h.table.Total().Peak()
+	maps.Copy(use, h.ownTraffic())
 	for id, series := range h.series {
 		if _, granted := h.table.Claim(id); granted {
 			keeper, _ := h.Catalog.Keeper(id)
@@ -228,7 +235,7 @@ func (h *Host) Metadata() gossip.Metadata {
 	return gossip.Metadata{
 		Node: n, EngineAddr: h.EngineAddr,
 		LoadStale: stale, Committed: total, Overloaded: len(h.excess(total, now)) > 0, DiskFailing: h.DiskFailing(),
-		Level: gossip.Level, Engine: string(h.engineState(now)),
+		Level: gossip.Level, Engine: string(h.engineState(now)), Unreached: slices.Sorted(maps.Keys(h.Unreached())),
 	}
 }
 
@@ -244,12 +251,18 @@ func (h *Host) publishMetadata() {
 		return
 	}
 	urgent := metadata.Overloaded != h.announced.Overloaded || metadata.LoadStale != h.announced.LoadStale ||
-		metadata.DiskFailing != h.announced.DiskFailing || metadata.Engine != h.announced.Engine
+		metadata.DiskFailing != h.announced.DiskFailing || metadata.Engine != h.announced.Engine ||
+		!slices.Equal(metadata.Unreached, h.announced.Unreached)
 	for resource, part := range metadata.Load {
 		urgent = urgent || math.Abs(part-h.announced.Load[resource]) >= broadcastThreshold
 	}
 	if metadata.Overloaded != h.metadata.Overloaded {
 		h.Logger.Info("overload changed", "overloaded", metadata.Overloaded, "load", metadata.Load)
+	}
+	for name, why := range h.Unreached() {
+		if !slices.Contains(h.metadata.Unreached, name) {
+			h.Logger.Warn("cannot reach an endpoint", "endpoint", name, "error", why)
+		}
 	}
 	if why := peer.EngineGone(api.EngineState(metadata.Engine)); why != "" && metadata.Engine != h.metadata.Engine {
 		h.Logger.Warn("this node takes no new work: " + why)

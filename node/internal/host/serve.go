@@ -37,13 +37,18 @@ const PingTime = 500 * time.Millisecond
 
 func (h *Host) survey(ctx context.Context, _ string, req peer.SurveyRequest) (peer.SurveyReply, error) {
 	h.awaitCatchUp(ctx)
+	ctx, cancel := context.WithTimeout(ctx, PingTime)
+	defer cancel()
+	for _, address := range req.Endpoints {
+		h.Prober.Refresh(address) // while the pings are under way
+	}
 	var measured map[string]float64
 	if !req.NoPing {
-		ctx, cancel := context.WithTimeout(ctx, PingTime)
-		defer cancel()
 		measured = h.gossip.MeasureRTTs(ctx, req.Peers)
 	}
+	endpoints := h.Prober.Measure(ctx, req.Endpoints...)
 	reply := h.offer(req.Queries)
+	reply.Endpoints = endpoints
 	for _, name := range req.Peers {
 		ms, known := measured[name]
 		if !known {
@@ -56,6 +61,9 @@ func (h *Host) survey(ctx context.Context, _ string, req peer.SurveyRequest) (pe
 			ms = peer.Unreachable
 		}
 		reply.RTTMs = append(reply.RTTMs, float32(ms))
+		if req.Jitter {
+			reply.JitterMs = append(reply.JitterMs, float32(h.gossip.JitterMs(name)))
+		}
 	}
 	return reply, nil
 }
@@ -133,6 +141,9 @@ func (h *Host) reserve(ctx context.Context, _ string, req peer.ReserveRequest) (
 	if h.atMoveLimit(req, now) {
 		return peer.Busy, nil
 	}
+	if err := h.reserveLinks(req, now); err != nil {
+		return err.Error(), nil
+	}
 	if err := h.table.Reserve(req.Reservation, req.Claims, free, now); err != nil {
 		return err.Error(), nil
 	}
@@ -143,6 +154,7 @@ func (h *Host) release(_ context.Context, _ string, r grants.Reservation) (peer.
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.table.Release(r)
+	delete(h.budget, r)
 	return peer.Empty{}, nil
 }
 

@@ -27,13 +27,16 @@ const (
 	maxErrorBytes = 2000
 )
 
-// allowCoordinators refuses while an older agent would hand such a query to its own engine.
-func (s *Server) allowCoordinators() error {
-	if older := s.roster().Below(gossip.LevelCoordinators); len(older) > 0 {
-		return fail(http.StatusConflict, "the agent on %s is too old for queries that name an engine; upgrade it, or forget it if it is dead",
-			strings.Join(older, ", "))
+// requireLevel refuses a feature while an older agent would misread it.
+func (s *Server) requireLevel(level int, feature string) error {
+	if older := s.roster().Below(level); len(older) > 0 {
+		return fail(http.StatusConflict, "the agent on %s is too old for %s; upgrade it, or forget it if it is dead", strings.Join(older, ", "), feature)
 	}
 	return nil
+}
+
+func (s *Server) allowCoordinators() error {
+	return s.requireLevel(gossip.LevelCoordinators, "queries that name an engine")
 }
 
 // admitEngine checks the engine that a submit names.
@@ -86,6 +89,7 @@ func (s *Server) queryAssignments(name string) (list api.QueryAssignments) {
 					hosts[id] = map[string]float64{}
 				}
 				maps.Copy(hosts[id], op.Shares)
+				maps.DeleteFunc(hosts[id], func(name string, _ float64) bool { return d.IsEndpoint(name) })
 			}
 		}
 		for _, id := range slices.Sorted(maps.Keys(hosts)) {

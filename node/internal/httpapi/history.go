@@ -48,7 +48,7 @@ func (s *Server) SampleCost() {
 	s.historyFeed.outdate() // raising Changed would have every other list rendered again
 }
 
-func (s *Server) cost() float64 { return s.Control.Prices().Total() }
+func (s *Server) cost() float64 { return s.Control.Prices().Total().Total() }
 
 func (s *Server) history(name string) api.History {
 	return api.History{Decisions: s.Catalog.History(name, historyDecisions), Costs: s.costs.add(s.cost(), time.Now())}

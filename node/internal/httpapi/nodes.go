@@ -42,7 +42,7 @@ func (s *Server) nodes() api.Nodes {
 			metadata.Committed, metadata.Overloaded, metadata.Engine = nil, false, ""
 		}
 		n := api.Node{
-			Name: m.Name, State: nodeStates[m.State], Addr: m.Addr, EngineAddr: metadata.EngineAddr,
+			Name: m.Name, Site: m.Node().Site, State: nodeStates[m.State], Addr: m.Addr, EngineAddr: metadata.EngineAddr,
 			Capacity: spelledOut(metadata.Capacity, nil), Load: spelledOut(metadata.Load, metadata.Capacity),
 			Committed: spelledOut(metadata.Committed.Peak(), metadata.Capacity),
 			Headroom:  metadata.Headroom, Price: metadata.Price, Labels: metadata.Labels, Coordinate: coordinate(m),

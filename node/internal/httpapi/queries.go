@@ -1,12 +1,14 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
 
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/gossip"
 	"github.com/settle/settle/node/internal/roster"
 	"github.com/settle/settle/query"
 )
@@ -82,17 +84,22 @@ func (s *Server) priced(e catalog.Entry) api.Query {
 
 // admitQueries checks the pins, spaces and engines of specs against the cluster.
 func (s *Server) admitQueries(specs []query.Query) error {
+	v := s.network()
 	for _, spec := range specs {
+		err := s.admitEngine(s.Catalog.Entry(spec.Name), spec)
 		if spec.MaxDelayMs != nil {
-			return fail(http.StatusBadRequest, "%s has a max_delay, which agents cannot keep yet; remove it, or plan with 'settle plan --cluster'", spec.Name)
+			err = cmp.Or(err, s.requireLevel(gossip.LevelNetwork, "max_delay"))
 		}
-		if err := s.admitEngine(s.Catalog.Entry(spec.Name), spec); err != nil {
+		if slices.ContainsFunc(spec.Operators, func(op query.Operator) bool { _, is := v.Endpoint(op.Node); return is }) {
+			err = cmp.Or(err, s.requireLevel(gossip.LevelNetwork, "endpoints"))
+		}
+		if err != nil {
 			return err
 		}
 	}
-	var cluster query.Cluster
+	cluster := query.Cluster{Endpoints: v.Endpoints()}
 	cluster.Spaces, _ = s.Catalog.Spaces()
-	for _, m := range s.roster() {
+	for _, m := range v.Roster {
 		cluster.Nodes = append(cluster.Nodes, m.Node())
 	}
 	return cluster.Admit(specs)
@@ -155,14 +162,19 @@ func (s *Server) awaitOutcome(ctx context.Context, name string) catalog.Entry {
 }
 
 // spread hands a query to its hosts before a write is answered, so that their engines
-// see it before the client acts. In a small cluster the client may ask any agent next.
+// see it before the client acts.
 func (s *Server) spread(ctx context.Context, e catalog.Entry) {
+	s.Control.Deliver(ctx, e.Name, s.audience(e.Stored.Hosts()))
+}
+
+// audience returns the nodes that are told of a write ahead of gossip: all of a small
+// cluster, where the client may ask any agent next, and else those that it concerns.
+func (s *Server) audience(concerned []string) []string {
 	const smallCluster = 12
-	nodes := s.roster().Living()
-	if len(nodes) > smallCluster {
-		nodes = e.Stored.Hosts()
+	if living := s.roster().Living(); len(living) <= smallCluster {
+		return living
 	}
-	s.Control.Deliver(ctx, e.Name, nodes)
+	return concerned
 }
 
 func (s *Server) deleteQuery(w http.ResponseWriter, r *http.Request) error {

@@ -38,7 +38,7 @@ func (s *Server) whenReady(pattern string, next handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		await := s.Readiness.Filled
 		switch {
-		case pattern == "PUT /v1/queries/{name}":
+		case pattern == "PUT /v1/queries/{name}" || pattern == "PUT /v1/endpoints/{name}":
 			await = s.Readiness.Found
 		case strings.Contains(pattern, "/v1/queries/{name}") && s.Catalog.Entry(r.PathValue("name")).Removed():
 			await = s.Readiness.Ready // It may have come while the agent was down.

@@ -15,6 +15,7 @@ import (
 	"github.com/settle/settle/node/internal/gossip"
 	"github.com/settle/settle/node/internal/host"
 	"github.com/settle/settle/node/internal/metrics"
+	"github.com/settle/settle/node/internal/network"
 	"github.com/settle/settle/node/internal/roster"
 	"github.com/settle/settle/node/internal/signal"
 )
@@ -83,6 +84,10 @@ func (s *Server) routes() map[string]handler {
 		"PUT /v1/queries/{name}/profile":     limit(s.waiting, s.putQueryProfile),
 		"PUT /v1/engines/{name}":             s.putEngine,
 		"DELETE /v1/nodes/{name}/engine":     s.forgetEngine,
+		"GET /v1/endpoints":                  s.listEndpoints,
+		"GET /v1/endpoints/{name}":           s.getEndpoint,
+		"PUT /v1/endpoints/{name}":           limit(s.waiting, s.putEndpoint),
+		"DELETE /v1/endpoints/{name}":        limit(s.waiting, s.deleteEndpoint),
 		"POST /v1/validate":                  limit(s.planning, s.validate),
 		"POST /v1/pause":                     s.pause,
 		"DELETE /v1/pause":                   s.pause,
@@ -155,6 +160,8 @@ func (s *Server) noRoute(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) roster() roster.Roster { return s.Gossip.Members() }
+
+func (s *Server) network() network.View { return network.Of(s.roster(), s.Catalog) }
 
 func limit(slots chan struct{}, next handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {

@@ -21,8 +21,10 @@ func (s *Server) status() api.Status {
 		Queries:   map[api.QueryState]int{api.Placed: 0, api.Pending: 0, api.Degraded: 0},
 		Hosts:     []api.Hosted{},
 		Decisions: s.Catalog.History("", statusDecisions), Warnings: s.Warnings(), CatchingUp: !s.Readiness.IsReady(),
-		Cost: s.Control.Prices().Total(),
+		Links: s.network().Links(),
 	}
+	cost := s.Control.Prices().Total()
+	status.Cost, status.Egress = cost.Total(), cost.Egress
 	status.Spaces, _ = s.Catalog.Spaces()
 	for _, m := range r {
 		status.Members[nodeStates[m.State]]++
@@ -52,7 +54,7 @@ func (s *Server) health(w http.ResponseWriter, _ *http.Request) error {
 func (s *Server) scrape(w http.ResponseWriter, r *http.Request) error {
 	s.Metrics.Handler(func() metrics.State {
 		metadata := s.Host.Metadata()
-		state := metrics.State{Status: s.status(), Overloaded: metadata.Overloaded, Engine: api.EngineState(metadata.Engine)}
+		state := metrics.State{Status: s.status(), Overloaded: metadata.Overloaded, Engine: api.EngineState(metadata.Engine), Unreached: metadata.Unreached}
 		state.Coordinators = coordinators(s.Catalog.Engines(), s.Name)
 		for name := range s.Catalog.Moving() {
 			if wait := s.Catalog.Entry(name).Wait(); wait != nil {

@@ -27,6 +27,8 @@ type Metrics struct {
 	ready                                       prometheus.Gauge
 	engine, coordinators, waits                 *prometheus.GaugeVec
 	members, queries                            *prometheus.GaugeVec
+	linkRate, linkCapacity, unreached           *prometheus.GaugeVec
+	egress                                      prometheus.Gauge
 	coordinateError, cost, overloaded, warnings prometheus.Gauge
 }
 
@@ -40,6 +42,9 @@ func New() *Metrics {
 	}
 	byState := func(name, help string) *prometheus.GaugeVec {
 		return add.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{"state"})
+	}
+	byLimit := func(name, help string) *prometheus.GaugeVec {
+		return add.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{"kind", "from", "to"})
 	}
 	return &Metrics{
 		registry: registry,
@@ -59,6 +64,12 @@ func New() *Metrics {
 		waits: add.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "settle_move_wait_seconds", Help: "The longest that a move has been waiting for a node's engine, or for a coordinator.",
 		}, []string{"host", "coordinator"}),
+		linkRate:     byLimit("settle_link_rate_bytes", "Bytes a second that all queries send through a limit on bandwidth."),
+		linkCapacity: byLimit("settle_link_capacity_bytes", "Bytes a second that queries may send through that limit."),
+		unreached: add.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "settle_endpoint_unreachable", Help: "1 for each endpoint to which this agent's latest connect failed.",
+		}, []string{"endpoint"}),
+		egress:          gauge("settle_egress_cost", "What all queries pay in an hour for traffic between sites."),
 		coordinateError: gauge("settle_coordinate_error", "This node's estimate of its coordinate's relative error."),
 		cost:            gauge("settle_cost", "Cost of all placements in the cluster."),
 		overloaded:      gauge("settle_overloaded", "1 while this node is overloaded."),
@@ -88,6 +99,25 @@ type State struct {
 	Engine       api.EngineState
 	Coordinators []string
 	Waits        []api.Wait
+	// Unreached names the endpoints that this agent cannot reach.
+	Unreached []string
+}
+
+// maxLinks bounds the series on limits, to the fullest.
+const maxLinks = 200
+
+func (m *Metrics) showNetwork(s State) {
+	m.egress.Set(s.Egress)
+	m.linkRate.Reset()
+	m.linkCapacity.Reset()
+	for _, link := range s.Links[:min(maxLinks, len(s.Links))] {
+		m.linkRate.WithLabelValues(string(link.Kind), link.From, link.To).Set(link.Rate)
+		m.linkCapacity.WithLabelValues(string(link.Kind), link.From, link.To).Set(link.Capacity)
+	}
+	m.unreached.Reset()
+	for _, name := range s.Unreached {
+		m.unreached.WithLabelValues(name).Set(1)
+	}
 }
 
 // showEngines replaces the series on engines, and on the moves that wait for them.
@@ -124,6 +154,7 @@ func (m *Metrics) Handler(state func() State) http.Handler {
 			m.queries.WithLabelValues(string(state)).Set(float64(n))
 		}
 		m.showEngines(s)
+		m.showNetwork(s)
 		m.coordinateError.Set(s.Coordinate.Error)
 		m.cost.Set(s.Cost)
 		m.warnings.Set(float64(len(s.Warnings)))

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/settle/settle/api"
+	"github.com/settle/settle/node/internal/endpoint"
 	"github.com/settle/settle/node/internal/gossip"
 	"github.com/settle/settle/node/internal/grants"
 	"github.com/settle/settle/node/internal/ledger"
@@ -75,6 +76,9 @@ type SurveyRequest struct {
 	// Peers are the nodes whose RTTs are wanted. With NoPing, only those at hand are.
 	Peers  []string
 	NoPing bool
+	// Jitter asks for that of each peer too, and Endpoints holds addresses to measure.
+	Jitter    bool
+	Endpoints []string
 }
 
 // SurveyReply is a node's state at this moment.
@@ -101,6 +105,9 @@ type SurveyReply struct {
 	SlowArrivals int
 	// RTTMs follows the request's Peers, with [Unknown] and [Unreachable].
 	RTTMs []float32
+	// JitterMs does too, and Endpoints follows the request's. An older agent gives neither.
+	JitterMs  []float32
+	Endpoints []endpoint.Result
 }
 
 // Closed returns why a node in that state takes no new work, or nothing.
@@ -135,6 +142,8 @@ const (
 type ReserveRequest struct {
 	Reservation grants.Reservation
 	Claims      grants.Claims
+	// Links holds all that the query is to send through the limits of which the node is an arbiter.
+	Links []query.LinkUse
 	// InPlace marks running work that has grown, which may use the headroom.
 	InPlace bool
 	// MaxMoves, if set, has the host answer [Busy] where it has that many moves under way

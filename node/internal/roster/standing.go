@@ -28,7 +28,27 @@ func (r Roster) State(e catalog.Entry, c *catalog.Catalog) (api.QueryState, []st
 	case len(faults) > 0 || e.Blocked(catalog.Refusal):
 		return api.Degraded, reasons
 	}
-	return api.Placed, append(reasons, queuedDrains(e, c)...)
+	return api.Placed, slices.Concat(reasons, queuedDrains(e, c), r.networkTrouble(e))
+}
+
+// networkTrouble says where a query that runs is late, or cut off from an endpoint.
+func (r Roster) networkTrouble(e catalog.Entry) (reasons []string) {
+	d := e.Stored.Current
+	if limit := d.Spec.MaxDelayMs; limit != nil && query.Exceeds(e.DelayMs(), *limit) && !e.Blocked(catalog.Breach) {
+		reasons = append(reasons, fmt.Sprintf("its delay of %.4g ms is over its max_delay of %.4g ms; it moves if that lasts", e.DelayMs(), *limit))
+	}
+	if len(d.Endpoints) == 0 {
+		return reasons
+	}
+	for _, node := range d.Hosts() {
+		m, _ := r.Get(node)
+		for _, name := range d.EndpointsReachedFrom(node) {
+			if slices.Contains(m.Metadata.Unreached, name) {
+				reasons = append(reasons, fmt.Sprintf("node %s cannot reach endpoint %s", node, name))
+			}
+		}
+	}
+	return reasons
 }
 
 // queuedDrains names the moves that a query waits for, before it can leave a draining node.

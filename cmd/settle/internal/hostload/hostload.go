@@ -1,5 +1,5 @@
 // Package hostload measures the CPU and memory of the host, within the limits of
-// the process's cgroup and its CPU affinity.
+// the process's cgroup and its CPU affinity, and the traffic on its ports.
 //
 // The engine runs beside the agent, often in another cgroup. So the unit measured
 // is the nearest enclosing cgroup that has a limit, or else the whole host. A limit
@@ -7,6 +7,7 @@
 package hostload
 
 import (
+	"cmp"
 	"io/fs"
 	"maps"
 	"os"
@@ -27,6 +28,8 @@ type Host struct {
 	last cpuReading
 	// busy and pressure stand until the kernel's counters have moved on.
 	busy, pressure float64
+	lastPorts      portReading
+	ports          query.Resources
 }
 
 // New returns the host that the process runs on. The first sample counts from now.
@@ -71,7 +74,8 @@ func (h *Host) Capacity() (query.Resources, error) {
 // The pressure is 0 where the system does not report it, as on macOS.
 func (h *Host) Sample() (used query.Resources, cpuPressure float64, err error) {
 	cpu, memory, err := h.read()
-	if err != nil {
+	ports, portsErr := h.readPorts()
+	if err = cmp.Or(err, portsErr); err != nil {
 		return nil, 0, err
 	}
 	h.mu.Lock()
@@ -82,8 +86,11 @@ func (h *Host) Sample() (used query.Resources, cpuPressure float64, err error) {
 	if cpu.at.Sub(h.last.at) >= shortestSample {
 		h.busy, h.pressure = cpu.since(h.last)
 		h.last = cpu
+		h.ports, h.lastPorts = ports.since(h.lastPorts, h.stated), ports
 	}
-	return query.Resources{query.CPU: h.busy, query.Memory: fraction(memory.used, memory.capacity)}, h.pressure, nil
+	used = query.Resources{query.CPU: h.busy, query.Memory: fraction(memory.used, memory.capacity)}
+	maps.Copy(used, h.ports)
+	return used, h.pressure, nil
 }
 
 // shortestSample spans ten ticks of the kernel's CPU counters. Over fewer, one

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/shirou/gopsutil/v4/cpu"
 	"github.com/shirou/gopsutil/v4/mem"
+	"github.com/shirou/gopsutil/v4/net"
 
 	"github.com/settle/settle/internal/bubble"
 	"github.com/settle/settle/query"
@@ -41,6 +42,29 @@ func (m *fakeMachine) cpuTimes() ([]cpu.TimesStat, error) {
 
 func (m *fakeMachine) memory() (*mem.VirtualMemoryStat, error) {
 	return &mem.VirtualMemoryStat{Total: 1000, Available: m.available}, m.err
+}
+
+// traffic has a bond that sends 100 bytes a second over two ports, beside a busier loopback.
+func (m *fakeMachine) traffic() (all []net.IOCountersStat, _ error) {
+	seconds := uint64(time.Since(m.start).Seconds())
+	for name, rate := range map[string]uint64{"lo": 900, "bond0": 100, "eth0": 60, "eth1": 40} {
+		all = append(all, net.IOCountersStat{Name: name, BytesSent: 5000 + rate*seconds, BytesRecv: 7000})
+	}
+	return all, m.err
+}
+
+func TestMeasuresThePortsThatAreStated(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
+		h := newHost(fstest.MapFS{}, &fakeMachine{start: time.Now(), busy: []float64{0}}).Stating(query.Resources{query.NetOut: 400})
+		var used query.Resources
+		for range 2 {
+			time.Sleep(10 * time.Second)
+			used, _, _ = h.Sample()
+		}
+		if _, measured := used[query.NetIn]; measured || used[query.NetOut] != 0.25 {
+			t.Errorf("got %v, want a quarter of net_out", used)
+		}
+	})
 }
 
 // files holds contents by path; "cg/" is short for the usual mount point.

@@ -1,0 +1,58 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/optimize"
+	"github.com/settle/settle/query"
+)
+
+// delayMargin is the part of max_delay that an optional move may use. The gap keeps work
+// from returning to a place where noise takes it over the limit.
+const delayMargin = 0.9
+
+// withDelayLimits returns req with the max_delay that each running query is held to. One that
+// is over its limit must not get worse, but the limit must not stand in the way of other repairs.
+func (s *scheduler) withDelayLimits(ctx context.Context, req optimize.Request, l relaxation) optimize.Request {
+	req.Queries = slices.Clone(req.Queries)
+	for i, q := range req.Queries {
+		d := s.Catalog.Entry(q.Name).Live().Current
+		if q.MaxDelayMs == nil || d == nil || l == strict || s.meetsDelay {
+			continue
+		}
+		limit := *q.MaxDelayMs
+		if s.optional {
+			limit *= delayMargin
+		}
+		s.survey(ctx, s.hosts(), maxSurveyed)
+		req.Queries[i].MaxDelayMs = new(max(limit, s.delayMs(d)))
+	}
+	return req
+}
+
+func (s *scheduler) delayMs(d *catalog.Deployment) float64 { return d.Placed().SlowestPath(s).DelayMs }
+
+// lateBy returns the part of its max_delay by which a deployment is over it, or 0.
+func (s *scheduler) lateBy(d *catalog.Deployment) float64 {
+	if limit := d.Spec.MaxDelayMs; limit != nil && query.Exceeds(s.delayMs(d), *limit) {
+		return min(1, s.delayMs(d) / *limit - 1)
+	}
+	return 0
+}
+
+// lateness returns an error once a query has been over its max_delay for long enough to be
+// repaired. The wait is that for a gain: longer for a small excess, and after each move.
+func (s *scheduler) lateness(j job) error {
+	d := j.entry.Stored.Current
+	if j.need.cause != catalog.Breach {
+		if wait, _ := s.damper.Offer(j.entry.Name, s.MinGain+s.lateBy(d), j.entry.MovedSince, time.Now()); wait > 0 {
+			j.task.reviewAt = time.Now().Add(s.nextLook(wait))
+			return nil
+		}
+	}
+	return fmt.Errorf("its delay of %.4g ms is over its max_delay of %.4g ms", s.delayMs(d), *d.Spec.MaxDelayMs)
+}
