@@ -5,6 +5,7 @@ package fault
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -73,6 +74,9 @@ func (l *List) Hint(name string, known iter.Seq[string]) string {
 	}
 	return "choose from " + strings.Join(names, ", ")
 }
+
+// Hint is [List.Hint] for a mistake that is in no file.
+func Hint(name string, known []string) string { return new(List).Hint(name, slices.Values(known)) }
 
 // nearest returns the first of the known names that are most like name, if it
 // is close enough to be what was meant.

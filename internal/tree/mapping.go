@@ -105,6 +105,9 @@ func (v Value) record(names []string, other func(Entry)) (Record, bool) {
 	return r, true
 }
 
+// Has reports whether the mapping has one of its fields, even as null.
+func (r Record) Has(name string) bool { return r.Field(name).node != nil }
+
 // Field returns one of the fields that the record was read with.
 func (r Record) Field(name string) Value {
 	if field := r.fields[slices.Index(r.names, name)]; field.node != nil {

@@ -179,6 +179,21 @@ func (v Value) List() []Value {
 	return items
 }
 
+// Scalars returns a scalar, a list's items, or a mapping's keys and values in turn, as
+// they were written. It reports false if any of those is itself a list or a mapping.
+func (v Value) Scalars() (texts []string, flat bool) {
+	if v.Present() && !v.IsList() && !v.IsMapping() {
+		return []string{v.node.text}, true
+	}
+	for _, item := range v.node.items {
+		if item.kind >= list {
+			return nil, false
+		}
+		texts = append(texts, item.text)
+	}
+	return texts, true
+}
+
 // AtMost reports whether a list or a mapping keeps to a limit, and records a
 // fault if not.
 func (v Value) AtMost(limit int, things string) bool {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/settle/settle/cmd/settle/internal/render"
+	"github.com/settle/settle/internal/fault"
 	"github.com/settle/settle/optimize"
 	"github.com/settle/settle/query"
 )
@@ -86,7 +87,7 @@ func (c *explainCommand) offline(args []string) (query.Explanation, error) {
 	}
 	nodes := mapped(cluster.Places(), func(n query.Node) string { return n.Name })
 	if c.node != "" && !slices.Contains(nodes, c.node) {
-		return none, badInputf("%s has no node %q%s", c.cluster, c.node, suggest(c.node, nodes))
+		return none, badInputf("%s has no node %q; %s", c.cluster, c.node, fault.Hint(c.node, nodes))
 	}
 	name, operator, err := subject(names, mapped(queries, func(q query.Query) string { return q.Name }))
 	if err != nil {
@@ -127,7 +128,7 @@ func subject(names, queries []string) (name, operator string, err error) {
 	case len(names) == 0:
 		return "", "", badInputf("the files hold %d queries; name one, such as %s", len(queries), queries[0])
 	}
-	return "", "", badInputf("the files hold no query %q%s", names[0], suggest(names[0], queries))
+	return "", "", badInputf("the files hold no query %q; %s", names[0], fault.Hint(names[0], queries))
 }
 
 // narrow keeps one operator, with its steps and copies.
@@ -139,7 +140,7 @@ func narrow(e query.Explanation, placement query.Placement, operator string) (qu
 	e.Operators = slices.DeleteFunc(e.Operators, func(op query.OperatorExplanation) bool { return !wanted[op.Name] })
 	if len(e.Operators) == 0 {
 		names := mapped(placement.Operators, func(op query.PlacedOperator) string { return op.Name })
-		return e, badInputf("query %s has no operator %q%s", e.Query, operator, suggest(operator, names))
+		return e, badInputf("query %s has no operator %q; %s", e.Query, operator, fault.Hint(operator, names))
 	}
 	return e, nil
 }

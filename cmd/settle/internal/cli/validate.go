@@ -8,9 +8,10 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/settle/settle/cmd/settle/internal/render"
+	"github.com/settle/settle/internal/fault"
+	"github.com/settle/settle/internal/tree"
 	"github.com/settle/settle/query"
 )
 
@@ -117,24 +118,24 @@ func kindOf(file string) string {
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
 		return queriesFile
 	}
-	data, err := os.ReadFile(file)
-	var document yaml.Node
-	if err != nil || yaml.Unmarshal(data, &document) != nil || len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
+	data, _ := os.ReadFile(file)
+	documents, _ := tree.Parse(string(data), new(fault.List))
+	if len(documents) == 0 {
 		return queriesFile
 	}
-	kind, agent := queriesFile, addSettings(&cobra.Command{})
-	for pair := range slices.Chunk(document.Content[0].Content, 2) {
-		switch key := strings.ToLower(pair[0].Value); key {
-		case "operators":
-			return queriesFile
-		case "nodes", "latency":
-			return clusterFile
-		case "name": // a query has one too
-		default:
-			if _, err := agent.lookup(key); err == nil {
-				kind = configFile
-			}
-		}
+	has := func(keys ...string) bool {
+		record, _ := documents[0].Pick(keys)
+		return slices.ContainsFunc(keys, record.Has)
 	}
-	return kind
+	// A query has a name too.
+	configKeys := slices.DeleteFunc(addSettings(&cobra.Command{}).configKeys(), func(key string) bool { return key == "name" })
+	switch {
+	case has("operators"):
+		return queriesFile
+	case has("nodes", "latency"):
+		return clusterFile
+	case has(configKeys...):
+		return configFile
+	}
+	return queriesFile
 }
