@@ -19,18 +19,92 @@ linters:
     - wastedassign
   settings:
     depguard:
-      # The layers of allocate, as docs/solvers.md lists them.
+      # The layers of docs/how-it-works.md, from the bottom up, and then those within
+      # allocate. A package imports only what its rule allows of this module.
       rules:
+        internal:
+          list-mode: lax
+          files: ["${config-path}/internal/**", "!$test"]
+          allow:
+            - github.com/settle/settle/internal
+          deny: [{pkg: github.com/settle/settle/, desc: "what is shared builds on no part of the product"}]
+        query:
+          list-mode: lax
+          files: ["${config-path}/query/**", "!$test"]
+          allow:
+            - github.com/settle/settle/query
+            - github.com/settle/settle/internal
+          deny: [{pkg: github.com/settle/settle/, desc: "query is the bottom layer"}]
+        costspace:
+          list-mode: lax
+          files: ["${config-path}/costspace/**", "!$test"]
+          allow:
+            - github.com/settle/settle/query
+            - github.com/settle/settle/internal
+          deny: [{pkg: github.com/settle/settle/, desc: "costspace builds on query alone"}]
+        relax:
+          list-mode: lax
+          files: ["${config-path}/relax/**", "!$test"]
+          allow:
+            - github.com/settle/settle/costspace
+            - github.com/settle/settle/query
+            - github.com/settle/settle/internal
+          deny: [{pkg: github.com/settle/settle/, desc: "relax builds on costspace and query"}]
+        mapping:
+          list-mode: lax
+          files: ["${config-path}/mapping/**", "!$test"]
+          allow:
+            - github.com/settle/settle/costspace
+            - github.com/settle/settle/query
+            - github.com/settle/settle/internal
+          deny: [{pkg: github.com/settle/settle/, desc: "mapping builds on costspace and query"}]
         allocate:
           list-mode: lax
-          files: ["**/allocate/**", "!$test"]
+          files: ["${config-path}/allocate/**", "!$test"]
           allow:
             - github.com/settle/settle/allocate
-            - github.com/settle/settle/internal/lists
             - github.com/settle/settle/query
-          deny:
-            - pkg: github.com/settle/settle/
-              desc: allocate builds on query alone
+            - github.com/settle/settle/internal
+          deny: [{pkg: github.com/settle/settle/, desc: "allocate builds on query alone"}]
+        optimize:
+          list-mode: lax
+          files: ["${config-path}/optimize/**", "!$test"]
+          allow:
+            - github.com/settle/settle/optimize
+            - github.com/settle/settle/allocate$
+            - github.com/settle/settle/costspace
+            - github.com/settle/settle/relax
+            - github.com/settle/settle/mapping
+            - github.com/settle/settle/query
+            - github.com/settle/settle/internal
+          deny: [{pkg: github.com/settle/settle/, desc: "the planner knows no agent, and no solver but through allocate"}]
+        api:
+          list-mode: lax
+          files: ["${config-path}/api/**", "!$test"]
+          allow:
+            - github.com/settle/settle/query
+            - github.com/settle/settle/internal
+          deny: [{pkg: github.com/settle/settle/, desc: "engines import api, so it brings no planner"}]
+        engine:
+          list-mode: lax
+          files: ["${config-path}/engine/**", "!$test"]
+          allow:
+            - github.com/settle/settle/api
+            - github.com/settle/settle/query
+            - github.com/settle/settle/internal
+          deny: [{pkg: github.com/settle/settle/, desc: "engines import the kit, so it brings no planner"}]
+        node:
+          list-mode: lax
+          files: ["${config-path}/node/**", "!$test"]
+          allow:
+            - github.com/settle/settle/node
+            - github.com/settle/settle/api
+            - github.com/settle/settle/optimize
+            - github.com/settle/settle/allocate$
+            - github.com/settle/settle/costspace
+            - github.com/settle/settle/query
+            - github.com/settle/settle/internal
+          deny: [{pkg: github.com/settle/settle/, desc: "the agent knows no engine and no command, and is given its solver"}]
         allocate-builtin:
           list-mode: lax
           files: ["**/allocate/**", "!**/highs/**", "!$test"]
