@@ -27,7 +27,8 @@ const (
 	mapping
 )
 
-// node is a parsed value. The aliases of a YAML anchor share one node.
+// node is a parsed value. The aliases of a YAML anchor share one node. It is half the
+// size of a yaml.Node, which counts in a snapshot: that has one for each pair of sites.
 type node struct {
 	kind kind
 	// bare marks the null of a key that has not even a colon, as b in {a: 1, b}.

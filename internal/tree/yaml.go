@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -154,11 +155,7 @@ var hugeNumber = regexp.MustCompile(`^-?[1-9]\d{300,}$`)
 // merge replaces each "<<" key of n by the entries that it names, where n has
 // no entry of that name itself.
 func (c *converter) merge(n *node, y *yaml.Node) {
-	merges := false
-	for i := 0; i < len(y.Content); i += 2 {
-		merges = merges || y.Content[i].Tag == "!!merge"
-	}
-	if !merges {
+	if !slices.ContainsFunc(y.Content, func(key *yaml.Node) bool { return key.Tag == "!!merge" }) {
 		return
 	}
 	own, seen := n.items, map[string]bool{}
