@@ -52,6 +52,9 @@ type Config struct {
 	// arrive are lost; all else is sent again.
 	Send func(to api.Peer, message []byte) error
 
+	// Write delivers events to the operator named reader, which is pinned to an endpoint
+	// at to.EngineAddr. Only queries with such an operator need it.
+	Write func(to api.Peer, reader string, events [][]byte) error
 	// Tick is the time between calls of [Ticker.Tick]; 100 ms by default.
 	Tick time.Duration
 	// MaxMessage limits the bytes of events or state in a message, though an event is

@@ -121,8 +121,14 @@ func (t *task) flush() {
 }
 
 func (t *task) sendBatch(out *output, route int) {
-	if b := &out.batches[route]; len(b.events) > 0 {
-		t.send(api.Reader{ID: out.ID, Peer: out.Routes[route].Peer}, move{out.Query, out.since}, Message{Kind: Events, Parts: b.events})
-		*b = batch{}
+	events, to := out.batches[route].events, out.Routes[route].Peer
+	switch out.batches[route] = (batch{}); {
+	case len(events) == 0:
+	case !to.Endpoint:
+		t.send(api.Reader{ID: out.ID, Peer: to}, move{out.Query, out.since}, Message{Kind: Events, Parts: events})
+	case t.engine.cfg.Write == nil:
+		t.engine.dropped(out.ID, "it is pinned to an endpoint, and the engine's Config has no Write")
+	default:
+		t.engine.failed("write to "+to.Node, t.engine.cfg.Write(to, out.To, events))
 	}
 }

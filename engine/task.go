@@ -173,7 +173,7 @@ func (t *task) leave() {
 	t.op, t.leftAt = nil, time.Now()
 	// Once this move ends, the readers of other queries no longer wait for this node.
 	await := func(out api.Output, peer api.Peer) {
-		if out.Query != t.Query {
+		if out.Query != t.Query && !peer.Endpoint {
 			t.unechoed = append(t.unechoed, api.Reader{ID: out.ID, Peer: peer})
 		}
 	}

@@ -127,6 +127,12 @@ func (k *kit) startEngine(node string) {
 			k.wire(ends) <- delivery{time.Now().Add(delay), message}
 			return nil
 		},
+		Write: func(_ api.Peer, reader string, events [][]byte) error {
+			for _, event := range events {
+				k.locked(func() { k.results[reader] = append(k.results[reader], decodeRecord(event)) })
+			}
+			return nil
+		},
 		MaxMessage: 400, // so that state travels in parts
 		Logger:     slog.New(slog.NewTextHandler(k, nil)),
 	}))

@@ -20,13 +20,14 @@ const delayMargin = 0.9
 func (s *scheduler) withDelayLimits(ctx context.Context, req optimize.Request, l relaxation) optimize.Request {
 	req.Queries = slices.Clone(req.Queries)
 	for i, q := range req.Queries {
-		d := s.Catalog.Entry(q.Name).Live().Current
+		e := s.Catalog.Entry(q.Name)
+		d := e.Live().Current
 		if q.MaxDelayMs == nil || d == nil || l == strict || s.meetsDelay {
 			continue
 		}
-		limit := *q.MaxDelayMs
+		limit := max(*q.MaxDelayMs, e.DelayMs()) // a dead host's RTTs can no longer be measured
 		if s.optional {
-			limit *= delayMargin
+			limit = delayMargin * *q.MaxDelayMs
 		}
 		s.survey(ctx, s.hosts(), maxSurveyed)
 		req.Queries[i].MaxDelayMs = new(max(limit, s.delayMs(d)))
