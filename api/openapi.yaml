@@ -892,7 +892,8 @@ components:
         on_partition: {type: string, enum: [hold, replace], default: hold, description: Whether the smaller side of a partition replaces what it cannot reach.}
         engine: {type: string, description: The engine whose coordinator follows the whole query.}
         on_move: {type: string, enum: [hand_over, restart], default: hand_over, description: "Whether a move restarts the whole query, which needs an `engine`."}
-        max_delay: {type: number, description: "A limit on `delay_ms`, for `settle plan --cluster`. Agents refuse it."}
+        max_delay: {type: number, description: "A hard limit on `delay_ms`."}
+        priority: {type: integer, default: 0, description: A query that does not fit displaces those of a lower priority.}
         operators: {type: array, items: {$ref: "#/components/schemas/Operator"}}
     Operator:
       type: object

@@ -17,8 +17,10 @@ type Query struct {
 	Engine string     `json:"engine,omitempty"`
 	OnMove MovePolicy `json:"on_move,omitempty"`
 	// MaxDelayMs, unless nil, is a hard limit on [Placement.DelayMs].
-	MaxDelayMs *float64   `json:"max_delay,omitempty"`
-	Operators  []Operator `json:"operators"`
+	MaxDelayMs *float64 `json:"max_delay,omitempty"`
+	// Priority lets a query that does not fit displace those of a lower one.
+	Priority  int        `json:"priority,omitempty"`
+	Operators []Operator `json:"operators"`
 }
 
 // MovePolicy says how an engine carries out a move. Empty means [HandOver].

@@ -7,9 +7,10 @@ import (
 
 	"github.com/settle/settle/internal/fault"
 	"github.com/settle/settle/internal/tree"
+	"github.com/settle/settle/query/internal/quantity"
 )
 
-var queryFields = []string{"name", "operators", "space", "periods", "on_partition", "engine", "on_move", "max_delay"}
+var queryFields = []string{"name", "operators", "space", "periods", "on_partition", "engine", "on_move", "max_delay", "priority"}
 
 // ParseQueries reads and checks a query file; filename is for messages. In each
 // query, producers come before their readers, and otherwise the file's order
@@ -126,6 +127,7 @@ func (r *queryReader) readQuery(record tree.Record, faults *fault.List) Query {
 		Engine:      readOptionalName(record.Field("engine")),
 		OnMove:      tree.Keyword(record.Field("on_move"), HandOver, Restart),
 		MaxDelayMs:  optional(record.Field("max_delay").Number(timeIn(1))),
+		Priority:    int(record.Field("priority").NumberOr(0, quantity.Rank)),
 	}
 	if q.OnMove == Restart && q.Engine == "" {
 		record.Field("on_move").Failf("only a coordinator can restart a whole query; name its engine, as in engine: flink")

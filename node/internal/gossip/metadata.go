@@ -53,6 +53,7 @@ const (
 	LevelCoordinators = 1 // queries that name an engine
 	LevelEvents       = 1 // deaths in the history
 	LevelNetwork      = 2 // sites, links, ports, jitter, max_delay and endpoints
+	LevelJoint        = 2 // moves that are planned together, priorities, and placements by period
 	// Level is that of this build.
 	Level = LevelNetwork
 )

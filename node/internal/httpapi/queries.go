@@ -90,6 +90,9 @@ func (s *Server) admitQueries(specs []query.Query) error {
 		if spec.MaxDelayMs != nil {
 			err = cmp.Or(err, s.requireLevel(gossip.LevelNetwork, "max_delay"))
 		}
+		if spec.Priority != 0 {
+			err = cmp.Or(err, s.requireLevel(gossip.LevelJoint, "priority"))
+		}
 		if slices.ContainsFunc(spec.Operators, func(op query.Operator) bool { _, is := v.Endpoint(op.Node); return is }) {
 			err = cmp.Or(err, s.requireLevel(gossip.LevelNetwork, "endpoints"))
 		}

@@ -153,6 +153,20 @@ func Count(s string) (float64, error) {
 	return n, err
 }
 
+// Rank reads a whole number that may be negative.
+func Rank(s string) (float64, error) {
+	const limit = 1e9 // fits an int on any machine
+	digits, negative := strings.CutPrefix(strings.TrimSpace(s), "-")
+	n, err := Count(digits)
+	switch {
+	case n > limit:
+		return 0, fmt.Errorf("%s is out of range; give a whole number from %.0f to %.0f", fault.Quote(s), -limit, limit)
+	case negative:
+		n = -n
+	}
+	return n, err
+}
+
 // Ratio reads a number or a percentage.
 func Ratio(s string) (float64, error) {
 	return parse(s, func(number float64, unit string) (float64, error) {
