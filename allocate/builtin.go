@@ -17,18 +17,20 @@ type Builtin struct{}
 
 // Solve implements [Solver].
 func (Builtin) Solve(ctx context.Context, p *Problem, opts Options) (Solution, error) {
-	m := problem.NewIndex(p.core())
+	m := problem.NewIndex(p.core().WithoutAmpleLimits())
 	if causes := (diagnosis{m}).causes(); causes != nil {
 		return Solution{}, fmt.Errorf("%w: %s", ErrInfeasible, strings.Join(causes, "; "))
 	}
 	s := newPortfolio(anytime.NewState(m, anytime.NewBudget(ctx, opts.Work), opts.Progress))
 	s.begin(opts.Start)
-	if f := homogeneous.Recognise(p.core()); f != nil {
+	if f := homogeneous.Recognise(m.Problem); f != nil {
 		s.improveHomogeneous(ctx, f, opts.Work == 0)
 	} else {
 		s.improve()
 	}
 	switch {
+	case s.Infeasible() && m.LimitsFlows():
+		return Solution{}, fmt.Errorf("%w: the operators do not fit together within the limits on bandwidth and delay", ErrInfeasible)
 	case s.Infeasible():
 		return Solution{}, fmt.Errorf("%w: the operators fit one by one, but not together", ErrInfeasible)
 	case s.Best == nil:

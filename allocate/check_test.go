@@ -51,7 +51,13 @@ func check(p *allocate.Problem, s allocate.Solution) error {
 		}
 		for _, f := range s.Flows[i] {
 			cost += stream.Weight * f.Fraction * rtt(p, f.From, f.To)
+			if p.Egress != nil && f.From != f.To {
+				cost += stream.Rate * f.Fraction * p.Egress[p.Nodes[f.From].Site][p.Nodes[f.To].Site]
+			}
 		}
+	}
+	if err := checkLimits(p, s); err != nil {
+		return err
 	}
 	for _, rule := range p.Apart {
 		for _, a := range s.Shares[rule.A] {
@@ -66,6 +72,52 @@ func check(p *allocate.Problem, s allocate.Solution) error {
 		return fmt.Errorf("it costs %g, but claims %g with the bound %g", cost, s.Cost, s.Bound)
 	}
 	return nil
+}
+
+func checkLimits(p *allocate.Problem, s allocate.Solution) error {
+	on := func(side, opposite []int, node int) bool {
+		return slices.Contains(side, node) || len(side) == 0 && !slices.Contains(opposite, node)
+	}
+	for _, limit := range p.Limits {
+		load := 0.0
+		for k, flows := range s.Flows {
+			for _, f := range flows {
+				if on(limit.From, limit.To, f.From) && on(limit.To, limit.From, f.To) {
+					load += f.Fraction * p.Streams[k].Rate
+				}
+			}
+		}
+		if load > limit.Free*(1+1.001e-7) {
+			return fmt.Errorf("%s carries %g of %g", limit.Name, load, limit.Free)
+		}
+	}
+	for _, limit := range p.DelayLimits {
+		for i, shares := range s.Shares {
+			for _, share := range shares {
+				if ms := arrival(p, s, limit.Streams, i, share.Node); ms > limit.MostMs*(1+1.001e-9) {
+					return fmt.Errorf("%s is %g ms, and a path takes %g", limit.Name, limit.MostMs, ms)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// arrival tries every path to an operator's share.
+func arrival(p *allocate.Problem, s allocate.Solution, streams []int, operator, node int) (ms float64) {
+	for _, k := range streams {
+		for _, f := range s.Flows[k] {
+			if p.Streams[k].To != operator || f.To != node {
+				continue
+			}
+			hop := rtt(p, f.From, f.To) / 2
+			if p.Delay != nil && f.From != f.To {
+				hop = p.Delay[p.Nodes[f.From].Site][p.Nodes[f.To].Site]
+			}
+			ms = max(ms, arrival(p, s, streams, p.Streams[k].From, f.From)+hop)
+		}
+	}
+	return ms
 }
 
 func checkNodes(p *allocate.Problem, s allocate.Solution) (prices float64, err error) {

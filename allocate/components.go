@@ -25,7 +25,7 @@ func (s *portfolio) solveComponents() bool {
 		if s.Budget.Over() {
 			return true
 		}
-		sub, state := s.Restrict(s.Fixed, part, s.Union(part, s.Domain))
+		sub, state := s.Restrict(Solution{Shares: s.Fixed}, part, s.Union(part, s.Domain))
 		e := component{newPortfolio(state), sub}
 		var start [][]Share
 		if s.Best != nil {
@@ -50,7 +50,7 @@ func (s *portfolio) join(components []component) bool {
 		case e.Best == nil:
 			shares = nil
 		case shares != nil:
-			e.sub.Paste(shares, e.Best.Shares)
+			e.sub.Paste(Solution{Shares: shares}, e.Best)
 		}
 		bound += min(e.Bound, e.Cost())
 	}

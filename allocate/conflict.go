@@ -30,6 +30,10 @@ func (p *Problem) conflict() string {
 	if !errors.Is(q.try(verdictWork), ErrInfeasible) {
 		return ""
 	}
+	if cause := q.bottleneck(); cause != "" {
+		return cause
+	}
+	q.Limits, q.DelayLimits = nil, nil
 	core := slices.Clone(lists.Filter(lists.UpTo(len(q.Operators)), func(i int) bool { return !q.Operators[i].IsFixed() }))
 	for k := len(core) - 1; k >= 0 && len(core) <= mostTrimmed; k-- {
 		if smaller := q.excusing(core[k]); errors.Is(smaller.try(trialWork), ErrInfeasible) {
@@ -62,6 +66,7 @@ func (p *Problem) clone() *Problem {
 // costless returns the problem with no costs, so that a solve ends at its first solution.
 func (p *Problem) costless() *Problem {
 	q := p.clone()
+	q.Egress, q.Limits = nil, p.core().WithoutAmpleLimits().Limits
 	for n := range q.Nodes {
 		q.Nodes[n].Price = 0
 	}

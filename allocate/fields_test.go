@@ -30,7 +30,7 @@ func plainPool() *allocate.Problem {
 	}
 	p.RTT = [][]float64{{1, 3}, {3, 1}}
 	p.Operators = []allocate.Operator{split("a", 3), split("b", 1), whole("c", 1)}
-	p.Streams = []allocate.Stream{{From: 0, To: 1, Weight: 1}, {From: 1, To: 2, Weight: 0.5}}
+	p.Streams = []allocate.Stream{{From: 0, To: 1, Weight: 1, Rate: 2}, {From: 1, To: 2, Weight: 0.5}}
 	return p
 }
 
@@ -43,6 +43,7 @@ var variations = map[string]func(p *allocate.Problem){
 	labels: func(p *allocate.Problem) {
 		p.Dimensions[0], p.Nodes[3].Name, p.Operators[2].Name = allocate.Dimension{Resource: "gpu", Period: "day"}, "x", "y"
 		p.Operators[1].Keyed = true
+		p.Limits, p.DelayLimits = []allocate.Limit{{Name: "z", From: []int{3}, Free: 9}}, []allocate.DelayLimit{{Name: "z"}}
 		p.Operators[1].Running = []allocate.Share{{Node: 3, Fraction: 1, Slots: []query.SlotRange{{0, query.Slots - 1}}}}
 	},
 	"site":       func(p *allocate.Problem) { p.Nodes[1].Site = 1 },
@@ -61,7 +62,15 @@ var variations = map[string]func(p *allocate.Problem){
 	"weight":     func(p *allocate.Problem) { p.Streams[1].Weight = 4 },
 	"routing":    func(p *allocate.Problem) { p.Streams[0].Routing = allocate.Shuffle },
 	"apart":      func(p *allocate.Problem) { p.Apart = []allocate.Apart{{A: 1, B: 2}} },
-	"domains":    func(p *allocate.Problem) { p.Apart = []allocate.Apart{{A: 1, B: 2, Domain: []int{0, 0, 0, 1}}} },
+	"egress":     func(p *allocate.Problem) { p.Egress, p.Streams[1].Rate = [][]float64{{2, 0}, {0, 0}}, 1 },
+	"port out":   func(p *allocate.Problem) { p.Limits = []allocate.Limit{{From: []int{1}, Free: 0.25}} },
+	"port in":    func(p *allocate.Problem) { p.Limits = []allocate.Limit{{To: []int{1}, Free: 0.25}} },
+	"link":       func(p *allocate.Problem) { p.Limits = []allocate.Limit{{From: []int{1, 2}, To: []int{3}, Free: 0.25}} },
+	"max delay":  func(p *allocate.Problem) { p.DelayLimits = []allocate.DelayLimit{{Streams: []int{0, 1}, MostMs: 0.5}} },
+	"delay": func(p *allocate.Problem) {
+		p.Delay, p.DelayLimits = [][]float64{{2, 2}, {2, 2}}, []allocate.DelayLimit{{Streams: []int{0, 1}, MostMs: 2}}
+	},
+	"domains": func(p *allocate.Problem) { p.Apart = []allocate.Apart{{A: 1, B: 2, Domain: []int{0, 0, 0, 1}}} },
 }
 
 func forEachVariation(t *testing.T, test func(t *testing.T, name string, p *allocate.Problem)) {
@@ -192,7 +201,7 @@ func TestInterchangeableNodesCanSwapTheirShares(t *testing.T) {
 func TestASubproblemPricesPlansAsTheWholeDoes(t *testing.T) {
 	forEachVariation(t, func(t *testing.T, _ string, p *allocate.Problem) {
 		index := problem.NewIndex((*problem.Problem)(p))
-		sub := index.Subproblem(index.Fixed, index.Movable, []int{1, 2, 3})
+		sub := index.Subproblem(allocate.Solution{Shares: index.Fixed}, index.Movable, []int{1, 2, 3})
 		for _, shares := range allPlans(1, 2, 3) {
 			for i, fixed := range index.Fixed {
 				if fixed != nil {

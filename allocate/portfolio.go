@@ -60,6 +60,18 @@ func (s *portfolio) begin(start [][]Share) {
 	if s.Best == nil && !s.Proven() {
 		s.local.Construct()
 	}
+	if s.Best == nil && !s.Stopped() && s.LimitsFlows() {
+		s.local.ConstructByQuery(findAny)
+	}
+}
+
+// findAny solves a problem only until it has a solution.
+func findAny(state *anytime.State) {
+	p := newPortfolio(state)
+	p.begin(nil)
+	for more := true; more && p.Best == nil; {
+		more = p.round()
+	}
 }
 
 // boundQuickly bounds the prices and the traffic apart, which often is a proof.
@@ -102,7 +114,8 @@ func (s *portfolio) round() bool {
 }
 
 func (s *portfolio) branch() {
-	if len(s.Movable) <= mostBranched && s.relax.BranchAndBound() {
+	needed := s.Best == nil && s.LimitsFlows() // The other methods seldom find a first plan there.
+	if (needed || len(s.Movable) <= mostBranched) && s.relax.BranchAndBound() {
 		s.exhausted, s.shares[0], s.lastHope = s.Best != nil, mostShare, s.fruitless+3*s.effort
 	}
 }

@@ -29,6 +29,10 @@ type (
 	Routing = problem.Routing
 	// Apart keeps two operators out of each other's domains.
 	Apart = problem.Apart
+	// Limit bounds the bandwidth of all flows from some nodes to others.
+	Limit = problem.Limit
+	// DelayLimit bounds the slowest path over some streams.
+	DelayLimit = problem.DelayLimit
 	// Solution is a valid answer: shares, flows, their cost and a proven bound.
 	Solution = problem.Solution
 	// Flow is the fraction of a stream that goes from one node to another.

@@ -16,9 +16,13 @@ func WriteMPS(w io.Writer, p *allocate.Problem) (relaxed bool, err error) {
 	relaxed = model.Relaxed((*problem.Problem)(p))
 	comments := []string{
 		"share_I_N: the fraction of operator I on node N. used_N: node N is in use.",
-		"local_S_N: the part of stream S that stays on node N. flow_S_A_B: the part from site A to B.",
+		"local_S_N: the part of stream S that stays on node N. flow_S_A_B: the part from node A to B,",
+		"each of which stands for the nodes of its site that no limit tells from it.",
 		"piece_I_N: I has a share on N. gain_I_N: that share less the running one.",
 		"side_P_D: the first operator of apart pair P may use domain D, and the second may not.",
+	}
+	if len(p.DelayLimits) > 0 {
+		comments = append(comments, "arrival_L_I_N: when events reach I on N, under delay limit L. carries_C: column C is above 0.")
 	}
 	if relaxed {
 		comments = append(comments, "This is a relaxation: it chooses flows that keys would dictate, so it gives a lower bound.")

@@ -111,7 +111,7 @@ func (s *Solver) runHighs(ctx context.Context, r *race, limit time.Duration) {
 		return
 	}
 	p := r.detach()
-	if p == nil || model.Size((*problem.Problem)(p)) > mostColumns {
+	if p == nil || model.Size((*problem.Problem)(p).WithoutAmpleLimits()) > mostColumns {
 		r.excuse()
 		return
 	}

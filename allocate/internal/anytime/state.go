@@ -52,6 +52,9 @@ func (s *State) Evaluate(shares [][]problem.Share) *problem.Solution {
 	count := problem.Pieces(shares)
 	s.Budget.Spend(2*Microsecond + 60*len(s.Nodes) + count*(300+250*len(s.Streams)/max(len(shares), 1)))
 	s.Budget.Spend(s.aligningSteps(shares))
+	if s.LimitsFlows() { // Flows may have to be derived several times.
+		s.Budget.Spend(3 * Microsecond * count)
+	}
 	solution, err := s.Complete(shares)
 	if err != nil {
 		return nil
@@ -136,10 +139,10 @@ func (s *State) KnownCost() float64 {
 
 // Restrict returns the subproblem of some operators on some nodes, while all others
 // keep their shares, with a state of its own that draws on the same budget.
-func (s *State) Restrict(shares [][]problem.Share, operators, nodes []int) (*problem.Subproblem, *State) {
-	e := s.Subproblem(shares, operators, nodes)
-	s.Budget.Spend(40*len(s.Nodes) + 20*(problem.Pieces(shares)+len(s.Streams)) + 40*len(e.Operators)*len(e.Nodes))
-	return e, NewState(problem.NewIndex(e.Problem), s.Budget, nil)
+func (s *State) Restrict(plan problem.Solution, operators, nodes []int) (*problem.Subproblem, *State) {
+	e := s.Subproblem(plan, operators, nodes)
+	s.Budget.Spend(40*len(s.Nodes) + 20*(problem.Pieces(plan.Shares)+len(s.Streams)) + 40*len(e.Operators)*len(e.Nodes))
+	return e, NewState(problem.NewIndex(e.WithoutAmpleLimits()), s.Budget, nil)
 }
 
 // Deal is [pool.Deal], at the budget's expense.

@@ -32,6 +32,29 @@ func (s *Solver) alternate(l Branching, c *Plan) *Plan {
 	}
 }
 
+// holdOneEnd looks for a plan near a mix whose bilinear shuffles break a limit, or returns
+// nil. With one end of each held at its shares, the relaxation knows their true flows.
+func (s *Solver) holdOneEnd(r *relaxation, solved *Mix, cutoff float64) *Plan {
+	var best *Plan
+	for side := 0; s.LimitsFlows() && r.branching.About == nil && side < 2; side++ {
+		l, changed := r.branching, false
+		l.Held = slices.Clone(r.held)
+		for _, stream := range s.Streams {
+			if s.isBilinear(stream, solved.shares) && l.Held[stream.From] == nil && l.Held[stream.To] == nil {
+				i := [2]int{stream.From, stream.To}[side]
+				l.Held[i], changed = solved.shares[i], true
+			}
+		}
+		if !changed {
+			break
+		}
+		if found := s.Dive(l, cutoff, ShortDive, solved).Found; found != nil {
+			best, cutoff = found, found.Cost
+		}
+	}
+	return best
+}
+
 // splitOnBilinear returns new branchings that each take one end of the heaviest bilinear
 // shuffle off one of its nodes.
 func (r *relaxation) splitOnBilinear(shares [][]problem.Share) []Branching {

@@ -12,6 +12,8 @@ import (
 type block struct {
 	operators []int
 	vertices  []treedp.Vertex
+	legs      []leg
+	tables    []*table
 	// base holds the vertices' costs without the prices of rows.
 	base  [][]float64
 	graph *treedp.Graph
@@ -37,33 +39,24 @@ func (r *relaxation) linearised(a, b int) bool {
 func (r *relaxation) buildBlocks() bool {
 	done := make([]bool, len(r.Operators))
 	for i := range r.Operators {
-		if r.held[i] != nil || done[i] {
-			continue
+		if r.held[i] == nil && !done[i] && !r.addBlock(r.gather(i, done)) {
+			return false
 		}
-		b := &block{}
-		edges := r.gather(b, i, done)
-		for _, member := range b.operators {
-			nodes, base := r.options(member)
-			if len(nodes) == 0 {
-				return false
-			}
-			b.vertices, b.base = append(b.vertices, treedp.Vertex{Nodes: nodes, Cost: slices.Clone(base)}), append(b.base, base)
-		}
-		b.graph, b.pick = treedp.New(r.network, b.vertices, edges), make([]int, len(b.operators))
-		r.blocks = append(r.blocks, b)
 	}
 	return true
 }
 
-// gather collects the block around an operator, and returns its edges. A held
+// gather collects the operators and streams of the block around an operator. A held
 // operator joins as a leaf, once for each stream.
-func (r *relaxation) gather(b *block, first int, done []bool) []treedp.Edge {
-	var edges []treedp.Edge
-	b.operators, done[first], r.vertexOf[first] = []int{first}, true, 0
+func (r *relaxation) gather(first int, done []bool) *block {
+	b := &block{operators: []int{first}}
+	done[first], r.vertexOf[first] = true, 0
 	for v := 0; v < len(b.operators); v++ {
 		i := b.operators[v]
-		for _, l := range r.Links[i] {
-			if r.held[i] != nil || !r.joins(i, l) {
+		for k := 0; r.held[i] == nil && k < len(r.Links[i]); k++ {
+			l := r.Links[i][k]
+			if !r.joins(i, l) {
+				b.legs = append(b.legs, leg{Link: l, vertex: v, shares: r.standing(l.Other)})
 				continue
 			}
 			if !done[l.Other] {
@@ -71,8 +64,43 @@ func (r *relaxation) gather(b *block, first int, done []bool) []treedp.Edge {
 				b.operators = append(b.operators, l.Other)
 			}
 			if other := r.vertexOf[l.Other]; other > v {
-				edges = append(edges, treedp.Edge{A: v, B: other, Weight: l.Weight})
+				b.legs = append(b.legs, leg{Link: l, vertex: v, other: other})
 			}
+		}
+	}
+	return b
+}
+
+// standing returns the shares against which a stream that is no edge is priced.
+func (r *relaxation) standing(i int) []problem.Share {
+	if r.held[i] != nil {
+		return r.held[i]
+	}
+	return r.branching.About[i]
+}
+
+// addBlock prices a block's operators and streams, and reports whether each has a node.
+func (r *relaxation) addBlock(b *block) bool {
+	for _, member := range b.operators {
+		nodes, base := r.options(member)
+		if len(nodes) == 0 {
+			return false
+		}
+		b.vertices, b.base = append(b.vertices, treedp.Vertex{Nodes: nodes, Cost: slices.Clone(base)}), append(b.base, base)
+	}
+	b.graph, b.pick = treedp.New(r.sites, b.vertices, r.edges(b)), make([]int, len(b.operators))
+	r.blocks = append(r.blocks, b)
+	return true
+}
+
+func (r *relaxation) edges(b *block) []treedp.Edge {
+	if r.network != nil {
+		return r.tabulate(b)
+	}
+	edges := make([]treedp.Edge, 0, len(b.legs))
+	for _, l := range b.legs {
+		if l.shares == nil {
+			edges = append(edges, treedp.Edge{A: l.vertex, B: l.other, Weight: l.Weight})
 		}
 	}
 	return edges
@@ -95,13 +123,10 @@ func (r *relaxation) options(i int) (nodes []int, costs []float64) {
 		if r.joins(i, l) {
 			continue
 		}
-		others := r.held[l.Other]
-		if others == nil {
-			others = r.branching.About[l.Other]
-		}
-		for _, s := range others {
+		for _, s := range r.standing(l.Other) {
 			for k, n := range nodes {
-				costs[k] += problem.TrafficCost(l.Weight*s.Fraction, r.Distance(s.Node, n))
+				from, to := l.Ends(n, s.Node)
+				costs[k] += s.Fraction * r.flowCost(l.Stream, from, to)
 			}
 		}
 	}

@@ -33,10 +33,10 @@ func (r *relaxation) splitOnRule(shares [][]problem.Share) []Branching {
 			return r.banEither(shares, end{rule.A, n, inside}, end{rule.B, m, inside})
 		}
 	}
-	for _, s := range r.Streams {
+	for k, s := range r.Streams {
 		if s.Routing == problem.Shuffle {
 			for _, f := range problem.ProductFlows(shares[s.From], shares[s.To]) {
-				if math.IsInf(r.Distance(f.From, f.To), 1) {
+				if math.IsInf(r.flowCost(k, f.From, f.To), 1) {
 					return r.banEither(shares, end{s.From, f.From, is(f.From)}, end{s.To, f.To, is(f.To)})
 				}
 			}

@@ -17,6 +17,10 @@ type Branching struct {
 	Kept [][]int
 	// Paid marks the nodes whose price is sunk.
 	Paid []bool
+	// Held holds the shares of the operators that may not change, and nil for the others.
+	Held [][]problem.Share
+	// Narrowings holds the choices made of when events arrive.
+	Narrowings []problem.Narrowing
 	// About, if set, holds shares about which shuffles that they split at both ends
 	// are made linear. The relaxation is then an estimate, and gives no bound.
 	About [][]problem.Share
@@ -24,7 +28,7 @@ type Branching struct {
 
 // Root returns the branching in which nothing is decided.
 func (s *Solver) Root() Branching {
-	return Branching{Domain: s.Domain, Kept: make([][]int, len(s.Operators)), Paid: s.Paid}
+	return Branching{Domain: s.Domain, Kept: make([][]int, len(s.Operators)), Paid: s.Paid, Held: s.Fixed}
 }
 
 // banning keeps an operator off nodes.
@@ -66,7 +70,8 @@ func (l Branching) orbit(node int, class []int) []int {
 				return false
 			}
 		}
-		return l.Paid[t] == l.Paid[node]
+		timed := func(n problem.Narrowing) bool { return (n.Node == t) != (n.Node == node) }
+		return l.Paid[t] == l.Paid[node] && !slices.ContainsFunc(l.Narrowings, timed)
 	})
 }
 

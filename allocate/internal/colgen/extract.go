@@ -12,6 +12,9 @@ func (m *master) extract(cutoff float64) {
 	shares := slices.Clone(m.held)
 	var columns [][]int
 	complete := true
+	if len(m.DelayLimits) > 0 {
+		m.result.flows = make([][]problem.Flow, len(m.Streams))
+	}
 	for k, b := range m.blocks {
 		placed := 0.0
 		for j, column := range m.pools[k].columns {
@@ -26,12 +29,17 @@ func (m *master) extract(cutoff float64) {
 					shares[i] = problem.WithMore(shares[i], nodes[i], fraction)
 				}
 			}
+			if flows := m.result.flows; flows != nil {
+				b.eachFlow(m.pools[k].picks[j], func(l *leg, f problem.Flow) {
+					flows[l.Stream] = problem.WithFlow(flows[l.Stream], f.From, f.To, fraction*f.Fraction)
+				})
+			}
 			columns = append(columns, nodes)
 			m.Budget.Spend(50 * len(b.operators))
 		}
 		complete = complete && placed >= 1-10*problem.CapacityTolerance
 	}
-	if m.result.prices, m.result.columns = m.prices, columns; !complete {
+	if m.result.prices, m.result.tolls, m.result.columns = m.prices, m.tolls, columns; !complete {
 		return
 	}
 	if m.program.Cost()+m.sunk >= cutoff {

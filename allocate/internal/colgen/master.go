@@ -28,6 +28,10 @@ type Mix struct {
 	cutShort bool
 	// prices holds what a unit of room is worth, by node and then dimension.
 	prices [][]float64
+	// tolls holds what a byte a second of each limit is worth.
+	tolls []float64
+	// flows holds those of the blocks' edges, by stream, where there is a delay limit.
+	flows [][]problem.Flow
 	// columns holds the columns in use, each a node or -1 by operator.
 	columns [][]int
 }
@@ -42,7 +46,10 @@ type master struct {
 	// touched lists the entries of rows that are positive.
 	touched []int
 	prices  [][]float64
-	pools   []columnPool // by block
+	// limitRows is like rows, and tolls like prices, for the limits on bandwidth.
+	limitRows []int
+	tolls     []float64
+	pools     []columnPool // by block
 	// result collects the bound and the value.
 	result  Mix
 	entries []lp.Entry
@@ -52,15 +59,15 @@ type master struct {
 type columnPool struct {
 	// row makes the columns add up to 1.
 	row     int
-	limits  []limit
+	caps    []shareCap
 	picks   [][]int
 	columns []int
 	// At the present prices no column costs under least, and one was found at cheapest.
 	least, cheapest float64
 }
 
-// limit is a row that caps the share of one vertex on one node.
-type limit struct {
+// shareCap is a row that caps the share of one vertex on one node.
+type shareCap struct {
 	vertex, position, row int
 	amount, penalty       float64
 }
@@ -88,6 +95,7 @@ func (r *relaxation) solve(cutoff float64, like *Mix, proving bool) Mix {
 	for _, prices := range m.prices {
 		clear(prices)
 	}
+	clear(m.tolls)
 	m.program.Solve(r.Budget.Spend)
 	for m.result.cutShort = true; m.program.Rows() <= maxRows && !r.Budget.Over(); {
 		found := m.generate()
@@ -112,6 +120,9 @@ func (m *master) addRows() {
 	m.prices = lists.Matrix(len(m.Nodes), len(m.Dimensions))
 	m.rows = make([]int, len(m.Nodes)*len(m.Dimensions))
 	m.pools = make([]columnPool, len(m.blocks))
+	if m.network != nil {
+		m.limitRows, m.tolls = make([]int, len(m.Limits)), make([]float64, len(m.Limits))
+	}
 	total := make([]float64, len(m.Dimensions))
 	for k, b := range m.blocks {
 		pool := &m.pools[k]
@@ -125,7 +136,7 @@ func (m *master) addRows() {
 			}
 			for _, s := range shares {
 				if position, ok := slices.BinarySearch(b.vertices[v].Nodes, s.Node); ok && s.Fraction > 0 && s.Fraction < 1 {
-					pool.limits = append(pool.limits, limit{v, position, m.program.AddRow(s.Fraction, penalty), s.Fraction, penalty})
+					pool.caps = append(pool.caps, shareCap{v, position, m.program.AddRow(s.Fraction, penalty), s.Fraction, penalty})
 				}
 			}
 		}
@@ -141,20 +152,25 @@ func (m *master) addRows() {
 
 func (m *master) addColumn(k int, pick []int) {
 	b, pool := m.blocks[k], &m.pools[k]
-	cost := b.graph.Traffic(pick)
+	m.entries = append(m.entries[:0], lp.Entry{Row: pool.row, Value: -1})
+	var cost float64
+	if m.network != nil {
+		cost = m.addFlows(b, pick)
+	} else {
+		cost = b.graph.Traffic(pick)
+	}
 	for v, position := range pick {
 		cost += b.base[v][position]
 	}
 	if math.IsInf(cost, 1) {
 		return
 	}
-	m.entries = append(m.entries[:0], lp.Entry{Row: pool.row, Value: -1})
 	for v, i := range b.operators {
 		if m.held[i] == nil {
 			m.addDemand(b.vertices[v].Nodes[pick[v]], m.Operators[i].Demand)
 		}
 	}
-	for _, l := range pool.limits {
+	for _, l := range pool.caps {
 		if pick[l.vertex] == l.position {
 			m.entries = append(m.entries, lp.Entry{Row: l.row, Value: 1})
 		}
@@ -166,18 +182,27 @@ func (m *master) addColumn(k int, pick []int) {
 // addDemand adds a demand on a node to the entries of the column being built.
 func (m *master) addDemand(node int, demand []float64) {
 	for d, amount := range demand {
-		row := &m.rows[node*len(m.Dimensions)+d]
-		if *row < 0 || amount == 0 {
+		cell := node*len(m.Dimensions) + d
+		if m.rows[cell] < 0 || amount == 0 {
 			continue
 		}
-		if *row == 0 {
-			*row, m.touched = m.program.AddRow(1, math.Inf(1)), append(m.touched, node*len(m.Dimensions)+d)
-			m.Budget.Spend(100 + 3*m.program.Rows())
+		if m.rows[cell] == 0 {
+			m.touched = append(m.touched, cell)
 		}
-		k := slices.IndexFunc(m.entries, func(e lp.Entry) bool { return e.Row == *row })
-		if k < 0 {
-			k, m.entries = len(m.entries), append(m.entries, lp.Entry{Row: *row})
-		}
-		m.entries[k].Value += amount / m.room[node][d]
+		m.addEntry(&m.rows[cell], amount/m.room[node][d])
 	}
+}
+
+// addEntry adds a part of a row's capacity to the column being built. A row of 0 is yet
+// to be made.
+func (m *master) addEntry(row *int, part float64) {
+	if *row == 0 {
+		*row = m.program.AddRow(1, math.Inf(1))
+		m.Budget.Spend(100 + 3*m.program.Rows())
+	}
+	k := slices.IndexFunc(m.entries, func(e lp.Entry) bool { return e.Row == *row })
+	if k < 0 {
+		k, m.entries = len(m.entries), append(m.entries, lp.Entry{Row: *row})
+	}
+	m.entries[k].Value += part
 }

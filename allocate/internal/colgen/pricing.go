@@ -14,6 +14,8 @@ func (m *master) seed(like *Mix) {
 			}
 		}
 	}
+	copy(m.tolls, like.tolls)
+	m.spreadTolls()
 	for k, b := range m.blocks {
 		m.priceBlock(k)
 		cheapest := slices.Clone(b.pick)
@@ -47,7 +49,7 @@ func (m *master) addUp() {
 	m.result.value = max(m.result.bound, value)
 }
 
-// dualValue returns the worth of all room and all limits at the present prices.
+// dualValue returns the worth of all room, caps and limits at the present prices.
 func (m *master) dualValue() float64 {
 	worth := 0.0
 	m.Budget.Spend(3 * len(m.rows))
@@ -58,8 +60,11 @@ func (m *master) dualValue() float64 {
 			}
 		}
 	}
+	for l, toll := range m.tolls {
+		worth += toll * m.bandwidth[l]
+	}
 	for _, pool := range m.pools {
-		for _, l := range pool.limits {
+		for _, l := range pool.caps {
 			worth += min(m.program.Price(l.row), l.penalty) * l.amount
 		}
 	}
@@ -81,8 +86,11 @@ func (m *master) priceBlock(k int) {
 		}
 		b.graph.Steps += 2 * len(costs) * (1 + len(demand))
 	}
-	for _, l := range m.pools[k].limits {
+	for _, l := range m.pools[k].caps {
 		b.vertices[l.vertex].Cost[l.position] += min(m.program.Price(l.row), l.penalty)
+	}
+	if len(m.tolls) > 0 {
+		m.addTolls(b)
 	}
 	pool := &m.pools[k]
 	pool.least = b.graph.Relax(b.pick)
@@ -99,6 +107,12 @@ func (m *master) generate() bool {
 		n, d := cell/len(m.Dimensions), cell%len(m.Dimensions)
 		m.prices[n][d] = m.program.Price(m.rows[cell]) / m.room[n][d]
 	}
+	for l, row := range m.limitRows {
+		if row > 0 {
+			m.tolls[l] = m.program.Price(row) / m.bandwidth[l]
+		}
+	}
+	m.spreadTolls()
 	found := false
 	for k, b := range m.blocks {
 		m.priceBlock(k)

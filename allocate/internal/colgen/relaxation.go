@@ -26,11 +26,13 @@ type relaxation struct {
 	// sunk is the cost that no column changes.
 	sunk   float64
 	blocks []*block
+	// network is nil if the problem has none, or is too large for it.
+	*network
 }
 
 // newRelaxation returns nil if the branching plainly has no plan.
 func (s *Solver) newRelaxation(l Branching, merge bool) *relaxation {
-	r := &relaxation{Solver: s, branching: l, held: slices.Clone(s.Fixed)}
+	r := &relaxation{Solver: s, branching: l, held: slices.Clone(l.Held)}
 	for i, domain := range l.Domain {
 		if r.held[i] == nil && len(domain) == 1 {
 			r.held[i] = []problem.Share{{Node: domain[0], Fraction: 1}}
@@ -38,7 +40,7 @@ func (s *Solver) newRelaxation(l Branching, merge bool) *relaxation {
 	}
 	r.room = s.RoomAfter(r.held)
 	s.Budget.Spend(2*anytime.Microsecond + 40*len(s.Nodes) + 150*len(s.Operators) + 30*len(s.Streams))
-	if !r.heldFit() {
+	if !r.heldFit() || s.HasNetwork() && !r.addNetwork() {
 		return nil
 	}
 	r.sink()
@@ -47,6 +49,9 @@ func (s *Solver) newRelaxation(l Branching, merge bool) *relaxation {
 	}
 	if math.IsInf(r.sunk, 1) || !r.buildBlocks() {
 		return nil
+	}
+	if r.network != nil {
+		r.addHeldBlocks()
 	}
 	return r
 }
@@ -68,9 +73,9 @@ func (r *relaxation) heldFit() bool {
 // sink adds up what is decided, and spreads the other nodes' prices.
 func (r *relaxation) sink() {
 	r.sunk = r.PartialCost(r.held)
-	for _, s := range r.Streams {
+	for k, s := range r.Streams {
 		if s.Routing == problem.Shuffle && r.linearised(s.From, s.To) { // both ends pay it
-			r.sunk -= r.StreamCost(s, problem.ProductFlows(r.branching.About[s.From], r.branching.About[s.To]))
+			r.sunk -= r.StreamCost(k, problem.ProductFlows(r.branching.About[s.From], r.branching.About[s.To]))
 		}
 	}
 	used := r.Used(r.held)

@@ -27,7 +27,7 @@ const (
 // bound that they yield.
 type Solver struct {
 	*anytime.State
-	network treedp.Network
+	sites treedp.Network
 	// whole is the tree of the whole problem.
 	whole *Tree
 	// bestPlan is the last plan that was the state's best.
@@ -36,17 +36,18 @@ type Solver struct {
 	bilinearTried map[uint64]bool
 
 	// These only save allocations.
-	program  lp.Program
-	vertexOf []int // by operator, in the block being built
+	program     lp.Program
+	tollBetween [][]float64 // by node and node
+	vertexOf    []int       // by operator, in the block being built
 }
 
 // NewSolver returns a solver that works on s.
 func NewSolver(s *anytime.State) *Solver {
-	network := treedp.Network{RTT: s.RTT, Site: make([]int, len(s.Nodes))}
+	sites := treedp.Network{RTT: s.RTT, Site: make([]int, len(s.Nodes))}
 	for n, node := range s.Nodes {
-		network.Site[n] = node.Site
+		sites.Site[n] = node.Site
 	}
-	return &Solver{State: s, network: network, bilinearTried: make(map[uint64]bool), vertexOf: make([]int, len(s.Operators))}
+	return &Solver{State: s, sites: sites, bilinearTried: make(map[uint64]bool), vertexOf: make([]int, len(s.Operators))}
 }
 
 // Incumbent returns the state's best solution, of which there must be one, with
@@ -75,6 +76,9 @@ func (s *Solver) SolveIgnoringRoom() {
 	}
 	// The branching paid for every node, only to keep prices out of the columns.
 	r.sunk = s.PartialCost(r.held)
+	if r.network != nil {
+		r.sunk -= r.rerouted
+	}
 	paid := lists.Sum(s.NodesInUse(r.held), s.Price)
 	shares, bound := r.ignoringRoom()
 	s.Evaluate(shares)

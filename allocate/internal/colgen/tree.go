@@ -133,6 +133,9 @@ func (t *Tree) solve(b branch) ([]Branching, *Mix) {
 	if children := r.splitOnRule(solved.shares); children != nil {
 		return children, &solved
 	}
+	if children := r.splitOnDelay(&solved); children != nil {
+		return children, &solved
+	}
 	children, unpaid := r.splitOnCharge(solved.shares)
 	if solved.value+unpaid < t.cutoff {
 		t.consider(r, &solved)
@@ -152,11 +155,12 @@ func (t *Tree) solve(b branch) ([]Branching, *Mix) {
 // consider prices a mix that breaks no rule.
 func (t *Tree) consider(r *relaxation, solved *Mix) {
 	solution := t.Evaluate(r.unmerged(solved.shares))
-	if solution == nil {
-		return
-	}
 	c := &Plan{solution, solved}
-	if solution == t.Best {
+	if solution == nil {
+		if c = t.holdOneEnd(r, solved, t.cutoff); c == nil {
+			return
+		}
+	} else if solution == t.Best {
 		t.bestPlan = c
 	}
 	// Alternating seldom wins back more than half of what the mix overlooked.

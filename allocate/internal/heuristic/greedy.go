@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/settle/settle/allocate/internal/anytime"
 	"github.com/settle/settle/allocate/internal/problem"
 	"github.com/settle/settle/internal/lists"
 )
@@ -105,6 +106,24 @@ func (s *Search) Construct() {
 			s.Evaluate(s.fill(s.Fixed, order))
 		}
 	}
+}
+
+// ConstructByQuery gives each query in turn, with solve, a plan in the room and the
+// bandwidth that those before it leave. Unlike [Search.Construct], it heeds limits on flows.
+func (s *Search) ConstructByQuery(solve func(*anytime.State)) {
+	queries := s.Queries()
+	if len(queries) < 2 {
+		return
+	}
+	plan := problem.Solution{Shares: slices.Clone(s.Fixed), Flows: make([][]problem.Flow, len(s.Streams))}
+	for _, operators := range queries {
+		e, sub := s.Restrict(plan, operators, s.Union(operators, s.Domain))
+		if solve(sub); sub.Best == nil {
+			return
+		}
+		e.Paste(plan, sub.Best)
+	}
+	s.Evaluate(plan.Shares)
 }
 
 // outwards lists the movable operators by their distance from the Fixed ones, so

@@ -23,18 +23,19 @@ func (s *Search) SolveWindows(solve func(*anytime.State)) {
 	if s.Best == nil || len(s.Movable) <= WindowSize {
 		return
 	}
-	shares, gained := slices.Clone(s.Best.Shares), false
+	plan := problem.Solution{Shares: slices.Clone(s.Best.Shares), Flows: slices.Clone(s.Best.Flows)}
+	shares, gained := plan.Shares, false
 	effort := min(max(s.Budget.Left()/int64(len(s.Movable)), anytime.Millisecond/2), windowEffort)
 	for !s.Budget.Over() {
 		window := s.window(shares)
-		e, sub := s.Restrict(shares, window, s.surroundings(window, shares))
+		e, sub := s.Restrict(plan, window, s.surroundings(window, shares))
 		before := sub.Evaluate(e.Start(shares))
 		if before == nil {
 			continue
 		}
 		s.Budget.Within(effort, func() { solve(sub) })
 		if sub.Cost() < before.Cost*(1-anytime.GapTolerance) {
-			e.Paste(shares, sub.Best.Shares)
+			e.Paste(plan, sub.Best)
 			gained = true
 		}
 	}

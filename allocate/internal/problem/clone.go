@@ -10,12 +10,15 @@ func (p *Problem) Clone() *Problem {
 	q := *p
 	q.Dimensions, q.Streams = slices.Clone(p.Dimensions), slices.Clone(p.Streams)
 	q.Nodes = cloneEach(p.Nodes, func(n *Node) { n.Free = slices.Clone(n.Free) })
-	q.RTT = cloneEach(p.RTT, func(row *[]float64) { *row = slices.Clone(*row) })
+	row := func(row *[]float64) { *row = slices.Clone(*row) }
+	q.RTT, q.Egress, q.Delay = cloneEach(p.RTT, row), cloneEach(p.Egress, row), cloneEach(p.Delay, row)
 	q.Operators = cloneEach(p.Operators, func(op *Operator) {
 		op.Demand, op.Candidates, op.Cost = slices.Clone(op.Demand), slices.Clone(op.Candidates), slices.Clone(op.Cost)
 		op.Fixed, op.Running = shares(op.Fixed), shares(op.Running)
 	})
 	q.Apart = cloneEach(p.Apart, func(a *Apart) { a.Domain = slices.Clone(a.Domain) })
+	q.Limits = cloneEach(p.Limits, func(l *Limit) { l.From, l.To = slices.Clone(l.From), slices.Clone(l.To) })
+	q.DelayLimits = cloneEach(p.DelayLimits, func(d *DelayLimit) { d.Streams = slices.Clone(d.Streams) })
 	return &q
 }
 

@@ -26,24 +26,14 @@ func (p *Problem) Complete(shares [][]Share) (Solution, error) {
 	if err != nil {
 		return Solution{}, err
 	}
-	flows := make([][]Flow, len(p.Streams))
-	for _, group := range p.keyGroups(clean) {
-		if err := group.align(); err != nil {
-			return Solution{}, err
-		}
-		group.writeFlows(flows)
+	r, err := p.routeAll(clean)
+	if err != nil {
+		return Solution{}, err
+	}
+	for _, group := range r.groups {
 		group.writeSlots()
 	}
-	cost := p.hostingCost(clean)
-	for i, stream := range p.Streams {
-		if flows[i] == nil {
-			if flows[i] = p.route(stream, clean[stream.From], clean[stream.To]); flows[i] == nil {
-				return Solution{}, p.unreachable(stream.From, stream.To)
-			}
-		}
-		cost += p.StreamCost(stream, flows[i])
-	}
-	return Solution{Shares: clean, Flows: flows, Cost: cost}, nil
+	return Solution{Shares: clean, Flows: r.flows, Cost: p.hostingCost(clean) + r.cost}, nil
 }
 
 // clean returns a copy of shares without noise, or the rule that they break.

@@ -22,13 +22,31 @@ func TrafficCost(weight, rtt float64) float64 {
 	return weight * rtt
 }
 
-// StreamCost prices a stream's flows. It is +Inf if any joins an unreachable pair.
-func (p *Problem) StreamCost(stream Stream, flows []Flow) float64 {
-	ms := 0.0
-	for _, f := range flows {
-		ms += f.Fraction * p.Distance(f.From, f.To)
+// FlowCost returns what all of stream k costs from one node to another. It is +Inf for
+// an unreachable pair.
+func (p *Problem) FlowCost(k, from, to int) float64 {
+	if from == to {
+		return 0
 	}
-	return TrafficCost(stream.Weight, ms)
+	return p.SiteCost(k, p.Nodes[from].Site, p.Nodes[to].Site)
+}
+
+// SiteCost is FlowCost for two different nodes, by their sites.
+func (p *Problem) SiteCost(k, from, to int) float64 {
+	cost := TrafficCost(p.Streams[k].Weight, p.RTT[from][to])
+	if p.Egress != nil {
+		cost += p.Streams[k].Rate * p.Egress[from][to]
+	}
+	return cost
+}
+
+// StreamCost prices the flows of stream k.
+func (p *Problem) StreamCost(k int, flows []Flow) float64 {
+	cost := 0.0
+	for _, f := range flows {
+		cost += f.Fraction * p.FlowCost(k, f.From, f.To)
+	}
+	return cost
 }
 
 // HostingCost returns what a fraction of the operator costs on a node, moves included.
@@ -69,7 +87,8 @@ func (m *Index) TrafficAt(i, node int, shares [][]Share) float64 {
 	cost := 0.0
 	for _, l := range m.Links[i] {
 		for _, s := range shares[l.Other] {
-			cost += TrafficCost(l.Weight*s.Fraction, m.Distance(node, s.Node))
+			from, to := l.Ends(node, s.Node)
+			cost += s.Fraction * m.FlowCost(l.Stream, from, to)
 		}
 	}
 	return cost
@@ -79,17 +98,17 @@ func (m *Index) TrafficAt(i, node int, shares [][]Share) float64 {
 // the streams between them.
 func (m *Index) PartialCost(shares [][]Share) float64 {
 	cost := m.hostingCost(shares)
-	for _, s := range m.Streams {
+	for k, s := range m.Streams {
 		switch from, to := shares[s.From], shares[s.To]; {
 		case from == nil || to == nil:
 		case len(from) == 1 && len(to) == 1:
-			cost += TrafficCost(s.Weight, m.Distance(from[0].Node, to[0].Node))
+			cost += m.FlowCost(k, from[0].Node, to[0].Node)
 		default:
-			flows := m.route(s, from, to)
+			flows := m.Route(k, shares)
 			if flows == nil {
 				return math.Inf(1)
 			}
-			cost += m.StreamCost(s, flows)
+			cost += m.StreamCost(k, flows)
 		}
 	}
 	return cost
@@ -111,8 +130,12 @@ func (m *Index) CostCeiling() float64 {
 			}
 		}
 	}
+	dearest := 0.0
+	for _, prices := range m.Egress {
+		dearest = max(dearest, slices.Max(prices))
+	}
 	for _, s := range m.Streams {
-		cost += s.Weight * longest
+		cost += s.Weight*longest + s.Rate*dearest
 	}
 	for _, node := range m.Nodes {
 		cost += node.Price

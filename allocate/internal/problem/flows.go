@@ -12,26 +12,107 @@ import (
 // crumb is the remainder that is rounding error, not a flow.
 const crumb = 1e-13
 
-// route returns the cheapest flows that a stream may have between two sets of
-// shares, or nil if it would have to cross an unreachable pair.
-func (p *Problem) route(stream Stream, from, to []Share) []Flow {
+// router gives each stream its own cheapest flows, whatever the others take.
+type router struct {
+	*Problem
+	shares [][]Share
+	// schedule, if set, forbids flows. tolls, if set, holds a price for each byte a second
+	// across each of limits.
+	schedule *Schedule
+	limits   LimitIndex
+	tolls    []float64
+}
+
+// routing holds flows by stream, their cost without tolls, and the keys that give them.
+type routing struct {
+	flows  [][]Flow
+	cost   float64
+	groups []*keyGroup
+}
+
+// price returns what the router takes all of stream k to cost from one node to another.
+func (r *router) price(k, from, to int) float64 {
+	if !r.schedule.Allows(k, from, to) {
+		return math.Inf(1)
+	}
+	price := r.FlowCost(k, from, to)
+	for l := range r.limits.Crossed(from, to) {
+		price += r.Streams[k].Rate * r.tolls[l]
+	}
+	return price
+}
+
+func (r *router) priceOf(k int, flows []Flow) float64 {
+	price := 0.0
+	for _, f := range flows {
+		price += f.Fraction * r.price(k, f.From, f.To)
+	}
+	return price
+}
+
+func (r *router) routeEach() (*routing, error) {
+	all := &routing{flows: make([][]Flow, len(r.Streams)), groups: r.keyGroups()}
+	for _, group := range all.groups {
+		if err := group.align(); err != nil {
+			return nil, err
+		}
+		group.writeFlows(all.flows)
+	}
+	for k, s := range r.Streams {
+		if all.flows[k] == nil {
+			if all.flows[k] = r.route(k); all.flows[k] == nil {
+				return nil, r.unreachable(s.From, s.To)
+			}
+		}
+		all.cost += r.StreamCost(k, all.flows[k])
+	}
+	return all, nil
+}
+
+// Route returns the cheapest flows that stream k may have on its own between shares, by
+// operator, or nil if it would have to cross an unreachable pair.
+func (p *Problem) Route(k int, shares [][]Share) []Flow {
+	return (&router{Problem: p, shares: shares}).route(k)
+}
+
+func (r *router) route(k int) []Flow {
+	from, to := r.shares[r.Streams[k].From], r.shares[r.Streams[k].To]
+	byDistance := r.Egress == nil && r.schedule == nil && r.tolls == nil
 	var flows []Flow
 	switch {
-	case stream.Routing == Shuffle || len(from) == 1 || len(to) == 1:
+	case r.Streams[k].Forced(from, to):
 		flows = ProductFlows(from, to)
-	case p.equidistant(from, to):
+	case r.schedule == nil && r.tolls == nil && r.equidistant(from, to):
 		flows = localFlows(from, to)
 	default:
 		moves, _ := lp.Transport(fractions(from), fractions(to), func(a, b int) float64 {
-			return p.Distance(from[a].Node, to[b].Node)
+			if byDistance { // Even a stream of no weight then takes the short way.
+				return r.Distance(from[a].Node, to[b].Node)
+			}
+			return r.price(k, from[a].Node, to[b].Node)
 		})
 		for _, move := range moves {
 			flows = append(flows, Flow{from[move.From].Node, to[move.To].Node, move.Amount})
 		}
 	}
-	if math.IsInf(p.StreamCost(stream, flows), 1) {
+	if math.IsInf(r.priceOf(k, flows), 1) {
 		return nil
 	}
+	return flows
+}
+
+// Forced reports whether the shares at a stream's ends leave it only their [ProductFlows].
+func (s Stream) Forced(from, to []Share) bool {
+	return s.Routing == Shuffle || len(from) == 1 || len(to) == 1
+}
+
+// WithFlow adds a fraction from one node to another to ascending flows.
+func WithFlow(flows []Flow, from, to int, fraction float64) []Flow {
+	k, found := slices.BinarySearchFunc(flows, Flow{From: from, To: to}, byEnds)
+	if !found {
+		flows = slices.Insert(flows, k, Flow{From: from, To: to})
+	}
+	flows[k].Fraction += fraction
 	return flows
 }
 

@@ -24,6 +24,7 @@ type Index struct {
 	// Links and Separations hold each operator's streams and apart rules.
 	Links       [][]Link
 	Separations [][]Separation
+	LimitIndex
 	// Pools holds the groups of several interchangeable nodes, and Class each
 	// node's group.
 	Pools, Class [][]int
@@ -37,9 +38,23 @@ type Index struct {
 
 // Link is a stream as one of its ends sees it.
 type Link struct {
-	Other   int
-	Weight  float64
-	Shuffle bool
+	Stream, Other  int
+	Weight         float64
+	Shuffle, Sends bool
+}
+
+// Ends orders this end's node and the other's as sender and reader.
+func (l Link) Ends(own, other int) (from, to int) {
+	if l.Sends {
+		return own, other
+	}
+	return other, own
+}
+
+// link returns stream k as operator i sees it.
+func (p *Problem) link(k, i int) Link {
+	s := p.Streams[k]
+	return Link{Stream: k, Other: s.From + s.To - i, Weight: s.Weight, Shuffle: s.Routing == Shuffle, Sends: s.From == i}
 }
 
 // Separation is an apart rule as one of its operators sees it.
@@ -52,7 +67,7 @@ type Separation struct {
 func NewIndex(p *Problem) *Index {
 	count := len(p.Operators)
 	m := &Index{
-		Problem: p, Fixed: make([][]Share, count), Paid: make([]bool, len(p.Nodes)),
+		Problem: p, LimitIndex: p.IndexLimits(), Fixed: make([][]Share, count), Paid: make([]bool, len(p.Nodes)),
 		Eligible: make([][]int, count), Domain: make([][]int, count),
 		Links: make([][]Link, count), Separations: make([][]Separation, count),
 	}
@@ -72,9 +87,9 @@ func NewIndex(p *Problem) *Index {
 			m.Eligible[i] = all
 		}
 	}
-	for _, s := range p.Streams {
-		m.Links[s.From] = append(m.Links[s.From], Link{s.To, s.Weight, s.Routing == Shuffle})
-		m.Links[s.To] = append(m.Links[s.To], Link{s.From, s.Weight, s.Routing == Shuffle})
+	for k, s := range p.Streams {
+		m.Links[s.From] = append(m.Links[s.From], p.link(k, s.From))
+		m.Links[s.To] = append(m.Links[s.To], p.link(k, s.To))
 	}
 	for k := range p.Apart {
 		rule := &p.Apart[k]

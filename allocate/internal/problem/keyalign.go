@@ -52,8 +52,10 @@ func (g *keyGroup) alignMember(k int) bool {
 func (g *keyGroup) linksOf(k int) []Link {
 	var links []Link
 	for _, i := range g.streams {
-		if s := g.p.Streams[i]; s.From == g.members[k] || s.To == g.members[k] {
-			links = append(links, Link{Other: g.place[s.From+s.To-g.members[k]], Weight: s.Weight})
+		if s := g.Streams[i]; s.From == g.members[k] || s.To == g.members[k] {
+			l := g.link(i, g.members[k])
+			l.Other = g.place[l.Other]
+			links = append(links, l)
 		}
 	}
 	return links
@@ -83,7 +85,8 @@ func (g *keyGroup) traffic(nodes []int, links []Link, node int) float64 {
 	cost := 0.0
 	for _, l := range links {
 		if other := nodes[l.Other]; other >= 0 {
-			cost += TrafficCost(l.Weight, g.p.Distance(node, other))
+			from, to := l.Ends(node, other)
+			cost += g.price(l.Stream, from, to)
 		}
 	}
 	return cost

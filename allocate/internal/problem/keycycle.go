@@ -26,8 +26,8 @@ func (g *keyGroup) cost() float64 {
 func (g *keyGroup) pathCost(nodes []int) float64 {
 	cost := 0.0
 	for _, i := range g.streams {
-		s := g.p.Streams[i]
-		cost += TrafficCost(s.Weight, g.p.Distance(nodes[g.place[s.From]], nodes[g.place[s.To]]))
+		s := g.Streams[i]
+		cost += g.price(i, nodes[g.place[s.From]], nodes[g.place[s.To]])
 	}
 	return cost
 }
@@ -36,8 +36,7 @@ func (g *keyGroup) pathCost(nodes []int) float64 {
 func (g *keyGroup) leastCost() float64 {
 	cost := 0.0
 	for _, i := range g.streams {
-		s := g.p.Streams[i]
-		cost += g.p.StreamCost(s, g.p.route(s, g.shares[s.From], g.shares[s.To]))
+		cost += g.priceOf(i, g.route(i))
 	}
 	return cost
 }

@@ -15,8 +15,7 @@ const (
 // keyGroup holds split, keyed operators that aligned streams join. Their flows
 // and slots come from one set of parts, so that the slots give the flows.
 type keyGroup struct {
-	p      *Problem
-	shares [][]Share // of the whole problem
+	*router
 	// members holds the operators, each after one of its neighbours.
 	members []int
 	// streams holds the aligned streams between members.
@@ -35,33 +34,33 @@ type keyPart struct {
 
 // keyGroups partitions the keyed operators. One that is whole on a node lines
 // up with anything, so it joins no others.
-func (p *Problem) keyGroups(shares [][]Share) []*keyGroup {
+func (r *router) keyGroups() []*keyGroup {
 	aligned := make(map[int][]int)
-	for i, s := range p.Streams {
-		if s.Routing == Aligned && len(shares[s.From]) > 1 && len(shares[s.To]) > 1 {
+	for i, s := range r.Streams {
+		if s.Routing == Aligned && len(r.shares[s.From]) > 1 && len(r.shares[s.To]) > 1 {
 			aligned[s.From] = append(aligned[s.From], i)
 			aligned[s.To] = append(aligned[s.To], i)
 		}
 	}
 	var groups []*keyGroup
-	grouped := make([]bool, len(shares))
+	grouped := make([]bool, len(r.shares))
 	// Fixed slots cannot give way, so a group starts from them if it has any.
 	for _, fixedOnly := range []bool{true, false} {
-		for i := range p.Operators {
-			if op := &p.Operators[i]; op.Keyed && !grouped[i] && (!fixedOnly || op.fixedSlots()) {
-				groups = append(groups, p.groupFrom(i, shares, aligned, grouped))
+		for i := range r.Operators {
+			if op := &r.Operators[i]; op.Keyed && !grouped[i] && (!fixedOnly || op.fixedSlots()) {
+				groups = append(groups, r.groupFrom(i, aligned, grouped))
 			}
 		}
 	}
 	return groups
 }
 
-func (p *Problem) groupFrom(root int, shares [][]Share, aligned map[int][]int, grouped []bool) *keyGroup {
-	g := &keyGroup{p: p, shares: shares, members: []int{root}, place: map[int]int{root: 0}}
+func (r *router) groupFrom(root int, aligned map[int][]int, grouped []bool) *keyGroup {
+	g := &keyGroup{router: r, members: []int{root}, place: map[int]int{root: 0}}
 	grouped[root] = true
 	for k := 0; k < len(g.members); k++ {
 		for _, i := range aligned[g.members[k]] {
-			s := p.Streams[i]
+			s := r.Streams[i]
 			if s.From == g.members[k] {
 				g.streams = append(g.streams, i)
 			}
@@ -83,7 +82,7 @@ func (g *keyGroup) cyclic() bool {
 }
 
 func (g *keyGroup) fixedTwice() bool {
-	return slices.ContainsFunc(g.members[1:], func(i int) bool { return g.p.Operators[i].fixedSlots() })
+	return slices.ContainsFunc(g.members[1:], func(i int) bool { return g.Operators[i].fixedSlots() })
 }
 
 // align builds the parts, one member at a time. That is optimal unless the
@@ -95,13 +94,13 @@ func (g *keyGroup) align() error {
 	}
 	for _, fixed := range []bool{true, false} {
 		for k, i := range g.members {
-			if g.p.Operators[i].fixedSlots() != fixed || g.alignMember(k) {
+			if g.Operators[i].fixedSlots() != fixed || g.alignMember(k) {
 				continue
 			}
 			if g.alignExactly() {
 				return nil
 			}
-			return g.p.unreachable(i, g.neighbour(k))
+			return g.unreachable(i, g.members[g.linksOf(k)[0].Other])
 		}
 	}
 	small := len(g.parts)*len(g.members) <= mostRealigned
@@ -113,22 +112,13 @@ func (g *keyGroup) align() error {
 	return nil
 }
 
-func (g *keyGroup) neighbour(k int) int {
-	for _, i := range g.streams {
-		if s := g.p.Streams[i]; s.From == g.members[k] || s.To == g.members[k] {
-			return s.From + s.To - g.members[k]
-		}
-	}
-	return g.members[k]
-}
-
 // moveWeight weighs giving a block's slots of member k to a node, against a
 // dearest route of 1.
 func (g *keyGroup) moveWeight(block, k, node int) float64 {
 	switch {
 	case g.blocks[block].owners[k] == node:
 		return 0
-	case g.p.Operators[g.members[k]].fixedSlots():
+	case g.Operators[g.members[k]].fixedSlots():
 		// Not +Inf: shares differ from their slots by rounding.
 		return float64(2 * len(g.shares[g.members[k]]) * len(g.members))
 	}
@@ -144,19 +134,10 @@ func byBlockAndNodes(a, b keyPart) int {
 
 // writeFlows sets the flows of the group's streams.
 func (g *keyGroup) writeFlows(flows [][]Flow) {
-	position := make(map[[2]int]int)
 	for _, i := range g.streams {
-		clear(position)
-		from, to := g.place[g.p.Streams[i].From], g.place[g.p.Streams[i].To]
+		from, to := g.place[g.Streams[i].From], g.place[g.Streams[i].To]
 		for _, s := range g.parts {
-			ends := [2]int{s.nodes[from], s.nodes[to]}
-			k, known := position[ends]
-			if !known {
-				k, flows[i] = len(flows[i]), append(flows[i], Flow{From: ends[0], To: ends[1]})
-				position[ends] = k
-			}
-			flows[i][k].Fraction += s.fraction
+			flows[i] = WithFlow(flows[i], s.nodes[from], s.nodes[to], s.fraction)
 		}
-		slices.SortFunc(flows[i], byEnds)
 	}
 }

@@ -40,7 +40,7 @@ func (o *Operator) presentSlots() []Share {
 func (g *keyGroup) slotBlocks() []slotBlock {
 	cuts := []int{0, query.Slots}
 	for _, i := range g.members {
-		for _, s := range g.p.Operators[i].presentSlots() {
+		for _, s := range g.Operators[i].presentSlots() {
 			for _, r := range s.Slots {
 				cuts = append(cuts, min(max(r[0], 0), query.Slots), min(max(r[1]+1, 0), query.Slots))
 			}
@@ -73,7 +73,7 @@ func (g *keyGroup) ownersAt(slots []int) [][]int {
 		owners[c] = slices.Repeat([]int{-1}, len(g.members))
 	}
 	for k, i := range g.members {
-		for _, s := range g.p.Operators[i].presentSlots() {
+		for _, s := range g.Operators[i].presentSlots() {
 			for _, r := range s.Slots {
 				for c, _ := slices.BinarySearch(slots, r[0]); c < len(slots) && slots[c] <= r[1]; c++ {
 					owners[c][k] = s.Node
@@ -103,7 +103,7 @@ func (g *keyGroup) writeSlots() {
 			dealt, ranges = takeSlots(ranges, count)
 			for k, i := range g.members {
 				node := rest[a].nodes[k]
-				if owner := block.owners[k]; owner >= 0 && (steady || g.p.Operators[i].fixedSlots()) {
+				if owner := block.owners[k]; owner >= 0 && (steady || g.Operators[i].fixedSlots()) {
 					node = owner
 				}
 				at, _ := slices.BinarySearchFunc(g.shares[i], Share{Node: node}, byNode)
@@ -122,7 +122,7 @@ func (g *keyGroup) writeSlots() {
 // steady reports whether the parts differ from the present slots only by rounding.
 func (g *keyGroup) steady() bool {
 	for k, i := range g.members {
-		if !slices.Equal(NodesOf(g.shares[i]), slices.Sorted(slices.Values(NodesOf(g.p.Operators[i].presentSlots())))) {
+		if !slices.Equal(NodesOf(g.shares[i]), slices.Sorted(slices.Values(NodesOf(g.Operators[i].presentSlots())))) {
 			return false
 		}
 		moved := 0.0

@@ -14,10 +14,18 @@ type Problem struct {
 	Nodes      []Node
 	// RTT holds ms between two different nodes, by Node.Site. It is symmetric, and
 	// +Inf where no stream may flow. A node is 0 from itself.
-	RTT       [][]float64
-	Operators []Operator
-	Streams   []Stream
-	Apart     []Apart
+	RTT [][]float64
+	// Egress, unless nil, holds what each byte a second costs from one node to another,
+	// by the site that it leaves and then the one that it enters.
+	Egress [][]float64
+	// Delay holds the ms of a hop between two different nodes, by site; nil means half
+	// the RTT. It differs where RTT holds a surcharge, as for jitter.
+	Delay       [][]float64
+	Operators   []Operator
+	Streams     []Stream
+	Apart       []Apart
+	Limits      []Limit
+	DelayLimits []DelayLimit
 }
 
 // Dimension is one resource in one period.
@@ -71,6 +79,8 @@ type Stream struct {
 	// Weight is the cost of carrying all of it over 1 ms.
 	Weight  float64
 	Routing Routing
+	// Rate is in bytes a second. Only Egress and Limits use it.
+	Rate float64
 }
 
 // Routing says how a stream's flows follow from the shares at its ends.
@@ -88,4 +98,24 @@ type Apart struct {
 	A, B int
 	// Domain holds each node's domain, by node; nil makes each node its own.
 	Domain []int
+}
+
+// Limit bounds the rates of all flows from some nodes to others. A port has one node on
+// one side, an uplink or a downlink has a site's nodes, and a link has two sites'.
+type Limit struct {
+	// Name fits in a sentence, as "the uplink of plant-7" does.
+	Name string
+	// From and To ascend and have no node in common. One of them may be empty, which
+	// stands for all nodes that are not in the other.
+	From, To []int
+	// Free is in bytes a second.
+	Free float64
+}
+
+// DelayLimit bounds the slowest path over the flows of some streams, which form no loop.
+type DelayLimit struct {
+	// Name fits in a sentence, as "the max_delay of orders" does.
+	Name    string
+	Streams []int
+	MostMs  float64
 }

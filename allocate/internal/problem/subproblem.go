@@ -10,21 +10,23 @@ import (
 // operators stay as they are.
 type Subproblem struct {
 	*Problem
-	// operators and nodes hold the whole problem's indices, ascending.
-	operators, nodes []int
+	// operators, nodes and streams hold the whole problem's indices, ascending.
+	operators, nodes, streams []int
 }
 
-// Subproblem frees operators from shares, and lets them choose among nodes. Their
-// neighbours come along as Fixed operators that need and cost nothing.
-func (m *Index) Subproblem(shares [][]Share, operators, nodes []int) *Subproblem {
-	rest := slices.Clone(shares)
+// Subproblem frees operators from a plan, and lets them choose among nodes. Their
+// neighbours come along as Fixed operators that need and cost nothing. The plan may lack
+// any flows, and the shares of operators that are not tied to these.
+func (m *Index) Subproblem(plan Solution, operators, nodes []int) *Subproblem {
+	rest := slices.Clone(plan.Shares)
 	for _, i := range operators {
 		rest[i] = nil
 	}
-	all := slices.Concat(operators, m.bordering(operators))
-	e := &Subproblem{operators: operators, nodes: m.withNodesOf(all, shares, nodes)}
+	e := &Subproblem{operators: operators, streams: m.streamsAround(operators)}
+	all := slices.Concat(operators, m.bordering(operators, e.streams))
+	e.nodes = m.withNodesOf(all, plan.Shares, nodes)
 	p := *m.Problem
-	p.Nodes, p.Operators, p.Streams, p.Apart = lists.Picked(m.Nodes, e.nodes), nil, nil, nil
+	p.Nodes, p.Streams, p.Operators, p.Apart = lists.Picked(m.Nodes, e.nodes), lists.Picked(m.Streams, e.streams), nil, nil
 	room, used := m.RoomAfter(rest), m.Used(rest)
 	for k, n := range e.nodes {
 		if p.Nodes[k].Free = room[n]; used[n] {
@@ -35,11 +37,12 @@ func (m *Index) Subproblem(shares [][]Share, operators, nodes []int) *Subproblem
 	for k, i := range all {
 		index[i], p.Operators = k, append(p.Operators, e.operator(m.Operators[i], m.Domain[i], rest[i]))
 	}
-	for _, stream := range m.Streams {
-		if lists.Contains(operators, stream.From) || lists.Contains(operators, stream.To) {
-			stream.From, stream.To = index[stream.From], index[stream.To]
-			p.Streams = append(p.Streams, stream)
+	for k := range p.Streams {
+		s := &p.Streams[k]
+		if m.isFixed(*s) { // It is here only for its delay.
+			s.Weight, s.Rate = 0, 0
 		}
+		s.From, s.To = index[s.From], index[s.To]
 	}
 	for _, rule := range m.Apart {
 		if lists.Contains(operators, rule.A) || lists.Contains(operators, rule.B) {
@@ -47,18 +50,89 @@ func (m *Index) Subproblem(shares [][]Share, operators, nodes []int) *Subproblem
 			p.Apart = append(p.Apart, rule)
 		}
 	}
+	p.Limits, p.DelayLimits = e.limits(m, plan), nil
+	for _, limit := range m.DelayLimits {
+		if limit.Streams = positionsIn(e.streams, limit.Streams); limit.Streams != nil {
+			p.DelayLimits = append(p.DelayLimits, limit)
+		}
+	}
 	e.Problem = &p
 	return e
 }
 
-// bordering lists the other operators that a stream or a rule ties to some.
-func (m *Index) bordering(operators []int) []int {
-	var others []int
+func (m *Index) isFixed(s Stream) bool { return m.Fixed[s.From] != nil && m.Fixed[s.To] != nil }
+
+// streamsAround lists the operators' streams, and all that share a delay limit with any.
+func (m *Index) streamsAround(operators []int) []int {
+	in := make([]bool, len(m.Streams))
 	for _, i := range operators {
-		others = append(others, lists.Filter(m.Tied(i), func(other int) bool { return !lists.Contains(operators, other) })...)
+		for _, l := range m.Links[i] {
+			in[l.Stream] = true
+		}
+	}
+	isIn := func(k int) bool { return in[k] }
+	for grown := true; grown; {
+		grown = false
+		for _, limit := range m.DelayLimits {
+			if !slices.ContainsFunc(limit.Streams, isIn) {
+				continue
+			}
+			for _, k := range limit.Streams {
+				in[k], grown = true, grown || !in[k]
+			}
+		}
+	}
+	return lists.Filter(lists.UpTo(len(in)), isIn)
+}
+
+// bordering lists the other operators at the ends of streams, or apart from operators.
+func (m *Index) bordering(operators, streams []int) []int {
+	var others []int
+	for _, k := range streams {
+		others = append(others, m.Streams[k].From, m.Streams[k].To)
+	}
+	for _, i := range operators {
+		others = append(others, m.Tied(i)...)
 	}
 	slices.Sort(others)
-	return slices.Compact(others)
+	return slices.DeleteFunc(slices.Compact(others), func(i int) bool { return lists.Contains(operators, i) })
+}
+
+// limits restates the limits on the subproblem's nodes, less what the other streams take.
+func (e *Subproblem) limits(m *Index, plan Solution) []Limit {
+	if len(m.Limits) == 0 {
+		return nil
+	}
+	taken := make([]float64, len(m.Limits))
+	for k, s := range m.Streams {
+		switch {
+		case lists.Contains(e.streams, k) && !m.isFixed(s):
+		case plan.Flows != nil && plan.Flows[k] != nil:
+			m.AddLoads(taken, s.Rate, plan.Flows[k])
+		case plan.Shares[s.From] != nil && plan.Shares[s.To] != nil:
+			m.AddLoads(taken, s.Rate, m.Route(k, plan.Shares))
+		}
+	}
+	var limits []Limit
+	for l, limit := range m.Limits {
+		from, to := positionsIn(e.nodes, limit.From), positionsIn(e.nodes, limit.To)
+		if (from != nil || len(limit.From) == 0) && (to != nil || len(limit.To) == 0) {
+			limit.From, limit.To, limit.Free = from, to, limit.Free-taken[l]
+			limits = append(limits, limit)
+		}
+	}
+	return limits
+}
+
+// positionsIn returns where in an ascending list those of the items are that it holds.
+func positionsIn(list, items []int) []int {
+	var positions []int
+	for _, item := range items {
+		if k, found := slices.BinarySearch(list, item); found {
+			positions = append(positions, k)
+		}
+	}
+	return positions
 }
 
 // withNodesOf returns nodes and those where the operators are or run, ascending.
@@ -102,12 +176,20 @@ func (e *Subproblem) Start(shares [][]Share) [][]Share {
 	return start
 }
 
-// Paste writes shares that solve the subproblem into the whole problem's.
-func (e *Subproblem) Paste(shares, solved [][]Share) {
+// Paste writes a solution of the subproblem into a plan of the whole, and into its flows
+// if it has any.
+func (e *Subproblem) Paste(plan Solution, solved *Solution) {
 	for k, i := range e.operators {
-		shares[i] = slices.Clone(solved[k])
-		for j := range shares[i] {
-			shares[i][j].Node = e.nodes[shares[i][j].Node]
+		plan.Shares[i] = slices.Clone(solved.Shares[k])
+		for j, s := range plan.Shares[i] {
+			plan.Shares[i][j].Node = e.nodes[s.Node]
 		}
+	}
+	for k := 0; plan.Flows != nil && k < len(e.streams); k++ {
+		flows := slices.Clone(solved.Flows[k])
+		for j, f := range flows {
+			flows[j].From, flows[j].To = e.nodes[f.From], e.nodes[f.To]
+		}
+		plan.Flows[e.streams[k]] = flows
 	}
 }

@@ -24,6 +24,7 @@ func (p *Problem) Interchangeable() [][]int {
 		price, room float64
 	}
 	var groups [][]int
+	limits := p.IndexLimits()
 	kinds := make(map[kind][]int)
 	for n, node := range p.Nodes {
 		key := kind{site: node.Site, price: node.Price}
@@ -31,7 +32,9 @@ func (p *Problem) Interchangeable() [][]int {
 			key.room += free
 		}
 		known := kinds[key]
-		k := slices.IndexFunc(known, func(g int) bool { return !taken[n] && p.alike(groups[g][0], n, choosy) })
+		k := slices.IndexFunc(known, func(g int) bool {
+			return !taken[n] && limits.Alike(groups[g][0], n) && p.alike(groups[g][0], n, choosy)
+		})
 		if k >= 0 {
 			groups[known[k]] = append(groups[known[k]], n)
 			continue
@@ -82,5 +85,5 @@ func (m *Index) findPools() {
 			m.Class[n] = group
 		}
 	}
-	m.Mergeable = m.Pools != nil && !slices.ContainsFunc(m.Movable, m.CountsNodes)
+	m.Mergeable = m.Pools != nil && len(m.DelayLimits) == 0 && !slices.ContainsFunc(m.Movable, m.CountsNodes)
 }

@@ -3,6 +3,7 @@ package problem
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -67,16 +68,16 @@ func (d Dimension) Shortfall(need float64, holder string, free float64) string {
 
 // OperatorNames words a list of operators, briefly if it is long.
 func (p *Problem) OperatorNames(operators []int) string {
-	return list(operators, func(i int) string { return p.Operators[i].Name })
+	return List(operators, func(i int) string { return p.Operators[i].Name })
 }
 
 // NodeNames words a list of nodes, briefly if it is long.
 func (p *Problem) NodeNames(nodes []int) string {
-	return list(nodes, func(n int) string { return p.Nodes[n].Name })
+	return List(nodes, func(n int) string { return p.Nodes[n].Name })
 }
 
-// list writes "a", "a and b" or "a, b, c, d and 5 more".
-func list(items []int, name func(int) string) string {
+// List writes "a", "a and b" or "a, b, c, d and 5 more".
+func List(items []int, name func(int) string) string {
 	var names []string
 	for k, item := range items {
 		if k == namesShown && len(items) > namesShown+1 {
@@ -97,4 +98,30 @@ func Agree(count int, one, several string) string {
 		return one
 	}
 	return several
+}
+
+// bandwidth writes bytes a second.
+func bandwidth(x float64) string {
+	units := []string{"B/s", "kB/s", "MB/s", "GB/s"}
+	for x >= 1000 && len(units) > 1 {
+		x, units = x/1000, units[1:]
+	}
+	return number(x) + " " + units[0]
+}
+
+// Shortfall words a load that exceeds the limit.
+func (l Limit) Shortfall(load float64) string {
+	free := beyondRounding(l.Free, load)
+	return fmt.Sprintf("%s would carry %s, but it has %s free: short by %s", l.Name, bandwidth(load), bandwidth(free), bandwidth(load-free))
+}
+
+// Lateness words a path that takes longer than a limit.
+func (p *Problem) Lateness(limit DelayLimit, path []Stop, ms float64) string {
+	var nodes []string
+	for _, stop := range path {
+		nodes = append(nodes, p.Nodes[stop.Node].Name)
+	}
+	return fmt.Sprintf("the path from %s to %s (%s) would take %s ms, but %s is %s ms: short by %s ms",
+		p.Operators[path[0].Operator].Name, p.Operators[path[len(path)-1].Operator].Name, strings.Join(slices.Compact(nodes), " -> "),
+		number(ms), limit.Name, number(limit.MostMs), number(ms-limit.MostMs))
 }

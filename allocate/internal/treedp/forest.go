@@ -37,7 +37,7 @@ func (g *Graph) heaviestTree() forest {
 		reached[next.vertex], tree = true, append(tree, next)
 		for _, a := range g.arcs[next.vertex] {
 			if !reached[a.to] {
-				frontier = append(frontier, member{vertex: a.to, parent: arc{next.vertex, a.weight}})
+				frontier = append(frontier, member{vertex: a.to, parent: a.back(next.vertex)})
 			}
 		}
 	}
@@ -95,7 +95,7 @@ func (g *Graph) induced(inside []bool) forest {
 				if !inside[a.to] {
 					f[k].outside = append(f[k].outside, a)
 				} else if !reached[a.to] {
-					reached[a.to], f = true, append(f, member{vertex: a.to, parent: arc{f[k].vertex, a.weight}})
+					reached[a.to], f = true, append(f, member{vertex: a.to, parent: a.back(f[k].vertex)})
 				}
 			}
 		}
@@ -139,6 +139,13 @@ func (g *Graph) solve(f forest, assignment []int) float64 {
 
 // addStream adds to a vertex's belief its stream to a neighbour's node in assignment.
 func (g *Graph) addStream(v int, a arc, assignment []int) {
+	g.Steps += 3*len(g.belief[v]) + 10
+	if a.table != nil {
+		for k := range g.belief[v] {
+			g.belief[v][k] += a.table[k*a.own+assignment[a.to]*a.other]
+		}
+		return
+	}
 	other := g.vertices[a.to].Nodes[assignment[a.to]]
 	rtts, belief, sites := g.net.RTT[g.net.Site[other]], g.belief[v], g.sites[v]
 	for k, n := range g.vertices[v].Nodes {
@@ -146,7 +153,6 @@ func (g *Graph) addStream(v int, a arc, assignment []int) {
 			belief[k] += problem.TrafficCost(a.weight, rtts[sites[k]])
 		}
 	}
-	g.Steps += 3*len(belief) + 10
 }
 
 // cheapestVia returns, for each of the parent's nodes, the least of v's belief
@@ -155,6 +161,13 @@ func (g *Graph) cheapestVia(v int, parent arc) []float64 {
 	belief, sites, nodes := g.belief[v], g.sites[v], g.vertices[v].Nodes
 	targets := g.sites[parent.to]
 	message := g.message[:len(targets)]
+	if parent.table != nil {
+		for j := range message {
+			message[j] = cheapestIn(belief, parent.table[j*parent.other:], parent.own)
+		}
+		g.Steps += len(belief)*len(targets) + 10
+		return message
+	}
 	k := 0
 	for j, n := range g.vertices[parent.to].Nodes {
 		for k < len(nodes) && nodes[k] < n {
@@ -190,4 +203,15 @@ func lower(message []float64, targets []int, rtts []float64, cost, weight float6
 			message[j] = offer
 		}
 	}
+}
+
+// cheapestIn returns the least sum of a belief and its cell in a row or column of a table.
+func cheapestIn(belief, cells []float64, stride int) float64 {
+	least := math.Inf(1)
+	for k, b := range belief {
+		if cost := b + cells[k*stride]; cost < least {
+			least = cost
+		}
+	}
+	return least
 }

@@ -25,6 +25,10 @@ type Vertex struct {
 type Edge struct {
 	A, B   int
 	Weight float64
+	// Table, if set, holds the edge's cost in place of its weight times the round trip: by
+	// position in A's nodes and then in B's. It may change between calls. No other edge
+	// may then join the two.
+	Table []float64
 }
 
 // Graph finds assignments, written as each vertex's position in its Nodes.
@@ -52,7 +56,13 @@ type Graph struct {
 type arc struct {
 	to     int
 	weight float64
+	// table is the edge's, with the strides of this end's positions and of the other's.
+	table      []float64
+	own, other int
 }
+
+// back returns the same edge as its other end sees it, for an arc of vertex v.
+func (a arc) back(v int) arc { return arc{v, a.weight, a.table, a.other, a.own} }
 
 // New returns the graph of connected vertices.
 func New(net Network, vertices []Vertex, edges []Edge) *Graph {
@@ -76,7 +86,8 @@ func New(net Network, vertices []Vertex, edges []Edge) *Graph {
 	g.message = floats
 	distinct := 0
 	for _, e := range edges {
-		if g.connect(e.B, e.A, e.Weight); g.connect(e.A, e.B, e.Weight) {
+		a := arc{e.B, e.Weight, e.Table, len(vertices[e.B].Nodes), 1}
+		if g.connect(e.B, a.back(e.A)); g.connect(e.A, a) {
 			distinct++
 		}
 	}
@@ -85,15 +96,15 @@ func New(net Network, vertices []Vertex, edges []Edge) *Graph {
 	return g
 }
 
-// connect adds weight to the arc between two vertices, and reports whether it is new.
-func (g *Graph) connect(from, to int, weight float64) bool {
+// connect adds an arc, or its weight to one that is there, and reports whether it is new.
+func (g *Graph) connect(from int, a arc) bool {
 	for k := range g.arcs[from] {
-		if g.arcs[from][k].to == to {
-			g.arcs[from][k].weight += weight
+		if g.arcs[from][k].to == a.to {
+			g.arcs[from][k].weight += a.weight
 			return false
 		}
 	}
-	g.arcs[from] = append(g.arcs[from], arc{to, weight})
+	g.arcs[from] = append(g.arcs[from], a)
 	return true
 }
 
@@ -139,7 +150,7 @@ func (g *Graph) Traffic(assignment []int) float64 {
 	for i, arcs := range g.arcs {
 		for _, a := range arcs {
 			if a.to > i {
-				cost += g.carry(a.weight, g.vertices[i].Nodes[assignment[i]], g.vertices[a.to].Nodes[assignment[a.to]])
+				cost += g.carry(i, a, assignment)
 			}
 		}
 		g.Steps += 3 * len(arcs)
@@ -147,9 +158,13 @@ func (g *Graph) Traffic(assignment []int) float64 {
 	return cost
 }
 
-func (g *Graph) carry(weight float64, a, b int) float64 {
-	if a == b {
+func (g *Graph) carry(v int, a arc, assignment []int) float64 {
+	own, other := assignment[v], assignment[a.to]
+	switch {
+	case a.table != nil:
+		return a.table[own*a.own+other*a.other]
+	case g.vertices[v].Nodes[own] == g.vertices[a.to].Nodes[other]:
 		return 0
 	}
-	return problem.TrafficCost(weight, g.net.RTT[g.net.Site[a]][g.net.Site[b]])
+	return problem.TrafficCost(a.weight, g.net.RTT[g.sites[v][own]][g.sites[a.to][other]])
 }

@@ -3,6 +3,7 @@ package linear
 
 import (
 	"math"
+	"slices"
 	"strconv"
 )
 
@@ -77,17 +78,17 @@ func (p *Program) Whole(label Label, cost, upper float64) int {
 // Len returns the number of rows.
 func (r *Rows) Len() int { return len(r.Start) }
 
-// Add adds the row lower <= sum of terms <= upper. A column may repeat only in
-// the first term, to which its coefficients are then added.
+// Add adds the row lower <= sum of terms <= upper. The coefficients of a column
+// that repeats are added up.
 func (r *Rows) Add(lower, upper float64, terms ...Term) {
 	start := len(r.Column)
 	r.Lower, r.Upper = append(r.Lower, lower), append(r.Upper, upper)
 	r.Start = append(r.Start, int32(start))
-	for k, t := range terms {
-		switch {
-		case k > 0 && t.Column == terms[0].Column:
-			r.Value[start] += t.Value
-		case k == 0 || t.Value != 0:
+	for _, t := range slices.SortedStableFunc(slices.Values(terms), func(a, b Term) int { return a.Column - b.Column }) {
+		switch last := len(r.Column) - 1; {
+		case last >= start && int(r.Column[last]) == t.Column:
+			r.Value[last] += t.Value
+		case t.Value != 0:
 			r.Column, r.Value = append(r.Column, int32(t.Column)), append(r.Value, t.Value)
 		}
 	}

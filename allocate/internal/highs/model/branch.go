@@ -41,7 +41,7 @@ func (m *Model) Branches(x []float64) (branches []Branch, placed bool) {
 			}
 		}
 	}
-	placed = branches == nil
+	whole := branches == nil
 	for j := m.shareColumns; j < len(x); j++ {
 		if part := x[j] - math.Floor(x[j]); m.Integer[j] && min(part, 1-part) > integral {
 			branches = append(branches, Branch{
@@ -52,7 +52,8 @@ func (m *Model) Branches(x []float64) (branches []Branch, placed bool) {
 			})
 		}
 	}
-	return branches, placed
+	// Under a delay limit, the flows of x may be too slow and the true ones dearer.
+	return branches, whole && (branches == nil || len(m.p.DelayLimits) == 0)
 }
 
 // branchOnOperator divides the bins of whole operator i, if x splits it. Forbidding

@@ -6,7 +6,7 @@ import (
 	"github.com/settle/settle/allocate/internal/highs/linear"
 )
 
-// violation is the part of a site's capacity by which a cut must be broken to be
+// violation is the part of a zone's capacity by which a cut must be broken to be
 // worth a row.
 const violation = 1e-3
 
@@ -21,18 +21,18 @@ type spoke struct {
 //
 // The relaxation likes to spread a whole operator thinly, so that each sliver talks
 // only to the neighbours' shares beside it. But wherever the operator really is,
-// its neighbours still have to fit: the flows from a sliver to one site, each times
-// its neighbour's demand, are at most that sliver of the site's capacity.
+// its neighbours still have to fit: the flows from a sliver to one zone, each times
+// its neighbour's demand, are at most that sliver of the zone's capacity.
 func (m *Model) Cuts(x []float64) *linear.Rows {
 	cuts := &linear.Rows{}
 	for hub := range m.p.Operators {
 		spokes := m.spokes(hub)
-		for from := 0; spokes != nil && from < len(m.sites); from++ {
-			sliver, _ := m.presence(hub, m.sites[from])
+		for from := 0; spokes != nil && from < len(m.zones); from++ {
+			sliver, _ := m.presence(hub, m.zones[from])
 			if value(sliver, x) <= dust {
 				continue
 			}
-			for to := range m.sites {
+			for to := range m.zones {
 				if row := m.worstCut(x, hub, spokes, sliver, from, to); row != nil {
 					cuts.AtMost(0, row...)
 				}
@@ -57,7 +57,7 @@ func (m *Model) spokes(hub int) []spoke {
 	return spokes
 }
 
-// worstCut returns the most broken row between two sites, or nil.
+// worstCut returns the most broken row between two zones, or nil.
 func (m *Model) worstCut(x []float64, hub int, spokes []spoke, sliver []linear.Term, from, to int) []linear.Term {
 	flow := func(s spoke) int {
 		if s.outgoing {
@@ -72,7 +72,7 @@ func (m *Model) worstCut(x []float64, hub int, spokes []spoke, sliver []linear.T
 	most := violation
 	for d := range m.p.Dimensions {
 		capacity := 0.0
-		for _, b := range m.sites[to] {
+		for _, b := range m.zones[to] {
 			capacity += float64(m.bins[b].size()) * m.p.Nodes[m.node(b)].Free[d]
 		}
 		if capacity <= 0 {

@@ -24,9 +24,11 @@ type Model struct {
 	shareColumns int
 	// tight strengthens rows in ways that speed up a proof but lose no placement.
 	tight bool
-	// sites holds the bins of each site that has any.
-	sites [][]int
-	// flows holds each stream's column from one of sites to another, or none. It is
+	// zones groups the bins that no cost or limit of a flow tells apart.
+	zones [][]int
+	// routes holds the columns that carry each stream.
+	routes [][]route
+	// flows holds each stream's column from one of zones to another, or none. It is
 	// nil for a stream that is priced through its shares.
 	flows [][][]int
 }
@@ -66,11 +68,13 @@ func (m *Model) build(rank []int) {
 	for k := range m.p.Apart {
 		m.addApart(k)
 	}
-	m.sites = m.binsBySite()
+	m.zones, m.routes = m.binsByZone(), make([][]route, len(m.p.Streams))
 	m.flows = make([][][]int, len(m.p.Streams))
 	for k := range m.p.Streams {
 		m.addStream(k)
 	}
+	m.addLimits()
+	m.addDelays()
 }
 
 // node returns the index of a node that stands for all those of bin b.
@@ -86,8 +90,9 @@ func Relaxed(p *problem.Problem) bool {
 	return slices.ContainsFunc(p.Streams, bilinear) || alignedCycle(p)
 }
 
-// MostlyPacking reports whether the hard part is to choose and fill nodes.
-func (m *Model) MostlyPacking() bool { return len(m.p.Streams) == 0 }
+// SuitsBranchAndCut reports whether the hard part is other than where whole operators go:
+// to choose and fill nodes, or to choose the flows that keep a delay limit.
+func (m *Model) SuitsBranchAndCut() bool { return len(m.p.Streams) == 0 || len(m.p.DelayLimits) > 0 }
 
 func alignedCycle(p *problem.Problem) bool {
 	spread := func(i int) bool { return splits(&p.Operators[i]) || len(p.Operators[i].Fixed) > 1 }

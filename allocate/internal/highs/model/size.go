@@ -12,26 +12,38 @@ func Size(p *problem.Problem) int {
 	for _, pool := range p.Interchangeable() {
 		m.addBins(pool, whole)
 	}
-	bins, sites := make([]int, len(p.Operators)), make([]int, len(p.Operators))
+	bins, zones := make([]int, len(p.Operators)), make([]int, len(p.Operators))
 	size := 0
-	for _, site := range m.binsBySite() {
+	for _, zone := range m.binsByZone() {
 		for i := range p.Operators {
 			before := bins[i]
-			for _, b := range site {
+			for _, b := range zone {
 				if !p.Operators[i].IsFixed() && p.Operators[i].Allows(m.node(b)) {
 					bins[i]++
 				}
 			}
-			sites[i] += min(1, bins[i]-before)
+			zones[i] += min(1, bins[i]-before)
 			size += bins[i] - before
 		}
 	}
 	for _, s := range p.Streams {
-		size += min(bins[s.From], bins[s.To]) + sites[s.From]*sites[s.To]
+		size += min(bins[s.From], bins[s.To]) + zones[s.From]*zones[s.To]
 	}
 	return size
 }
 
-func (m *Model) binsBySite() [][]int {
-	return lists.GroupBy(lists.UpTo(len(m.bins)), func(b int) int { return m.p.Nodes[m.node(b)].Site })
+// binsByZone groups the bins by site and by the limits that list them. Under a delay
+// limit each is on its own, since events reach it at a time of its own.
+func (m *Model) binsByZone() [][]int {
+	limits, leaders := m.p.IndexLimits(), make(map[int][]int) // by site
+	return lists.GroupBy(lists.UpTo(len(m.bins)), func(b int) int {
+		site := m.p.Nodes[m.node(b)].Site
+		for _, leader := range leaders[site] {
+			if len(m.p.DelayLimits) == 0 && limits.Alike(m.node(leader), m.node(b)) {
+				return leader
+			}
+		}
+		leaders[site] = append(leaders[site], b)
+		return b
+	})
 }

@@ -13,51 +13,55 @@ func (m *Model) addStream(k int) {
 	s := m.p.Streams[k]
 	for _, ends := range [][2]int{{s.From, s.To}, {s.To, s.From}} {
 		if fixed := m.p.Operators[ends[0]].Fixed; len(fixed) == 1 || len(fixed) > 1 && s.Routing == problem.Shuffle {
-			m.addForced(s.Weight, fixed, ends[1])
+			m.addForced(k, fixed, ends[1])
 			return
 		}
 	}
 	m.addTransport(k)
 }
 
-// addForced prices a stream that every share of operator i exchanges with each of
+// addForced prices stream k, which every share of operator i exchanges with each of
 // the fixed shares, in proportion.
-func (m *Model) addForced(weight float64, fixed []problem.Share, i int) {
+func (m *Model) addForced(k int, fixed []problem.Share, i int) {
 	for b, column := range m.share[i] {
 		if column == none {
 			continue
 		}
-		ms := 0.0
-		for _, f := range fixed {
-			ms += f.Fraction * m.p.Distance(m.node(b), f.Node)
+		from, to := fixed, []problem.Share{{Node: m.node(b), Fraction: 1}}
+		if i == m.p.Streams[k].From {
+			from, to = to, from
 		}
-		if math.IsInf(ms, 1) {
+		flows := problem.ProductFlows(from, to)
+		cost := m.p.StreamCost(k, flows)
+		if math.IsInf(cost, 1) {
 			m.Rows.AtMost(0, term(column, 1))
-		} else {
-			m.Cost[column] += problem.TrafficCost(weight, ms)
+			continue
+		}
+		m.Cost[column] += cost
+		for _, f := range flows {
+			m.routes[k] = append(m.routes[k], route{column, f})
 		}
 	}
 }
 
-// port is one end of a stream at one site.
-type port struct {
-	// site indexes the problem's RTTs, and at the model's sites.
-	site, at int
-	// balance sums the flows through the port, less the operator's shares behind it.
+// end is one end of a stream in one zone.
+type end struct {
+	// node stands for the zone, and at is its index.
+	node, at int
+	// balance sums the flows through the end, less the operator's shares behind it.
 	balance []linear.Term
-	// alone marks a site with one bin for the stream, which so stays on its node.
+	// alone marks a zone with one bin for the stream, which so stays on its node.
 	alone bool
 }
 
 // addTransport adds the flows of stream k. What leaves a node is routed between
-// sites, so that a pool adds a column for each node and not for each pair.
+// zones, so that a pool adds a column for each node and not for each pair.
 func (m *Model) addTransport(k int) {
-	s := m.p.Streams[k]
-	var senders, readers []*port
-	for at, bins := range m.sites {
-		out, in := m.addPorts(k, bins)
+	var senders, readers []*end
+	for at, bins := range m.zones {
+		out, in := m.addEnds(k, bins)
 		out.at, in.at = at, at
-		m.flows[k] = append(m.flows[k], slices.Repeat([]int{none}, len(m.sites)))
+		m.flows[k] = append(m.flows[k], slices.Repeat([]int{none}, len(m.zones)))
 		if out.balance != nil {
 			senders = append(senders, out)
 		}
@@ -67,14 +71,15 @@ func (m *Model) addTransport(k int) {
 	}
 	for _, out := range senders {
 		for _, in := range readers {
-			ms := m.p.RTT[out.site][in.site]
-			if out.site == in.site && out.alone {
-				ms = 0
+			cost := m.p.SiteCost(k, m.p.Nodes[out.node].Site, m.p.Nodes[in.node].Site)
+			if out.at == in.at && out.alone {
+				cost = 0
 			}
-			if math.IsInf(ms, 1) {
+			if math.IsInf(cost, 1) {
 				continue
 			}
-			flow := m.Continuous(linear.Name("flow", k, out.site, in.site), problem.TrafficCost(s.Weight, ms), 1)
+			flow := m.Continuous(linear.Name("flow", k, out.node, in.node), cost, 1)
+			m.routes[k] = append(m.routes[k], route{flow, problem.Flow{From: out.node, To: in.node, Fraction: 1}})
 			m.flows[k][out.at][in.at] = flow
 			out.balance = append(out.balance, term(flow, 1))
 			in.balance = append(in.balance, term(flow, 1))
@@ -85,15 +90,15 @@ func (m *Model) addTransport(k int) {
 	}
 }
 
-// addPorts returns the ends of stream k at the site that has the bins.
-func (m *Model) addPorts(k int, bins []int) (out, in *port) {
+// addEnds returns the ends of stream k in the zone that has the bins.
+func (m *Model) addEnds(k int, bins []int) (out, in *end) {
 	s := m.p.Streams[k]
 	bins = slices.DeleteFunc(slices.Clone(bins), func(b int) bool { return m.share[s.From][b] == none && m.share[s.To][b] == none })
 	if len(bins) == 0 {
-		return &port{}, &port{}
+		return &end{}, &end{}
 	}
-	site, alone := m.p.Nodes[m.node(bins[0])].Site, len(bins) == 1
-	out, in = &port{site: site, alone: alone}, &port{site: site, alone: alone}
+	node, alone := m.node(bins[0]), len(bins) == 1
+	out, in = &end{node: node, alone: alone}, &end{node: node, alone: alone}
 	for _, b := range bins {
 		from, to := m.share[s.From][b], m.share[s.To][b]
 		if from != none {

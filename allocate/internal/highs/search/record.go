@@ -30,7 +30,7 @@ type Record struct {
 // better placement, and with nil shares of each better bound. A bound of +Inf
 // says that no placement exists.
 func NewRecord(p *allocate.Problem, changed func(shares [][]allocate.Share, bound float64)) *Record {
-	return &Record{p: (*problem.Problem)(p), changed: changed, cost: math.Inf(1)}
+	return &Record{p: (*problem.Problem)(p).WithoutAmpleLimits(), changed: changed, cost: math.Inf(1)}
 }
 
 // Offer keeps shares if they are valid and the cheapest so far. It returns their

@@ -33,7 +33,7 @@ func (s Searcher) Run(ctx context.Context, r *Record) error {
 		return s.branchAndCut(ctx, r, model.Plain(r.p))
 	}
 	m := model.Pooled(r.p, r.Cost())
-	if s.Method == MIP || s.Method == Auto && m.MostlyPacking() {
+	if s.Method == MIP || s.Method == Auto && m.SuitsBranchAndCut() {
 		return s.branchAndCut(ctx, r, m)
 	}
 	err := s.branchAndBound(ctx, r, m)
