@@ -38,7 +38,7 @@ type Link struct {
 
 // IsZero reports whether the topology states nothing. Nodes may still have port limits.
 func (t Topology) IsZero() bool {
-	return t.Jitter.Sites == nil && t.Jitter.UniformMs == 0 && len(t.Sites) == 0 && len(t.Links) == 0
+	return t.Jitter.Sites == nil && t.Jitter.UniformMs == 0 && len(t.Sites) == 0 && len(t.Links) == 0 && len(t.Room) == 0
 }
 
 // Hop is the way from one node to another, in one direction.
