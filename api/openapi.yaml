@@ -808,7 +808,7 @@ components:
       properties:
         version: {type: integer, format: int64, description: The highest wins across the cluster.}
         traffic: {type: number, description: The cost of 1 MB/s carried over 1 ms of RTT.}
-        jitter: {type: number, description: "The ms added for each ms of jitter. Agents refuse it."}
+        jitter: {type: number, description: "The ms added for each ms of jitter."}
         load: {type: object, additionalProperties: {type: number}, description: "The ms added to each stream into a fully loaded node, by resource."}
         weighting: {type: object, additionalProperties: {type: string, x-extensible-enum: [squared, linear, exponential]}}
     Nodes:

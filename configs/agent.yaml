@@ -7,6 +7,7 @@
 # Paths are relative to this file.
 
 # name: frankfurt               # default: the host's name
+# site: eu-central-1            # for `sites` and `links`; default: the name
 cluster_name: settle            # agents of another cluster are refused
 # data_dir: /var/lib/settle     # default: ~/.local/state/settle/NAME
 
@@ -25,7 +26,7 @@ http: 127.0.0.1:7950
 insecure: false                 # true waives both the key and the token
 
 # What this node offers.
-# capacity: {cpu: 8, memory: 32GiB, gpu: 1}   # default: the host's CPU and memory
+# capacity: {cpu: 8, memory: 32GiB, gpu: 1, net_out: 1Gbit/s}  # default: the host's CPU and memory
 headroom: 0.15                  # the part of capacity that plans leave spare
 price: 1                        # the cost of having the node in use
 # labels: {area: eu, zone: a}
@@ -33,12 +34,17 @@ price: 1                        # the cost of having the node in use
 engine: optional                # or `required`: no work without a confirming engine
 load_source: host               # or `reported`: only what PUT /v1/load says
 
-# The cost spaces. The highest version wins across the cluster, so raise it with
-# each change.
+# The cost spaces, and the network's limits and prices. The highest version wins
+# across the cluster, so raise it with each change.
 # version: 1
-# objective: {traffic: 1, load: {cpu: 20}}
+# objective: {traffic: 1, load: {cpu: 20}, jitter: 2}
 # spaces:
 #   bulk: {traffic: 0.1, load: {cpu: 5, memory: 5}}
+# sites:
+#   plant-7: {uplink: 20Mbit/s, downlink: 100Mbit/s}
+#   eu-central-1: {egress: 0.09}  # the price of a GB that leaves
+# links:
+#   - {from: eu-central-1, to: eu-west-1, egress: 0.02, bandwidth: 1Gbit/s}
 
 # When work moves. Overload and failure wait for none of the first four.
 min_gain: 0.1                   # an optional move must save this part of the cost,

@@ -111,11 +111,11 @@ func TestParseSpacesGivesOnlyWhatIsStated(t *testing.T) {
 }
 
 func TestParseResources(t *testing.T) {
-	got, err := query.ParseResources("CPU=2,5, memory = 8GiB,")
-	if diff := cmp.Diff(query.Resources{"cpu": 2.5, "memory": 8 << 30}, got); err != nil || diff != "" {
+	got, err := query.ParseResources("CPU=2,5, memory = 8GiB,net-out=8Mbit/s,")
+	if diff := cmp.Diff(query.Resources{"cpu": 2.5, "memory": 8 << 30, "net_out": 1e6}, got); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
-	for text, want := range map[string]string{"cpu": "resource=amount", "cpu=1,cpu=2": "twice", "net_out=1": "reserved", "memory=1,024": "1.024 or 1024"} {
+	for text, want := range map[string]string{"cpu": "resource=amount", "cpu=1,cpu=2": "twice", "memory=1,024": "1.024 or 1024"} {
 		_, err := query.ParseResources(text)
 		wantOneFault(t, text, err, want)
 	}

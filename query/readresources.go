@@ -25,8 +25,6 @@ func ParseResources(s string) (Resources, error) {
 		switch {
 		case !found || name == "":
 			faults.Addf(0, "", "%s is not resource=amount; write it like cpu=4,memory=8GiB", fault.Quote(part))
-		case name == NetIn || name == NetOut:
-			faults.Addf(0, name, "reserved for cluster files, since agents do not limit their ports yet; remove it")
 		case repeated:
 			faults.Addf(0, fault.Clip(name), "given twice; remove one")
 		case err != nil:

@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -54,6 +55,19 @@ func (c *Controller) Snapshot(ctx context.Context) query.Cluster {
 			rtts[pair(a.Name, b.Name)] = min(s.RTT(a.Name, b.Name), maxRTTMs) // a file has no way to say unreachable
 		}
 	}
-	cluster.Latency, cluster.Topology = s.bySite(rtts), s.measuredTopology()
+	cluster.Latency, cluster.Topology = s.bySite(rtts), among(s.measuredTopology(), places)
 	return cluster
+}
+
+// among leaves out the sites where no place stands, and their links, which a cluster
+// file would refuse as misspelt.
+func among(t query.Topology, places []query.Node) query.Topology {
+	inUse := map[string]bool{}
+	for _, place := range places {
+		inUse[place.Site] = true
+	}
+	t.Sites, t.Links = maps.Clone(t.Sites), maps.Clone(t.Links)
+	maps.DeleteFunc(t.Sites, func(site string, _ query.Site) bool { return !inUse[site] })
+	maps.DeleteFunc(t.Links, func(ends [2]string, _ query.Link) bool { return !inUse[ends[0]] || !inUse[ends[1]] })
+	return t
 }

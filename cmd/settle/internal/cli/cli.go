@@ -65,7 +65,7 @@ func newRoot() *cobra.Command {
 	}
 	group("Plan:", newPlan(), newExplain(), newValidate())
 	group("Queries:", newSubmit(), newRemove(), newStatus(), newHistory(), newPause(), newResume(), newWatch())
-	group("Nodes:", newNodes(), newDrain(), newForget(), newSnapshot(), newFlinkConfig())
+	group("Nodes:", newNodes(), newDrain(), newForget(), newEndpoint(), newSnapshot(), newFlinkConfig())
 	group("Run:", newDemo(), newAgent(), newKeygen(), newVersion())
 	return root
 }

@@ -17,7 +17,7 @@ import (
 
 var (
 	// modelKeys are the config keys that package query reads, as in a cluster file.
-	modelKeys = []string{"objective", "spaces", "version"}
+	modelKeys = []string{"objective", "spaces", "sites", "links", "version"}
 	// secretKeys are known only to be refused, since a config file is often shared.
 	secretKeys = []string{"key", "token"}
 )
@@ -47,8 +47,10 @@ func (s *settings) readConfig(path string) error {
 		file, _ := documents[0].Record(s.configKeys())
 		s.setFlags(file, filepath.Dir(path))
 	}
-	s.node.Spaces, err = query.ParseSpaces(path, []byte(text))
-	return mergeFaults(faults.Faults, err)
+	var spacesErr, topologyErr error
+	s.node.Spaces, spacesErr = query.ParseSpaces(path, []byte(text))
+	s.node.Topology, s.node.TopologyVersion, topologyErr = query.ParseTopology(path, []byte(text))
+	return mergeFaults(faults.Faults, spacesErr, topologyErr)
 }
 
 func (s *settings) setFlags(file tree.Record, dir string) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -52,20 +51,10 @@ func (c *demoCommand) read() (cluster query.Cluster, queries []query.Query, err 
 		return cluster, nil, badInput(err)
 	case len(cluster.Nodes) > demo.MaxNodes:
 		return cluster, nil, badInputf("%s has %d nodes, and a demo runs at most %d; 'settle plan --cluster' takes more", c.cluster, len(cluster.Nodes), demo.MaxNodes)
-	case modelsNetwork(cluster):
-		return cluster, nil, badInputf("%s has jitter, sites, links, ports or endpoints, which agents do not take yet; use 'settle plan --cluster'", c.cluster)
 	case !c.empty:
 		queries, err = demo.SampleQueries(cluster)
 	}
 	return cluster, queries, err
-}
-
-func modelsNetwork(c query.Cluster) bool {
-	return !c.Topology.IsZero() || slices.ContainsFunc(c.Places(), func(n query.Node) bool {
-		_, in := n.Capacity[query.NetIn]
-		_, out := n.Capacity[query.NetOut]
-		return in || out || n.Endpoint
-	})
 }
 
 func (c *demoCommand) run(cmd *cobra.Command) error {

@@ -54,6 +54,7 @@ func addSettings(cmd *cobra.Command) *settings {
 	f.SortFlags = false
 	f.Var(path(&s.config, fileKind), "config", "read settings from this YAML or JSON file")
 	f.Var(value(&n.Name, "NAME", parseName), "name", "this node's name (default: the host's)")
+	f.Var(value(&n.Site, "NAME", parseName), "site", "where this node stands, for limits on bandwidth and prices of egress (default: its name)")
 	f.Var(value(&n.Cluster, "NAME", parseName), "cluster-name", "agents of another cluster are refused")
 	f.Var(path(&n.DataDir, dirKind), "data-dir", "where the store is kept (default ~/.local/state/settle/NAME)")
 	f.Var(value(&n.Bind, "HOST:PORT", addressOn(gossipPort)), "bind", "gossip here, over UDP and TCP")
@@ -64,7 +65,7 @@ func addSettings(cmd *cobra.Command) *settings {
 	f.StringVar(&n.EngineAddr, "engine-addr", "", "the `ADDR` at which other engines reach this node's")
 	addChoice(cmd, &s.engine, "engine", "whether the node takes work only while a confirming engine is attached", "optional", "required")
 
-	f.Var(entries(&n.Capacity, resourcesKind, query.ParseResources), "capacity", "such as cpu=4,memory=8GiB (default: the host's)")
+	f.Var(entries(&n.Capacity, resourcesKind, query.ParseResources), "capacity", "such as cpu=4,memory=8GiB,net_out=1Gbit/s (default: the host's)")
 	f.Var(value(&n.Headroom, "PART", parsePart), "headroom", "the part of capacity kept spare")
 	f.Var(value(&n.Price, "COST", parseAmount), "price", "the cost of having this node in use")
 	f.Var(entries(&n.Labels, labelsKind, parseLabels), "label", "for requires and apart_by; repeats")

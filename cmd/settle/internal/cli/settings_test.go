@@ -60,10 +60,11 @@ func TestConfigAsPeopleWriteIt(t *testing.T) {
 }
 
 func TestConfigFaultsComeTogether(t *testing.T) {
-	_, err := resolveWith(t, "haedroom: 0.1\nprice: -1\nprice: 2\ngrace: 20\nbind: [a, b]\ntoken: hunter2\nobjective: {trafic: 1}\nhttp: 7950\n")
+	_, err := resolveWith(t, "haedroom: 0.1\nprice: -1\nprice: 2\ngrace: 20\nbind: [a, b]\ntoken: hunter2\nobjective: {trafic: 1}\nhttp: 7950\nsites: {a: {uplink: -1}}\nversion: x\n")
 	for _, want := range []string{
 		`agent.yaml:1: haedroom: unknown field; did you mean "headroom"?`, `:2: price: "-1": write a number`, ":3: price: given twice, first on line 2",
 		`:4: grace: "20": write a time with its unit`, ":5: bind: write it as HOST:PORT", ":6: token: a token does not go in this file", ":7: objective", ":8: http",
+		":9: sites.a.uplink", ":10: version",
 	} {
 		if exitStatus(err) != exitBadInput || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("want bad input with %q and no secret, got:\n%v", want, err)

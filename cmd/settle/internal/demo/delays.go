@@ -8,17 +8,18 @@ import (
 	"github.com/settle/settle/query"
 )
 
-// delays returns the RTT between two nodes: the table's or, where it has none, an
+// delays returns the RTT between two nodes or endpoints: the table's or, where it has none, an
 // estimate from coordinates fitted to it.
 func delays(cluster query.Cluster) func(from, to string) time.Duration {
-	index := make(map[string]int, len(cluster.Nodes))
-	for i, n := range cluster.Nodes {
+	places := cluster.Places()
+	index := make(map[string]int, len(places))
+	for i, n := range places {
 		index[n.Name] = i
 	}
 	measured := func(i, j int) (ms float64, known bool) {
-		return cluster.Latency.Between(cluster.Nodes[i].Site, cluster.Nodes[j].Site)
+		return cluster.Latency.Between(places[i].Site, places[j].Site)
 	}
-	fitted := sync.OnceValue(func() []costspace.Coordinate { return costspace.Fit(len(cluster.Nodes), measured) })
+	fitted := sync.OnceValue(func() []costspace.Coordinate { return costspace.Fit(len(places), measured) })
 	return func(from, to string) time.Duration {
 		i, j := index[from], index[to]
 		if i == j {

@@ -51,6 +51,8 @@ type Demo struct {
 	dir     string
 	network *netem.Network
 	members []*member
+	// closed ends the endpoints' hosts.
+	closed chan struct{}
 	// lifecycle lets one agent at a time be killed or revived.
 	lifecycle sync.Mutex
 }
@@ -61,7 +63,7 @@ func Start(ctx context.Context, cfg Config) (*Demo, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Demo{cfg: cfg, dir: dir, network: netem.New(1)}
+	d := &Demo{cfg: cfg, dir: dir, network: netem.New(1), closed: make(chan struct{})}
 	d.network.SetRTT(delays(cfg.Cluster))
 	for i, n := range cfg.Cluster.Nodes {
 		d.members = append(d.members, newMember(n, filepath.Join(dir, strconv.Itoa(i))))
@@ -86,7 +88,10 @@ func (d *Demo) startAll(ctx context.Context) error {
 	if err := joining.Wait(); err != nil {
 		return err
 	}
-	return d.awaitMembers(ctx)
+	if err := d.awaitMembers(ctx); err != nil {
+		return err
+	}
+	return d.startEndpoints(ctx)
 }
 
 // tuning is hastier than the defaults, so that a visitor sees optional moves too.
@@ -106,9 +111,10 @@ func (d *Demo) revive(ctx context.Context, m *member) error {
 }
 
 func (d *Demo) start(ctx context.Context, m *member, seeds []string) error {
+	transport := d.network.Reattach(m.Name)
 	agent, err := node.Start(node.Config{
-		Name: m.Name, Cluster: "demo", Version: d.cfg.Version, DataDir: m.dataDir,
-		Transport: d.network.Reattach(m.Name), Join: seeds,
+		Name: m.Name, Site: m.Site, Cluster: "demo", Version: d.cfg.Version, DataDir: m.dataDir,
+		Transport: transport, Connect: transport.Connect, Join: seeds, Topology: d.cfg.Cluster.Topology,
 		Capacity: m.Capacity, Headroom: m.Headroom, Price: m.Price, Labels: m.Labels, Spaces: d.cfg.Cluster.Spaces,
 		Solver: d.cfg.Solver, SolverName: d.cfg.SolverName, Tuning: tuning(), Logger: d.cfg.Logger, Mount: d.mount,
 	})
@@ -192,5 +198,6 @@ func (d *Demo) Close() error {
 		stopping.Go(m.kill)
 	}
 	stopping.Wait()
+	close(d.closed)
 	return os.RemoveAll(d.dir)
 }

@@ -27,6 +27,9 @@ func Status(s api.Status, queries []api.Query) string {
 	if s.Cost > 0 {
 		facts.row("Cost", Cost(s.Cost)+" for all queries")
 	}
+	if s.Egress > 0 {
+		facts.row("Egress", Cost(s.Egress)+" an hour, which is part of that cost")
+	}
 	if s.Paused {
 		facts.row("Paused", "no optional moves until `settle resume`")
 	}
@@ -38,6 +41,10 @@ func Status(s api.Status, queries []api.Query) string {
 		p.linef("No queries. Add one with `settle submit FILE`.")
 	}
 	p.queryTable(queries)
+	if len(s.Links) > 0 {
+		p.gap()
+		p.linkUse("", s.Links)
+	}
 	if len(s.Hosts) > 0 {
 		t := newTable("RUNS HERE", "SHARE", "PHASE")
 		for _, h := range s.Hosts {
@@ -56,22 +63,51 @@ func Status(s api.Status, queries []api.Query) string {
 // Nodes shows each member with what is granted of its capacity, and its other load.
 func Nodes(nodes []api.Node) string {
 	resources := resourceNames(nodes, func(n api.Node) query.Resources { return n.Capacity })
-	header := []string{"NODE", "STATE", "ENGINE", "ADDRESS", "RTT"}
+	header := []string{"NODE", "STATE", "SITE", "ENGINE", "ADDRESS", "RTT"}
 	for _, resource := range resources {
 		header = append(header, strings.ToUpper(resource), "LOAD")
 	}
 	t := newTable(append(header, "PRICE", "LABELS")...)
 	for _, n := range slices.SortedFunc(slices.Values(nodes), func(a, b api.Node) int { return compareNames(a.Name, b.Name) }) {
-		row := []string{n.Name, nodeState(n), nodeEngines(n), n.Addr, "-"}
+		row := []string{n.Name, nodeState(n), "", nodeEngines(n), n.Addr, "-"}
+		if n.Site != n.Name {
+			row[2] = n.Site
+		}
 		if n.RTTMs != nil {
-			row[4] = millis(*n.RTTMs)
+			row[5] = millis(*n.RTTMs)
 		}
 		for _, resource := range resources {
-			row = append(row, amount(resource, n.Committed[resource])+" of "+amount(resource, n.Capacity[resource]), percent(n.Load[resource]))
+			row = append(row, granted(n, resource), percent(n.Load[resource]))
 		}
 		t.row(append(row, Cost(n.Price), pairs(n.Labels, func(k, v string) string { return k + "=" + v }))...)
 	}
 	var p page
+	p.table("", t)
+	return p.String()
+}
+
+// granted gives only the size of a port, since the status has its use among the other limits.
+func granted(n api.Node, resource string) string {
+	capacity, stated := n.Capacity[resource]
+	switch {
+	case resource != query.NetIn && resource != query.NetOut:
+		return amount(resource, n.Committed[resource]) + " of " + amount(resource, capacity)
+	case stated:
+		return rate(capacity)
+	}
+	return "no limit"
+}
+
+// Endpoints lists the places that run no agent.
+func Endpoints(endpoints []api.Endpoint) string {
+	var p page
+	if len(endpoints) == 0 {
+		p.linef("No endpoints. Add one with `settle endpoint add NAME HOST:PORT`.")
+	}
+	t := newTable("ENDPOINT", "ADDRESS", "SITE", "QUERIES", "UNREACHABLE FROM")
+	for _, e := range endpoints {
+		t.row(e.Name, e.Address, e.Site, abridged(e.Queries, 4), abridged(e.UnreachableFrom, 4))
+	}
 	p.table("", t)
 	return p.String()
 }

@@ -65,7 +65,7 @@ func (p *page) plan(plan query.Plan) {
 	p.nodeUse(plan.Nodes)
 	if len(plan.Links) > 0 {
 		p.gap()
-		p.linkUse(plan.Links)
+		p.linkUse("", plan.Links)
 	}
 	p.gap()
 	p.list("", summary(plan))
@@ -138,12 +138,19 @@ func (p *page) nodeUse(nodes []query.NodeUse) {
 	p.table("", t)
 }
 
-func (p *page) linkUse(links []query.LinkUse) {
+// maxLinks keeps the limits of a large cluster from burying the rest.
+const maxLinks = 20
+
+// linkUse shows the first of links, which come fullest first.
+func (p *page) linkUse(indent string, links []query.LinkUse) {
 	t := newTable("LIMIT", "FROM", "TO", "CARRIES", "OF")
-	for _, l := range links {
+	for _, l := range links[:min(maxLinks, len(links))] {
 		t.row(string(l.Kind), l.From, l.To, fmt.Sprintf("%s (%s)", rate(l.Rate), percent(l.Utilisation)), rate(l.Capacity))
 	}
-	p.table("", t)
+	p.table(indent, t)
+	if len(links) > maxLinks {
+		p.linef("%sand %d more that are no fuller; --json has them all", indent, len(links)-maxLinks)
+	}
 }
 
 func byName(nodes []query.NodeUse) []query.NodeUse {

@@ -25,12 +25,24 @@ func Queries(queries ...api.Query) string {
 		p.list("  ", reasons(q))
 		p.list("  Warning: ", q.Warnings)
 		if q.Plan != nil && len(q.Plan.Queries) > 0 {
-			placement := q.Plan.Queries[0]
-			p.linef("  cost %s, worst delay %s", Cost(q.Plan.Cost), millis(placement.DelayMs))
-			p.operators(placement)
+			p.linef("  %s", costAndDelay(q))
+			p.operators(q.Plan.Queries[0])
+			p.linkUse("  ", q.Plan.Links)
 		}
 	}
 	return p.String()
+}
+
+func costAndDelay(q api.Query) string {
+	text := "cost " + Cost(q.Plan.Cost)
+	if egress := q.Plan.Breakdown.Egress; egress > 0 {
+		text += " (egress " + Cost(egress) + ")"
+	}
+	text += ", worst delay " + millis(q.Plan.Queries[0].DelayMs)
+	if q.Spec != nil && q.Spec.MaxDelayMs != nil {
+		text += " of at most " + millis(*q.Spec.MaxDelayMs)
+	}
+	return text
 }
 
 // reasons returns what holds a query up, a waiting move first.
