@@ -879,6 +879,12 @@ components:
       oneOf:
         - $ref: "#/components/schemas/Spec"
         - {type: array, items: {$ref: "#/components/schemas/Spec"}}
+    Amount:
+      description: One quantity, or a list with one for each of the query's periods.
+      oneOf:
+        - {type: number, minimum: 0}
+        - {type: string}
+        - {type: array, items: {$ref: "#/components/schemas/Quantity"}}
     Quantity:
       description: A number in base units, or text with a unit such as `5MB/s`, `4GiB` or `500m`. Answers use numbers.
       oneOf: [{type: number, minimum: 0}, {type: string}]
@@ -904,17 +910,15 @@ components:
         inputs:
           type: array
           items: {oneOf: [{type: string}, {$ref: "#/components/schemas/Substream"}]}
-        rate: {$ref: "#/components/schemas/Quantity"}
+        rate: {$ref: "#/components/schemas/Amount"}
         selectivity: {type: number, minimum: 0, description: "The output as a multiple of all input, in place of `rate`."}
         distribution: {type: string, enum: [single, free, keyed, per_input], default: single}
         key: {type: string}
         demand:
           type: object
-          description: By resource; a list has one value for each period.
-          additionalProperties:
-            oneOf:
-              - $ref: "#/components/schemas/Quantity"
-              - {type: array, items: {$ref: "#/components/schemas/Quantity"}}
+          description: By resource.
+          additionalProperties: {$ref: "#/components/schemas/Amount"}
+        elastic: {type: boolean, description: Lets the shares differ by period.}
         adapt: {type: boolean, description: Lets the engine's profile lower the demand.}
         state: {$ref: "#/components/schemas/Quantity"}
         requires: {$ref: "#/components/schemas/Labels"}
@@ -931,7 +935,7 @@ components:
       required: [from]
       properties:
         from: {type: string}
-        rate: {$ref: "#/components/schemas/Quantity"}
+        rate: {$ref: "#/components/schemas/Amount"}
     Predicate:
       type: object
       required: [between, selectivity]
@@ -1041,6 +1045,7 @@ components:
         name: {type: string}
         demand: {$ref: "#/components/schemas/Resources"}
         utilisation: {$ref: "#/components/schemas/Fractions"}
+        idle: {type: number, description: "The part of the time in which it holds no share, and costs nothing."}
     Placement:
       type: object
       required: [name, cost, delay_ms, operators, streams]
@@ -1057,6 +1062,8 @@ components:
         name: {type: string}
         shares: {$ref: "#/components/schemas/Shares"}
         slots: {type: object, additionalProperties: {$ref: "#/components/schemas/Slots"}, description: "By node, for a keyed operator."}
+        shares_by_period: {type: object, additionalProperties: {$ref: "#/components/schemas/Shares"}, description: "For an elastic operator, whose `shares` are those of its heaviest period."}
+        slots_by_period: {type: object, additionalProperties: {type: object, additionalProperties: {$ref: "#/components/schemas/Slots"}}}
         step_of: {type: string}
         copy_of: {type: string}
         covers: {type: array, items: {type: string}}
@@ -1071,8 +1078,10 @@ components:
       properties:
         from: {type: string}
         to: {type: string}
-        rate: {type: number, description: Bytes per second.}
+        rate: {type: number, description: "Bytes per second, at the peak."}
+        rate_by_period: {type: object, additionalProperties: {type: number}}
         flows: {type: array, items: {$ref: "#/components/schemas/Flow"}}
+        flows_by_period: {type: object, additionalProperties: {type: array, items: {$ref: "#/components/schemas/Flow"}}, description: Where an end is elastic.}
     Flow:
       type: object
       description: The fraction of a stream that goes from one node to another, or stays within one.
@@ -1125,6 +1134,7 @@ components:
       type: object
       required: [name, shares, mapping_error_ms]
       properties:
+        shares_by_period: {type: object, additionalProperties: {$ref: "#/components/schemas/Shares"}, description: For an elastic operator.}
         name: {type: string}
         pinned: {type: boolean}
         shares: {$ref: "#/components/schemas/Shares"}

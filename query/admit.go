@@ -6,7 +6,7 @@ import (
 	"github.com/settle/settle/internal/fault"
 )
 
-// Admit checks that the cluster has every node and space that the queries name.
+// Admit checks that the cluster has every node, space and period that the queries name.
 // The error is an [*InputError].
 func (c Cluster) Admit(queries []Query) error {
 	var faults fault.List
@@ -16,6 +16,7 @@ func (c Cluster) Admit(queries []Query) error {
 	names := c.names()
 	for _, q := range queries {
 		names.checkSpace(q.Space, &faults, at("["+q.Name+"].space"))
+		names.checkPeriods(&q, &faults, at("["+q.Name+"].periods"))
 		for _, op := range q.Operators {
 			names.checkPin(&op, &faults, at("["+q.Name+"].operators["+op.Name+"].node"))
 		}
@@ -26,17 +27,17 @@ func (c Cluster) Admit(queries []Query) error {
 // failFunc records a fault at a place that the caller knows.
 type failFunc func(format string, args ...any)
 
-// clusterNames holds what a query may refer to, sorted.
+// clusterNames holds what a query may refer to.
 type clusterNames struct {
-	// nodes includes the endpoints.
-	nodes, spaces []string
-	endpoints     map[string]bool
+	// nodes is sorted, and includes the endpoints.
+	nodes, spaces, periods []string
+	endpoints              map[string]bool
 	// inventory is set where labels and resources are checked too.
 	inventory *inventory
 }
 
 func (c Cluster) names() *clusterNames {
-	n := &clusterNames{spaces: sortedKeys(c.Spaces), endpoints: map[string]bool{}}
+	n := &clusterNames{spaces: sortedKeys(c.Spaces), periods: c.Topology.Calendar.Periods(), endpoints: map[string]bool{}}
 	for _, place := range c.Places() {
 		n.nodes = append(n.nodes, place.Name)
 		if place.Endpoint {
@@ -59,5 +60,14 @@ func (n *clusterNames) checkPin(op *Operator, faults *fault.List, fail failFunc)
 func (n *clusterNames) checkSpace(space string, faults *fault.List, fail failFunc) {
 	if space != "" && space != DefaultSpace && !slices.Contains(n.spaces, space) {
 		fail("unknown space %s; %s", fault.Quote(space), faults.Hint(space, slices.Values(n.spaces)))
+	}
+}
+
+// checkPeriods finds a period that would never hold, as a misspelt one would not.
+func (n *clusterNames) checkPeriods(q *Query, faults *fault.List, fail failFunc) {
+	for _, period := range q.Periods {
+		if len(n.periods) > 0 && !slices.Contains(n.periods, period) && q.NeedsCalendar() {
+			fail("the calendar has no period %s; %s", fault.Quote(period), faults.Hint(period, slices.Values(n.periods)))
+		}
 	}
 }

@@ -18,7 +18,7 @@ func (c Circuit) Chains() [][]string {
 	endingIn := map[string]int{}
 	for i := range c.Vertices {
 		v := &c.Vertices[i]
-		if v.Operator.Kind != Filter || v.Pin != "" || v.entering() == 0 {
+		if v.Operator.Kind != Filter || v.Pin != "" || c.everIdle(i) {
 			continue
 		}
 		first := v.Inputs[0]
@@ -29,6 +29,12 @@ func (c Circuit) Chains() [][]string {
 		chains[k], endingIn[v.Name] = append(chains[k], v.Name), k
 	}
 	return slices.DeleteFunc(chains, func(chain []string) bool { return len(chain) < 2 })
+}
+
+// everIdle reports whether nothing enters vertex i in some period, which leaves its
+// selectivity unknown.
+func (c Circuit) everIdle(i int) bool {
+	return c.Vertices[i].entering() == 0 || slices.ContainsFunc(c.timeline.circuits, func(in Circuit) bool { return in.everIdle(i) })
 }
 
 // Selectivity returns the vertex's output over its input, which must not be 0.

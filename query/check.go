@@ -17,7 +17,7 @@ type Checker struct {
 	// Provider finds a query that is not being checked but whose operators may be
 	// reused. It may be nil.
 	Provider func(name string) (Query, Placement, bool)
-	// Topology holds the limits of sites and links.
+	// Topology holds the limits of sites and links, and the calendar.
 	Topology Topology
 }
 
@@ -27,6 +27,7 @@ func nearlyEqual(a, b float64) bool {
 
 // Check returns every violation of a rule by placements that are to run together.
 func (c Checker) Check(queries []Query, placements []Placement) error {
+	c.Topology.Calendar = c.Topology.Calendar.Or(queries)
 	a := &checkRun{Checker: c, circuits: map[string]*placedCircuit{}}
 	byName := map[string]Placement{}
 	for _, p := range placements {
@@ -50,7 +51,17 @@ func (c Checker) Check(queries []Query, placements []Placement) error {
 		a.failf("there are %d placements for %d queries", len(placements), len(queries))
 	}
 	for _, circuit := range whole {
-		a.checkCircuit(circuit)
+		for i := range circuit.Vertices {
+			a.checkDemand(circuit, &circuit.Vertices[i])
+			a.checkScaling(circuit, &circuit.Vertices[i])
+		}
+		for _, view := range a.views(circuit) {
+			first := len(a.violations)
+			a.checkCircuit(view)
+			for k := first; view != circuit && k < len(a.violations); k++ {
+				a.violations[k] = fmt.Errorf("in period %s, %w", view.period, a.violations[k])
+			}
+		}
 	}
 	a.checkCapacity(queries, whole)
 	a.checkBandwidth(whole)
@@ -73,8 +84,19 @@ type placedCircuit struct {
 	Circuit
 	query      string
 	maxDelayMs *float64
-	placed     map[string]*PlacedOperator
-	streams    map[[2]string]*Stream
+	// periods holds the query's. A view of the circuit in one period also names that.
+	periods   []string
+	period    string
+	placement Placement
+	placed    map[string]*PlacedOperator
+	streams   map[[2]string]*Stream
+}
+
+func (c *placedCircuit) hold(p Placement) {
+	c.placement, c.placed, c.streams = p, p.byName(), map[[2]string]*Stream{}
+	for i, s := range p.Streams {
+		c.streams[[2]string{s.From, s.To}] = &p.Streams[i]
+	}
 }
 
 func placeCircuit(q Query, p Placement) (*placedCircuit, error) {
@@ -86,10 +108,8 @@ func placeCircuit(q Query, p Placement) (*placedCircuit, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &placedCircuit{Circuit: circuit, query: q.Name, maxDelayMs: q.MaxDelayMs, placed: p.byName(), streams: map[[2]string]*Stream{}}
-	for i, s := range p.Streams {
-		c.streams[[2]string{s.From, s.To}] = &p.Streams[i]
-	}
+	c := &placedCircuit{Circuit: circuit, query: q.Name, maxDelayMs: q.MaxDelayMs, periods: q.Periods}
+	c.hold(p)
 	streams := 0
 	for _, v := range circuit.Vertices {
 		if op := c.placed[v.Name]; op == nil || op.StepOf != v.StepOf || op.CopyOf != v.CopyOf {
@@ -115,7 +135,6 @@ func (a *checkRun) checkCircuit(c *placedCircuit) {
 	for i := range c.Vertices {
 		v := &c.Vertices[i]
 		a.checkShares(c, v)
-		a.checkDemand(c, v)
 		owners[i] = a.checkSlots(c, v)
 		for _, feed := range v.Inputs {
 			a.checkStream(c, feed, v, owners)

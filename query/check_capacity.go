@@ -21,7 +21,7 @@ func (a *checkRun) checkDemand(c *placedCircuit, v *Vertex) {
 	}
 }
 
-// checkCapacity checks each node in each period that a query or its room names.
+// checkCapacity checks each node in each period that a query, the calendar or its room names.
 func (a *checkRun) checkCapacity(queries []Query, circuits []*placedCircuit) {
 	periods := Usage{OtherPeriods: {}}
 	for _, q := range queries {
@@ -29,13 +29,15 @@ func (a *checkRun) checkCapacity(queries []Query, circuits []*placedCircuit) {
 			periods[period] = Resources{}
 		}
 	}
+	for _, period := range a.Topology.Calendar.Periods() {
+		periods[period] = Resources{}
+	}
 	used := map[string]Usage{}
 	for _, c := range circuits {
 		for _, v := range c.Vertices {
-			if op := c.placed[v.Name]; op.Reuses == "" && v.Demand != nil {
-				for node, share := range op.Shares {
-					used[node] = used[node].Add(share, v.Demand)
-				}
+			if op := *c.placed[v.Name]; op.Reuses == "" && v.Demand != nil {
+				op.Demand = v.Demand
+				op.addUsage(used)
 			}
 		}
 	}

@@ -31,8 +31,9 @@ func (c *placedCircuit) derived() Placement {
 	for _, v := range c.Vertices {
 		p.Operators = append(p.Operators, *c.placed[v.Name])
 		for _, feed := range v.Inputs {
-			flows := c.streams[[2]string{feed.From, v.Name}].Flows
-			p.Streams = append(p.Streams, Stream{From: feed.From, To: v.Name, Rate: feed.Rate, Flows: flows})
+			s, stated := feed.Stream(v.Name), c.streams[[2]string{feed.From, v.Name}]
+			s.Flows, s.FlowsByPeriod = stated.Flows, stated.FlowsByPeriod
+			p.Streams = append(p.Streams, s)
 		}
 	}
 	return p

@@ -13,8 +13,8 @@ const slotRounding = 32
 func (a *checkRun) checkStream(c *placedCircuit, feed Feed, to *Vertex, owners []slotOwners) {
 	from, stream := c.Vertex(feed.From), c.streams[[2]string{feed.From, to.Name}]
 	what := c.path(from) + " -> " + to.Name
-	if !nearlyEqual(stream.Rate, feed.Rate) {
-		a.failf("%s states a rate of %g, but has %g", what, stream.Rate, feed.Rate)
+	if rate := feed.RateIn(c.period); !nearlyEqual(stream.Rate, rate) {
+		a.failf("%s states a rate of %g, but has %g", what, stream.Rate, rate)
 	}
 	sender, reader := c.placed[from.Name], c.placed[to.Name]
 	sent, received, flows := map[string]float64{}, map[string]float64{}, map[[2]string]float64{}

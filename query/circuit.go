@@ -12,6 +12,7 @@ type Circuit struct {
 	// Vertices lists producers before their readers.
 	Vertices []Vertex
 	index    map[string]int
+	timeline timeline
 }
 
 // Vertex is an operator, a step of one or a per-input copy of one.
@@ -35,8 +36,10 @@ type Vertex struct {
 // Feed is a stream into a vertex.
 type Feed struct {
 	From string
-	// Rate is in bytes per second.
-	Rate float64
+	// Rate is in bytes per second. Where RateByPeriod is set, Rate is its peak, or its
+	// mean in a circuit that is [Circuit.Averaged].
+	Rate         float64
+	RateByPeriod map[string]float64
 	// input is the name under which a step covers the stream.
 	input     string
 	substream bool
@@ -94,6 +97,14 @@ const maxCopies = 20_000
 
 // Circuit returns the query's circuit as written, with no rewrite.
 func (q Query) Circuit() (Circuit, error) {
+	c, err := q.circuit()
+	if err != nil || !q.ratesVary() {
+		return c, err
+	}
+	return timeline{periods: q.Periods}.mapped(c, func(k int) (Circuit, error) { return q.in(k).circuit() })
+}
+
+func (q Query) circuit() (Circuit, error) {
 	fingerprints := q.Fingerprints()
 	vertices := make([]Vertex, 0, len(q.Operators))
 	parts := make(map[string][]Vertex, len(q.Operators))

@@ -46,10 +46,24 @@ func (p Placement) Price(q Query, o Objective, net Network) Breakdown {
 	return Topology{}.Price(p, q, o, net)
 }
 
-// Price returns what a placement's streams cost at their stated rates. It leaves
-// out node prices, which queries share, and streams into reused operators, which
-// their provider pays for.
+// Price returns what a placement's streams cost at their stated rates, as the mean over
+// the calendar. It leaves out node prices, which queries share, and streams into reused
+// operators, which their provider pays for.
 func (t Topology) Price(p Placement, q Query, o Objective, net Network) Breakdown {
+	periods := p.Periods()
+	if periods == nil {
+		return t.priceOnePeriod(p, q, o, net)
+	}
+	var cost Breakdown
+	for _, w := range t.Calendar.Weights(periods) {
+		if w.Weight > 0 { // a cost may be +Inf
+			cost = cost.Plus(w.Weight, t.priceOnePeriod(p.In(w.Period), q, o, net))
+		}
+	}
+	return cost
+}
+
+func (t Topology) priceOnePeriod(p Placement, q Query, o Objective, net Network) Breakdown {
 	pinned := map[string]bool{}
 	for i := range q.Operators {
 		pinned[q.Operators[i].Name] = q.Operators[i].Node != ""

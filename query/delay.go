@@ -28,8 +28,23 @@ func (p Path) String() string {
 
 // SlowestPath returns the path over the flows in use whose delay is the placement's.
 // The streams must be in the order of their readers, as in a plan. It leaves out
-// flows between nodes that cannot reach each other, which deliver nothing.
+// flows between nodes that cannot reach each other, which deliver nothing. Of
+// several periods, the slowest counts.
 func (p Placement) SlowestPath(net Network) Path {
+	periods := p.Periods()
+	if periods == nil {
+		return p.slowestPath(net)
+	}
+	var slowest Path
+	for _, period := range periods {
+		if path := p.In(period).slowestPath(net); path.DelayMs >= slowest.DelayMs {
+			slowest = path
+		}
+	}
+	return slowest
+}
+
+func (p Placement) slowestPath(net Network) Path {
 	type arrival struct {
 		ms   float64
 		from Stop

@@ -21,6 +21,8 @@ type OperatorExplanation struct {
 	Name   string             `json:"name"`
 	Pinned bool               `json:"pinned,omitempty"`
 	Shares map[string]float64 `json:"shares"`
+	// SharesByPeriod is as in [PlacedOperator].
+	SharesByPeriod map[string]map[string]float64 `json:"shares_by_period,omitempty"`
 	// Ideal is the latency coordinate that relaxation chose, in ms.
 	Ideal []float64 `json:"ideal,omitempty"`
 	// Region lists the candidates, nearest to Ideal first.

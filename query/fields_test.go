@@ -33,8 +33,18 @@ func TestComparisonsSeeEveryField(t *testing.T) {
 			t.Errorf("Objective.Equal misses %s", name)
 		}
 	}
+	for name, c := range fields.Each[query.Calendar]() {
+		if c.Equal(query.Calendar{}) {
+			t.Errorf("Calendar.Equal misses %s", name)
+		}
+	}
+	for name, h := range fields.Each[query.Hours]() {
+		if (query.Calendar{Hours: []query.Hours{h}}).Equal(query.Calendar{Hours: []query.Hours{{}}}) {
+			t.Errorf("Calendar.Equal misses %s", name)
+		}
+	}
 	for name, topology := range fields.Each[query.Topology]() {
-		if topology.IsZero() {
+		if topology.IsZero() != (name == "Calendar") {
 			t.Errorf("Topology.IsZero misses %s", name)
 		}
 	}
@@ -54,8 +64,8 @@ func TestCloneSharesNothing(t *testing.T) {
 // Between them the samples must set every field, so a field that no reader fills, or
 // that is lost on the way to an agent or into a snapshot, fails here.
 func TestEveryFieldIsReadAndWrittenBack(t *testing.T) {
-	isSet := map[string]bool{"Node.Endpoint": true, "Topology.Room": true} // no file has these
-	for _, text := range []string{everyClusterField, everyNetworkField, "nodes: {name: a}\njitter: 2"} {
+	isSet := map[string]bool{"Node.Endpoint": true, "Topology.Room": true, "Calendar.Even": true} // no file has these
+	for _, text := range []string{everyClusterField, everyNetworkField, officeHours, "nodes: {name: a}\njitter: 2"} {
 		cluster, err := readClusterText(text)
 		data, _ := json.Marshal(cluster)
 		reread, rereadErr := readClusterText(string(data))
@@ -64,7 +74,7 @@ func TestEveryFieldIsReadAndWrittenBack(t *testing.T) {
 		}
 		noteFields(reflect.ValueOf(cluster), isSet)
 	}
-	for _, text := range []string{everyField, "engine: e\non_move: restart\nmax_delay: 1s\npriority: -2\n" + queryOf("name: x, selectivity: 2")} {
+	for _, text := range []string{everyField, dayAndNight, "engine: e\non_move: restart\nmax_delay: 1s\npriority: -2\n" + queryOf("name: x, selectivity: 2")} {
 		q := parsedQuery(t, text)
 		data, _ := json.Marshal(q)
 		if diff := cmp.Diff(q, parsedQuery(t, string(data))); diff != "" {

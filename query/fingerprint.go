@@ -12,17 +12,20 @@ import (
 
 // Fingerprints returns a short id for each operator that may be shared. Two
 // operators compute the same stream where their ids are equal. An operator has
-// none if it, or anything upstream of it, lacks a signature.
+// none if it, or anything upstream of it, lacks a signature or is elastic.
 func (q Query) Fingerprints() map[string]string {
 	fingerprints := map[string]string{}
 	for _, op := range q.producersFirst() {
-		if op.Signature == "" {
+		if op.Signature == "" || op.Elastic {
 			continue
 		}
 		inputs := make([]string, len(op.Inputs))
 		for i, in := range op.Inputs {
 			if inputs[i] = fingerprints[in.From]; inputs[i] != "" && in.Rate != nil {
 				inputs[i] += "@" + strconv.FormatFloat(*in.Rate, 'g', -1, 64)
+				if in.Rates != nil {
+					inputs[i] += fmt.Sprint(q.Periods, in.Rates)
+				}
 			}
 		}
 		identity := fmt.Sprintf("%q %q %q %q %q %q",

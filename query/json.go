@@ -7,23 +7,75 @@ import (
 	"slices"
 )
 
+// MarshalJSON writes an operator's rates by period in place of their peak.
+func (op Operator) MarshalJSON() ([]byte, error) {
+	type fields Operator
+	var value any = fields(op)
+	if op.Rate != nil && len(op.Rates) > 0 {
+		value = struct {
+			fields
+			Rate Amount `json:"rate"`
+		}{fields(op), op.Rates.scaledTo(*op.Rate)}
+	}
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false) // Whether a config is escaped is the caller's choice.
+	err := encoder.Encode(value)
+	return data.Bytes(), err
+}
+
+// UnmarshalJSON reads what [Operator.MarshalJSON] writes.
+func (op *Operator) UnmarshalJSON(data []byte) error {
+	type fields Operator
+	var read struct {
+		fields
+		Rate Amount `json:"rate"`
+	}
+	err := json.Unmarshal(data, &read)
+	*op = Operator(read.fields)
+	op.Rate, op.Rates = read.Rate.asRate()
+	return err
+}
+
+// asRate returns the peak of a rate that may be absent, and its values if there are several.
+func (a Amount) asRate() (peak *float64, byPeriod Amount) {
+	if len(a) > 0 {
+		peak = new(slices.Max(a))
+	}
+	if len(a) > 1 {
+		byPeriod = a
+	}
+	return peak, byPeriod
+}
+
+// substream is an input with a rate, as a query file has it.
+type substream struct {
+	From string `json:"from"`
+	Rate Amount `json:"rate"`
+}
+
 // MarshalJSON writes an input that reads a whole stream as its bare name.
 func (in Input) MarshalJSON() ([]byte, error) {
-	type fields Input
-	if in.Rate == nil {
+	switch {
+	case in.Rate == nil:
 		return json.Marshal(in.From)
+	case len(in.Rates) == 0:
+		return json.Marshal(substream{in.From, Amount{*in.Rate}})
 	}
-	return json.Marshal(fields(in))
+	return json.Marshal(substream{in.From, in.Rates.scaledTo(*in.Rate)})
 }
 
 // UnmarshalJSON reads what [Input.MarshalJSON] writes.
 func (in *Input) UnmarshalJSON(data []byte) error {
-	type fields Input
 	*in = Input{}
 	if bytes.HasPrefix(data, []byte(`"`)) {
 		return json.Unmarshal(data, &in.From)
 	}
-	return json.Unmarshal(data, (*fields)(in))
+	var read substream
+	err := json.Unmarshal(data, &read)
+	in.From = read.From
+	in.Rate, in.Rates = read.Rate.asRate()
+	return err
 }
 
 // MarshalJSON writes a demand that is the same in every period as a bare number.

@@ -62,7 +62,7 @@ func (b Breakdown) Plus(factor float64, c Breakdown) Breakdown {
 	return b
 }
 
-// LinkUse is what a plan sends through one limit on bandwidth.
+// LinkUse is what a plan sends through one limit on bandwidth, in its busiest period.
 type LinkUse struct {
 	Limit
 	// Rate and Capacity are in bytes per second. A port's capacity is what its
@@ -79,6 +79,8 @@ type NodeUse struct {
 	Demand Resources `json:"demand,omitempty"`
 	// Utilisation is Demand over capacity.
 	Utilisation Resources `json:"utilisation,omitempty"`
+	// Idle is the part of the time in which the node holds no share, and costs nothing.
+	Idle float64 `json:"idle,omitempty"`
 }
 
 // Placement is one query's part of a plan. Producers come before their readers.
@@ -100,6 +102,10 @@ type PlacedOperator struct {
 	Shares map[string]float64 `json:"shares"`
 	// Slots holds each node's key slots, for a keyed operator.
 	Slots map[string][]SlotRange `json:"slots,omitempty"`
+	// SharesByPeriod and SlotsByPeriod hold those of an elastic operator in each of its
+	// query's periods. Shares and Slots are then those of the heaviest.
+	SharesByPeriod map[string]map[string]float64     `json:"shares_by_period,omitempty"`
+	SlotsByPeriod  map[string]map[string][]SlotRange `json:"slots_by_period,omitempty"`
 	// StepOf and CopyOf name the operator that this is a step or a copy of.
 	StepOf string `json:"step_of,omitempty"`
 	CopyOf string `json:"copy_of,omitempty"`
@@ -119,9 +125,13 @@ type SlotRange [2]int
 type Stream struct {
 	From string `json:"from"`
 	To   string `json:"to"`
-	// Rate is in bytes per second.
-	Rate  float64 `json:"rate"`
-	Flows []Flow  `json:"flows"`
+	// Rate is in bytes per second, and the peak of RateByPeriod if there is one.
+	Rate         float64            `json:"rate"`
+	RateByPeriod map[string]float64 `json:"rate_by_period,omitempty"`
+	// Flows join the Shares at both ends. A stream of an elastic operator also has the
+	// flows of each period.
+	Flows         []Flow            `json:"flows"`
+	FlowsByPeriod map[string][]Flow `json:"flows_by_period,omitempty"`
 }
 
 // Flow is the fraction of a stream that goes from one node to another, or

@@ -50,10 +50,16 @@ type Operator struct {
 	Inputs []Input `json:"inputs,omitempty"`
 	// Rate is the output in bytes per second. Selectivity gives it as a multiple
 	// of all input instead. At most one is set.
-	Rate         *float64     `json:"rate,omitempty"`
-	Selectivity  *float64     `json:"selectivity,omitempty"`
+	Rate        *float64 `json:"rate,omitempty"`
+	Selectivity *float64 `json:"selectivity,omitempty"`
+	// Rates, unless nil, holds the output in each period. Rate is then their peak, and
+	// a change to it scales them all. In JSON they are a list in its place.
+	Rates        Amount       `json:"-"`
 	Distribution Distribution `json:"distribution,omitempty"`
-	Key          string       `json:"key,omitempty"`
+	// Elastic lets the shares differ by period. On each node, the operator then takes
+	// no more in a lighter period than in a heavier one.
+	Elastic bool   `json:"elastic,omitempty"`
+	Key     string `json:"key,omitempty"`
 	// Demand is what the whole operator needs, by resource.
 	Demand map[string]Amount `json:"demand,omitempty"`
 	// Adapt lets the engine's profile lower Demand.
@@ -80,9 +86,11 @@ type Input struct {
 	From string `json:"from"`
 	// Rate, in bytes per second, selects a substream; nil reads the whole output.
 	Rate *float64 `json:"rate,omitempty"`
+	// Rates is as in [Operator].
+	Rates Amount `json:"-"`
 }
 
-// Amount is a demand for one resource: one value, or one for each of the
+// Amount is a demand for one resource, or a rate: one value, or one for each of the
 // query's periods.
 type Amount []float64
 

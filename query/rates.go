@@ -2,7 +2,7 @@ package query
 
 import "slices"
 
-// Rates returns each operator's output, in bytes per second.
+// Rates returns each operator's output, in bytes per second, with every rate at its peak.
 func (q Query) Rates() map[string]float64 {
 	rates := make(map[string]float64, len(q.Operators))
 	for _, op := range q.producersFirst() {
@@ -55,7 +55,7 @@ func (q Query) demandOf(op *Operator) Usage {
 		}
 		usage[OtherPeriods][resource] = slices.Max(amount)
 		for i, period := range q.Periods {
-			usage[period][resource] = amount[min(i, len(amount)-1)]
+			usage[period][resource] = amount.in(i)
 		}
 	}
 	return usage

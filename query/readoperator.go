@@ -8,7 +8,7 @@ import (
 var (
 	operatorFields = []string{
 		"name", "inputs", "node", "rate", "selectivity", "distribution", "key", "demand", "adapt", "state",
-		"requires", "apart", "apart_by", "max_nodes", "kind", "predicates", "signature", "config",
+		"requires", "apart", "apart_by", "max_nodes", "kind", "predicates", "signature", "config", "elastic",
 	}
 	inputFields     = []string{"from", "rate"}
 	predicateFields = []string{"between", "selectivity"}
@@ -27,11 +27,11 @@ func readOperator(r tree.Record, periods int) *parsedOperator {
 	d := &parsedOperator{record: r, Operator: Operator{
 		Name:         readName(r.Field("name")),
 		Node:         readOptionalName(r.Field("node")),
-		Rate:         optional(r.Field("rate").Number(quantity.Rate)),
 		Selectivity:  optional(r.Field("selectivity").Number(quantity.Ratio)),
 		Distribution: tree.Keyword(r.Field("distribution"), Single, Free, Keyed, PerInput),
 		Key:          r.Field("key").Text(),
 		Demand:       readDemand(r.Field("demand"), periods),
+		Elastic:      r.Field("elastic").Bool(),
 		Adapt:        r.Field("adapt").Bool(),
 		State:        r.Field("state").NumberOr(0, quantity.Bytes),
 		Requires:     readLabels(r.Field("requires")),
@@ -41,8 +41,9 @@ func readOperator(r tree.Record, periods int) *parsedOperator {
 		Signature:    r.Field("signature").Text(),
 		Config:       r.Field("config").JSON(),
 	}}
+	d.Rate, d.Rates = readRate(r.Field("rate"), periods)
 	for _, item := range r.Field("inputs").List() {
-		if input := readInput(item); input.From != "" {
+		if input := readInput(item, periods); input.From != "" {
 			d.Inputs, d.inputsAt = append(d.Inputs, input), append(d.inputsAt, item)
 		}
 	}
@@ -63,34 +64,50 @@ func optional(value float64, given bool) *float64 {
 	return &value
 }
 
-func readInput(v tree.Value) Input {
+func readInput(v tree.Value, periods int) Input {
 	const fix = "name the operator to read from"
 	if !v.IsMapping() {
 		return Input{From: v.Required(fix)}
 	}
 	r, _ := v.Record(inputFields)
-	return Input{From: r.Field("from").Required(fix), Rate: optional(r.Field("rate").Number(quantity.Rate))}
+	in := Input{From: r.Field("from").Required(fix)}
+	in.Rate, in.Rates = readRate(r.Field("rate"), periods)
+	return in
+}
+
+// readRate returns a rate's peak, and its value in each period if it has several.
+func readRate(v tree.Value, periods int) (*float64, Amount) {
+	if !v.IsList() {
+		return optional(v.Number(quantity.Rate)), nil
+	}
+	return readByPeriod(v, periods, func(item tree.Value) float64 { return item.RequiredNumber(quantity.Rate) }).asRate()
 }
 
 func readDemand(v tree.Value, periods int) map[string]Amount {
 	return readByResource(v, func(resource string, v tree.Value) Amount {
-		switch {
-		case resource == NetIn || resource == NetOut:
+		if resource == NetIn || resource == NetOut {
 			v.Failf("reserved for a node's ports, whose use follows from the streams; remove it, and give a rate")
 			return nil
-		case !v.IsList():
-			return Amount{readAmount(resource, v)}
-		case periods == 0:
-			v.Failf("a list needs periods; add them to the query, such as periods: [day, night], or give one value")
-		case v.Len() != periods:
-			v.Failf("the list has %d values for %d periods; give one for each, or a single value without brackets", v.Len(), periods)
 		}
-		var amount Amount
-		for _, item := range v.List() {
-			amount = append(amount, readAmount(resource, item))
-		}
-		return amount
+		return readByPeriod(v, periods, func(item tree.Value) float64 { return readAmount(resource, item) })
 	})
+}
+
+// readByPeriod reads one value, or a list with one for each period.
+func readByPeriod(v tree.Value, periods int, read func(tree.Value) float64) Amount {
+	switch {
+	case !v.IsList():
+		return Amount{read(v)}
+	case periods == 0:
+		v.Failf("a list needs periods; add them to the query, such as periods: [day, night], or give one value")
+	case v.Len() != periods:
+		v.Failf("the list has %d values for %d periods; give one for each, or a single value without brackets", v.Len(), periods)
+	}
+	var amount Amount
+	for _, item := range v.List() {
+		amount = append(amount, read(item))
+	}
+	return amount
 }
 
 // checkFields finds fields that contradict each other or that lack another.

@@ -159,6 +159,7 @@ func (r *queryReader) readQuery(record tree.Record, faults *fault.List) Query {
 	}
 	if r.cluster != nil {
 		r.cluster.checkSpace(q.Space, faults, record.Field("space").Failf)
+		r.cluster.checkPeriods(&q, faults, record.Field("periods").Failf)
 		for _, d := range parsed {
 			r.cluster.checkPin(&d.Operator, faults, d.record.Field("node").Failf)
 			r.cluster.inventory.check(d, faults)

@@ -10,13 +10,13 @@ import (
 )
 
 var (
-	topologyFields = []string{"sites", "links"}
+	topologyFields = []string{"sites", "links", "calendar"}
 	siteFields     = []string{"uplink", "downlink", "egress"}
 	linkFields     = []string{"from", "to", "bandwidth", "egress"}
 	endpointFields = []string{"name", "site"}
 )
 
-// ParseTopology returns the sites and links that an agent's config file states, and
+// ParseTopology returns the sites, links and calendar that an agent's config file states, and
 // its version. It ignores all other keys, and takes any name for a site. The error
 // is an [*InputError].
 func ParseTopology(filename string, data []byte) (t Topology, version uint64, err error) {
@@ -27,7 +27,10 @@ func ParseTopology(filename string, data []byte) (t Topology, version uint64, er
 }
 
 func readTopology(file tree.Record, sites siteFinder) Topology {
-	return Topology{Sites: readSites(file.Field("sites"), sites), Links: readLinks(file.Field("links"), sites)}
+	return Topology{
+		Sites: readSites(file.Field("sites"), sites), Links: readLinks(file.Field("links"), sites),
+		Calendar: readCalendar(file.Field("calendar")),
+	}
 }
 
 func readSites(v tree.Value, known siteFinder) map[string]Site {

@@ -60,6 +60,14 @@ func (c Circuit) Rewrite(shape Shape) (Circuit, error) {
 	if len(shape.Orders) == 0 && len(shape.Steps) == 0 {
 		return c, nil
 	}
+	rewritten, err := c.rewrite(shape)
+	if err != nil {
+		return Circuit{}, err
+	}
+	return c.timeline.mapped(rewritten, func(k int) (Circuit, error) { return c.timeline.circuits[k].rewrite(shape) })
+}
+
+func (c Circuit) rewrite(shape Shape) (Circuit, error) {
 	reordered, err := c.reorder(shape.Orders)
 	if err != nil {
 		return Circuit{}, err

@@ -5,8 +5,8 @@ import (
 	"iter"
 )
 
-// Topology is what is known of a network beside its RTTs. The zero value has no
-// jitter, no prices and no limits.
+// Topology is what a plan's cost and limits depend on beside nodes and RTTs. The zero
+// value has no jitter, no prices, no limits and no calendar.
 type Topology struct {
 	// Jitter holds the standard deviation of each RTT, which is 0 where it has none.
 	Jitter Latency         `json:"-"`
@@ -14,6 +14,8 @@ type Topology struct {
 	Links  Links           `json:"links,omitempty"`
 	// Room replaces the capacity of some limits with what other queries leave of it.
 	Room map[Limit]float64 `json:"-"`
+	// Calendar weighs what flows and nodes cost in each period.
+	Calendar Calendar `json:"calendar,omitzero"`
 }
 
 // Links holds one direction each, by the site that it leaves and the one that it enters.
@@ -36,7 +38,7 @@ type Link struct {
 	Egress *float64 `json:"egress,omitempty"`
 }
 
-// IsZero reports whether the topology states nothing. Nodes may still have port limits.
+// IsZero reports whether the topology states nothing of the network. Nodes may still have port limits.
 func (t Topology) IsZero() bool {
 	return t.Jitter.Sites == nil && t.Jitter.UniformMs == 0 && len(t.Sites) == 0 && len(t.Links) == 0 && len(t.Room) == 0
 }

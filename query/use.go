@@ -12,25 +12,28 @@ func Demands(placements []Placement) map[string]Usage {
 	for _, p := range placements {
 		for _, op := range p.Operators {
 			if op.Reuses == "" {
-				for node, share := range op.Shares {
-					used[node] = used[node].Add(share, op.Demand)
-				}
+				op.addUsage(used)
 			}
 		}
 	}
 	return used
 }
 
-// NodeUses returns [Plan.Nodes] for placements.
+// NodeUses is [Calendar.NodeUses] where periods count equally.
 func NodeUses(placements []Placement, net Network) []NodeUse {
-	used := Demands(placements)
+	return Calendar{}.NodeUses(placements, net)
+}
+
+// NodeUses returns [Plan.Nodes] for placements that follow the calendar.
+func (c Calendar) NodeUses(placements []Placement, net Network) []NodeUse {
+	used, idle := Demands(placements), c.IdleTime(placements)
 	var uses []NodeUse
 	for _, name := range sortedKeys(used) {
 		node, _ := net.Node(name)
 		if node.Endpoint {
 			continue
 		}
-		use := NodeUse{Name: name, Demand: used[name].Peak(), Utilisation: Resources{}}
+		use := NodeUse{Name: name, Demand: used[name].Peak(), Utilisation: Resources{}, Idle: idle[name]}
 		for resource, amount := range use.Demand {
 			if capacity := node.Capacity[resource]; capacity > 0 {
 				use.Utilisation[resource] = amount / capacity
@@ -44,12 +47,17 @@ func NodeUses(placements []Placement, net Network) []NodeUse {
 // LinkUses returns [Plan.Links] for placements. A stream into a reused operator
 // counts only in the placement of its provider.
 func (t Topology) LinkUses(placements []Placement, net Network) []LinkUse {
-	used := map[Limit]LinkUse{}
-	for _, p := range placements {
-		for s := range p.ownStreams() {
-			for _, flow := range s.Flows {
-				for limit, capacity := range t.Limits(ends(net, flow)) {
-					used[limit] = LinkUse{Limit: limit, Rate: used[limit].Rate + s.Rate*flow.Share, Capacity: capacity}
+	used := t.linkRates(placements, net)
+	if periods := periodsOf(placements); periods != nil {
+		clear(used)
+		for _, period := range withNew(periods, t.Calendar.Periods()...) {
+			views := make([]Placement, len(placements))
+			for i, p := range placements {
+				views[i] = p.In(period)
+			}
+			for limit, use := range t.linkRates(views, net) {
+				if use.Rate > used[limit].Rate {
+					used[limit] = use
 				}
 			}
 		}
@@ -64,4 +72,19 @@ func (t Topology) LinkUses(placements []Placement, net Network) []LinkUse {
 		return cmp.Or(cmp.Compare(b.Utilisation, a.Utilisation), cmp.Compare(a.String(), b.String()))
 	})
 	return uses
+}
+
+// linkRates adds up the flows of one period.
+func (t Topology) linkRates(placements []Placement, net Network) map[Limit]LinkUse {
+	used := map[Limit]LinkUse{}
+	for _, p := range placements {
+		for s := range p.ownStreams() {
+			for _, flow := range s.Flows {
+				for limit, capacity := range t.Limits(ends(net, flow)) {
+					used[limit] = LinkUse{Limit: limit, Rate: used[limit].Rate + s.Rate*flow.Share, Capacity: capacity}
+				}
+			}
+		}
+	}
+	return used
 }
