@@ -68,6 +68,13 @@ func check(p *allocate.Problem, s allocate.Solution) error {
 			}
 		}
 	}
+	for _, n := range p.Nestings {
+		for _, light := range s.Shares[n.Light] {
+			if byNode(p, s.Shares[n.Heavy])[light.Node] < n.Part*light.Fraction-1.001e-7 {
+				return fmt.Errorf("operator %d does not cover %d on node %d", n.Heavy, n.Light, light.Node)
+			}
+		}
+	}
 	if !near(cost, s.Cost) || s.Bound > s.Cost {
 		return fmt.Errorf("it costs %g, but claims %g with the bound %g", cost, s.Cost, s.Bound)
 	}
@@ -83,7 +90,7 @@ func checkLimits(p *allocate.Problem, s allocate.Solution) error {
 		for k, flows := range s.Flows {
 			for _, f := range flows {
 				if on(limit.From, limit.To, f.From) && on(limit.To, limit.From, f.To) {
-					load += f.Fraction * p.Streams[k].Rate
+					load += f.Fraction * p.Streams[k].RateIn(limit.Period)
 				}
 			}
 		}
@@ -121,12 +128,17 @@ func arrival(p *allocate.Problem, s allocate.Solution, streams []int, operator, 
 }
 
 func checkNodes(p *allocate.Problem, s allocate.Solution) (prices float64, err error) {
-	loads := make(map[int][]float64)
+	loads, busy := make(map[int][]float64), make(map[[2]int]bool)
 	for i, shares := range s.Shares {
 		for _, share := range shares {
 			if loads[share.Node] == nil {
 				loads[share.Node] = make([]float64, len(p.Dimensions))
 				prices += p.Nodes[share.Node].Price
+			}
+			for t, price := range p.Nodes[share.Node].PriceIn {
+				if during := p.Operators[i].During; !busy[[2]int{share.Node, t}] && (during == nil || slices.Contains(during, t)) {
+					busy[[2]int{share.Node, t}], prices = true, prices+price
+				}
 			}
 			for d, demand := range p.Operators[i].Demand {
 				if loads[share.Node][d] += demand * share.Fraction; loads[share.Node][d] > p.Nodes[share.Node].Free[d]*(1+1.001e-9) {

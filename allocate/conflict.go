@@ -68,7 +68,7 @@ func (p *Problem) costless() *Problem {
 	q := p.clone()
 	q.Egress, q.Limits = nil, p.core().WithoutAmpleLimits().Limits
 	for n := range q.Nodes {
-		q.Nodes[n].Price = 0
+		q.Nodes[n].Price, q.Nodes[n].PriceIn = 0, nil
 	}
 	for i := range q.Operators {
 		q.Operators[i].Cost, q.Operators[i].Running = nil, nil
@@ -85,6 +85,7 @@ func (p *Problem) excusing(i int) *Problem {
 	q.Operators[i] = Operator{Name: q.Operators[i].Name, Demand: make([]float64, len(q.Dimensions))}
 	q.Streams = slices.DeleteFunc(q.Streams, func(s Stream) bool { return s.From == i || s.To == i })
 	q.Apart = slices.DeleteFunc(q.Apart, func(rule Apart) bool { return rule.A == i || rule.B == i })
+	q.Nestings = lists.Filter(q.Nestings, func(n Nesting) bool { return n.Light != i && n.Heavy != i })
 	return q
 }
 

@@ -70,6 +70,19 @@ var variations = map[string]func(p *allocate.Problem){
 	"delay": func(p *allocate.Problem) {
 		p.Delay, p.DelayLimits = [][]float64{{2, 2}, {2, 2}}, []allocate.DelayLimit{{Streams: []int{0, 1}, MostMs: 2}}
 	},
+	"rates by period": func(p *allocate.Problem) {
+		p.Streams[0].Rates, p.Limits = []float64{0, 8}, []allocate.Limit{{From: []int{1}, Free: 2, Period: 1}}
+	},
+	"prices by period": func(p *allocate.Problem) {
+		for n := range p.Nodes {
+			p.Nodes[n].PriceIn = []float64{1, float64(4 - n)}
+		}
+		p.Operators[0].During = []int{0}
+	},
+	"nesting": func(p *allocate.Problem) {
+		p.Operators[1].During, p.Operators[2].During = []int{0}, []int{1}
+		p.Nestings = []allocate.Nesting{{Light: 2, Heavy: 1, Part: 0.25}}
+	},
 	"domains": func(p *allocate.Problem) { p.Apart = []allocate.Apart{{A: 1, B: 2, Domain: []int{0, 0, 0, 1}}} },
 }
 

@@ -53,7 +53,7 @@ func newPortfolio(s *anytime.State) *portfolio {
 // begin finds the solutions and bounds that take no search.
 func (s *portfolio) begin(start [][]Share) {
 	s.local.Resume(start)
-	if s.Best == nil && len(s.Operators) > heuristic.WindowSize {
+	if s.HasPeriods() || s.Best == nil && len(s.Operators) > heuristic.WindowSize {
 		s.local.Construct()
 	}
 	s.boundQuickly()

@@ -33,6 +33,8 @@ type (
 	Limit = problem.Limit
 	// DelayLimit bounds the slowest path over some streams.
 	DelayLimit = problem.DelayLimit
+	// Nesting makes an operator scale out from a light period to a heavy one.
+	Nesting = problem.Nesting
 	// Solution is a valid answer: shares, flows, their cost and a proven bound.
 	Solution = problem.Solution
 	// Flow is the fraction of a stream that goes from one node to another.

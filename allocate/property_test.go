@@ -40,7 +40,9 @@ func inHalves(p *allocate.Problem) float64 {
 }
 
 func TestBuiltinAgainstEnumeration(t *testing.T) {
-	for name, generate := range map[string]func(uint64) *allocate.Problem{"mixed": alloctest.Random, "pool": alloctest.RandomPool, "network": alloctest.RandomNetwork} {
+	for name, generate := range map[string]func(uint64) *allocate.Problem{
+		"mixed": alloctest.Random, "pool": alloctest.RandomPool, "network": alloctest.RandomNetwork, "periods": alloctest.RandomPeriods,
+	} {
 		t.Run(name, func(t *testing.T) {
 			seeds, solved, refuted := alloctest.Seeds(250), 0, 0
 			for seed := range uint64(seeds) {

@@ -24,6 +24,9 @@ func WriteMPS(w io.Writer, p *allocate.Problem) (relaxed bool, err error) {
 	if len(p.DelayLimits) > 0 {
 		comments = append(comments, "arrival_L_I_N: when events reach I on N, under delay limit L. carries_C: column C is above 0.")
 	}
+	if (*problem.Problem)(p).HasPeriods() {
+		comments = append(comments, "busy_N_P: node N is in use in period P. An elastic operator is listed once for each of its demands.")
+	}
 	if relaxed {
 		comments = append(comments, "This is a relaxation: it chooses flows that keys would dictate, so it gives a lower bound.")
 	}

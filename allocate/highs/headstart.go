@@ -42,7 +42,7 @@ func (s *Solver) headStart(p *allocate.Problem) time.Duration {
 // isPlainPool reports whether p has nodes of one kind at one site, and no rules.
 // It only chooses who goes first, so it need not be exact.
 func isPlainPool(p *allocate.Problem) bool {
-	return len(p.Apart)+len(p.Limits)+len(p.DelayLimits) == 0 && !slices.ContainsFunc(p.Nodes, func(n allocate.Node) bool {
+	return len(p.Apart)+len(p.Limits)+len(p.DelayLimits) == 0 && !(*problem.Problem)(p).HasPeriods() && !slices.ContainsFunc(p.Nodes, func(n allocate.Node) bool {
 		return n.Site != p.Nodes[0].Site || !problem.SameKind(n, p.Nodes[0])
 	}) && !slices.ContainsFunc(p.Operators, func(op allocate.Operator) bool {
 		return op.MaxNodes > 1 || op.Running != nil || op.Candidates != nil && len(op.Candidates) < len(p.Nodes)

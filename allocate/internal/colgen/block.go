@@ -117,7 +117,10 @@ func (r *relaxation) options(i int) (nodes []int, costs []float64) {
 	})
 	costs = make([]float64, len(nodes))
 	for k, n := range nodes {
-		costs[k] = r.unitCost(i, n) + r.slope[n]*r.Bulk[i]
+		costs[k] = r.unitCost(i, n)
+		for term, charge := range r.Charges(i, n) {
+			costs[k] += r.slope[charge] * r.BulkIn[term][i]
+		}
 	}
 	for _, l := range r.Links[i] {
 		if r.joins(i, l) {

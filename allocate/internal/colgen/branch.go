@@ -68,7 +68,7 @@ func (r *relaxation) banEither(shares [][]problem.Share, a, b end) []Branching {
 }
 
 func (r *relaxation) keepOrBan(i, node int) []Branching {
-	orbit := r.branching.orbit(node, r.Class[node])
+	orbit := r.orbit(node)
 	r.Budget.Spend(20 * len(r.Class[node]) * len(r.Operators))
 	return []Branching{
 		r.branching.keeping(i, node, r.Operators[i].MostNodes()),
@@ -79,34 +79,39 @@ func (r *relaxation) keepOrBan(i, node int) []Branching {
 // splitOnCharge is splitOnRule for the price or start cost that shares pay least
 // of here. It also returns how much they leave unpaid in all.
 func (r *relaxation) splitOnCharge(shares [][]problem.Share) (children []Branching, unpaid float64) {
-	worst, node, most, mostlyPaid := -1, -1, r.Tolerance()/16, false
+	// at is a node for an operator's start cost, and a charge where there is no operator.
+	worst, at, most, mostlyPaid := -1, -1, r.Tolerance()/16, false
 	owe := func(i, n int, due, paid float64) {
 		if unpaid += max(due-paid, 0); due-paid > most {
-			worst, node, most, mostlyPaid = i, n, due-paid, paid > due/4
+			worst, at, most, mostlyPaid = i, n, due-paid, paid > due/4
 		}
 	}
-	paid := make([]float64, len(r.Nodes))
+	paid := make([]float64, len(r.slope))
 	for i, held := range shares {
 		for k := 0; r.held[i] == nil && k < len(held); k++ {
 			n := held[k].Node
-			paid[n] += held[k].Fraction * r.slope[n] * r.Bulk[i]
+			for term, charge := range r.Charges(i, n) {
+				paid[charge] += held[k].Fraction * r.slope[charge] * r.BulkIn[term][i]
+			}
 			if due := r.Operators[i].HostingCost(n, 0); due > 0 && r.Splits(i) && !lists.Contains(r.branching.Kept[i], n) {
 				owe(i, n, due, due*held[k].Fraction/r.Portion(i, r.room[n], n))
 			}
 		}
 	}
-	for n, used := range r.Used(shares) {
-		if used && !r.branching.Paid[n] {
-			owe(-1, n, r.Nodes[n].Price, paid[n])
+	for charge, incurred := range r.Incurred(shares) {
+		if incurred && !r.branching.Paid[charge] {
+			owe(-1, charge, r.Charge(charge), paid[charge])
 		}
 	}
 	switch {
-	case node < 0:
+	case at < 0:
 		return nil, unpaid
 	case worst >= 0:
-		children = r.keepOrBan(worst, node)
+		children = r.keepOrBan(worst, at)
 	default:
-		children = []Branching{r.branching.paying(node), r.branching.closing(r.branching.orbit(node, r.Class[node]))}
+		term, node := at/len(r.Nodes), at%len(r.Nodes)
+		incurs := func(i int) bool { return r.Operators[i].Incurs(term) }
+		children = []Branching{r.branching.paying(at), r.branching.closing(r.orbit(node), incurs)}
 	}
 	if !mostlyPaid {
 		slices.Reverse(children)

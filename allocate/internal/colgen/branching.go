@@ -15,7 +15,7 @@ type Branching struct {
 	// Kept holds the nodes that each operator is taken to use, which count
 	// against its MaxNodes and whose StartCost is sunk.
 	Kept [][]int
-	// Paid marks the nodes whose price is sunk.
+	// Paid marks the charges that are sunk.
 	Paid []bool
 	// Held holds the shares of the operators that may not change, and nil for the others.
 	Held [][]problem.Share
@@ -47,31 +47,39 @@ func (l Branching) keeping(i, node, most int) Branching {
 	return l
 }
 
-// closing keeps all operators off nodes.
-func (l Branching) closing(nodes []int) Branching {
+// closing keeps some operators off nodes.
+func (l Branching) closing(nodes []int, affects func(operator int) bool) Branching {
 	l.Domain = slices.Clone(l.Domain)
 	for i, domain := range l.Domain {
-		l.Domain[i] = lists.Filter(domain, func(n int) bool { return !lists.Contains(nodes, n) })
+		if affects(i) {
+			l.Domain[i] = lists.Filter(domain, func(n int) bool { return !lists.Contains(nodes, n) })
+		}
 	}
 	return l
 }
 
-func (l Branching) paying(node int) Branching {
-	l.Paid = lists.Replaced(l.Paid, node, true)
+func (l Branching) paying(charge int) Branching {
+	l.Paid = lists.Replaced(l.Paid, charge, true)
 	return l
 }
 
 // orbit returns a node with the others of its class that the branching does not tell
 // from it. A plan that uses any of them has a mirror image that uses the node.
-func (l Branching) orbit(node int, class []int) []int {
-	return lists.Filter(class, func(t int) bool {
+func (r *relaxation) orbit(node int) []int {
+	l := r.branching
+	return lists.Filter(r.Class[node], func(t int) bool {
+		for term := range r.Terms() {
+			if l.Paid[r.ChargeOf(term, t)] != l.Paid[r.ChargeOf(term, node)] {
+				return false
+			}
+		}
 		for i := range l.Domain {
 			if lists.Contains(l.Domain[i], t) != lists.Contains(l.Domain[i], node) || lists.Contains(l.Kept[i], t) != lists.Contains(l.Kept[i], node) {
 				return false
 			}
 		}
 		timed := func(n problem.Narrowing) bool { return (n.Node == t) != (n.Node == node) }
-		return l.Paid[t] == l.Paid[node] && !slices.ContainsFunc(l.Narrowings, timed)
+		return !slices.ContainsFunc(l.Narrowings, timed)
 	})
 }
 

@@ -47,9 +47,10 @@ type master struct {
 	touched []int
 	prices  [][]float64
 	// limitRows is like rows, and tolls like prices, for the limits on bandwidth.
-	limitRows []int
-	tolls     []float64
-	pools     []columnPool // by block
+	limitRows   []int
+	tolls       []float64
+	nestingRows [][]nestingRow // by nesting
+	pools       []columnPool   // by block
 	// result collects the bound and the value.
 	result  Mix
 	entries []lp.Entry
@@ -57,11 +58,11 @@ type master struct {
 
 // columnPool holds a block's rows and columns.
 type columnPool struct {
-	// row makes the columns add up to 1.
-	row     int
-	caps    []shareCap
-	picks   [][]int
-	columns []int
+	// row makes the columns add up to at least 1, and onceRow, unless 0, to no more.
+	row, onceRow int
+	caps         []shareCap
+	picks        [][]int
+	columns      []int
 	// At the present prices no column costs under least, and one was found at cheapest.
 	least, cheapest float64
 }
@@ -141,6 +142,7 @@ func (m *master) addRows() {
 			}
 		}
 	}
+	m.addNestingRows()
 	for n, room := range m.room {
 		for d := range room {
 			if total[d] <= room[d] || room[d] <= 0 {
@@ -153,6 +155,9 @@ func (m *master) addRows() {
 func (m *master) addColumn(k int, pick []int) {
 	b, pool := m.blocks[k], &m.pools[k]
 	m.entries = append(m.entries[:0], lp.Entry{Row: pool.row, Value: -1})
+	if pool.onceRow > 0 {
+		m.entries = append(m.entries, lp.Entry{Row: pool.onceRow, Value: 1})
+	}
 	var cost float64
 	if m.network != nil {
 		cost = m.addFlows(b, pick)
@@ -168,6 +173,7 @@ func (m *master) addColumn(k int, pick []int) {
 	for v, i := range b.operators {
 		if m.held[i] == nil {
 			m.addDemand(b.vertices[v].Nodes[pick[v]], m.Operators[i].Demand)
+			m.addNestings(i, b.vertices[v].Nodes[pick[v]])
 		}
 	}
 	for _, l := range pool.caps {

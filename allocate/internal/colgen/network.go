@@ -41,7 +41,7 @@ type table struct{ base, cost []float64 }
 
 // addNetwork reports false if the held operators break a limit.
 func (r *relaxation) addNetwork() bool {
-	domains, pairs := slices.Clone(r.branching.Domain), len(r.Nodes)*len(r.Nodes)
+	domains, pairs := slices.Clone(r.branching.Domain), len(r.Nodes)*len(r.Nodes)*max(1, r.LimitPeriods())
 	for i, held := range r.held {
 		if held != nil {
 			domains[i] = problem.NodesOf(held)
@@ -67,9 +67,9 @@ func (r *relaxation) addNetwork() bool {
 			if slices.ContainsFunc(flows, func(f problem.Flow) bool { return !r.schedule.Allows(k, f.From, f.To) }) {
 				return false
 			}
-			r.AddLoads(r.bandwidth, -s.Rate, flows)
+			r.AddLoads(r.bandwidth, -1, s, flows)
 		} else if s.Routing == problem.Shuffle && r.linearised(s.From, s.To) { // both ends count it
-			r.AddLoads(r.bandwidth, s.Rate, problem.ProductFlows(r.branching.About[s.From], r.branching.About[s.To]))
+			r.AddLoads(r.bandwidth, 1, s, problem.ProductFlows(r.branching.About[s.From], r.branching.About[s.To]))
 		}
 	}
 	for l, limit := range r.Limits {
@@ -89,7 +89,7 @@ func (r *relaxation) flowCost(k, from, to int) float64 {
 			return math.Inf(1)
 		}
 		for l := range r.Crossed(from, to) {
-			if r.bandwidth[l] == 0 && r.Streams[k].Rate > 0 {
+			if r.bandwidth[l] == 0 && r.Streams[k].RateIn(r.Limits[l].Period) > 0 {
 				return math.Inf(1)
 			}
 		}
@@ -161,7 +161,7 @@ func (m *master) addFlows(b *block, pick []int) (cost float64) {
 			cost += m.flowCost(l.Stream, f.From, f.To)
 		}
 		for limit := range m.Crossed(f.From, f.To) {
-			if rate := f.Fraction * m.Streams[l.Stream].Rate; rate > 0 && m.bandwidth[limit] > 0 {
+			if rate := f.Fraction * m.Streams[l.Stream].RateIn(m.Limits[limit].Period); rate > 0 && m.bandwidth[limit] > 0 {
 				m.addEntry(&m.limitRows[limit], rate/m.bandwidth[limit])
 			}
 		}
@@ -175,18 +175,20 @@ func (m *master) spreadTolls() {
 	if len(m.tolls) == 0 {
 		return
 	}
-	if m.tollBetween == nil {
-		m.tollBetween = lists.Matrix(len(m.Nodes), len(m.Nodes))
+	for len(m.tollBetween) < m.LimitPeriods() {
+		m.tollBetween = append(m.tollBetween, lists.Matrix(len(m.Nodes), len(m.Nodes)))
 	}
 	for _, from := range m.nodes {
+		for _, tolls := range m.tollBetween {
+			clear(tolls[from])
+		}
 		for _, to := range m.nodes {
-			m.tollBetween[from][to] = 0
 			for l := range m.Crossed(from, to) {
-				m.tollBetween[from][to] += m.tolls[l]
+				m.tollBetween[m.Limits[l].Period][from][to] += m.tolls[l]
 			}
 		}
 	}
-	m.Budget.Spend(20 * len(m.nodes) * len(m.nodes))
+	m.Budget.Spend(20 * len(m.nodes) * len(m.nodes) * len(m.tollBetween))
 }
 
 // addTolls adds the tolls to the costs of a block's vertices and edges.
@@ -195,22 +197,30 @@ func (m *master) addTolls(b *block) {
 		copy(t.cost, t.base)
 	}
 	for _, l := range b.legs {
-		vertex, rate := b.vertices[l.vertex], m.Streams[l.Stream].Rate
-		for position, n := range vertex.Nodes {
-			for _, s := range l.shares {
-				from, to := l.Ends(n, s.Node)
-				vertex.Cost[position] += s.Fraction * rate * m.tollBetween[from][to]
+		for period, tolls := range m.tollBetween {
+			if rate := m.Streams[l.Stream].RateIn(period); rate > 0 {
+				b.addTolls(l, rate, tolls)
 			}
-			if l.shares != nil {
-				continue
-			}
-			others := b.vertices[l.other].Nodes
-			for j, other := range others {
-				from, to := l.Ends(n, other)
-				l.table.cost[position*len(others)+j] += rate * m.tollBetween[from][to]
-			}
-			b.graph.Steps += 2 * len(others)
 		}
+	}
+}
+
+func (b *block) addTolls(l leg, rate float64, tolls [][]float64) {
+	vertex := b.vertices[l.vertex]
+	for position, n := range vertex.Nodes {
+		for _, s := range l.shares {
+			from, to := l.Ends(n, s.Node)
+			vertex.Cost[position] += s.Fraction * rate * tolls[from][to]
+		}
+		if l.shares != nil {
+			continue
+		}
+		others := b.vertices[l.other].Nodes
+		for j, other := range others {
+			from, to := l.Ends(n, other)
+			l.table.cost[position*len(others)+j] += rate * tolls[from][to]
+		}
+		b.graph.Steps += 2 * len(others)
 	}
 }
 

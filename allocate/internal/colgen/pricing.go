@@ -40,8 +40,8 @@ func (m *master) seed(like *Mix) {
 // addUp sets the result from the blocks' cheapest columns. Whatever the prices,
 // those less the worth of all room are a bound (Lagrangian relaxation).
 func (m *master) addUp() {
-	worth := m.dualValue()
-	bound, value := m.sunk-worth*(1+1e-12), m.sunk-worth*(1+1e-12)
+	bound := m.sunk - m.dualValue()
+	value := bound
 	for _, pool := range m.pools {
 		bound, value = bound+pool.least, value+pool.cheapest
 	}
@@ -49,7 +49,7 @@ func (m *master) addUp() {
 	m.result.value = max(m.result.bound, value)
 }
 
-// dualValue returns the worth of all room, caps and limits at the present prices.
+// dualValue returns the worth of all room, caps and limits at the present prices, rounded up.
 func (m *master) dualValue() float64 {
 	worth := 0.0
 	m.Budget.Spend(3 * len(m.rows))
@@ -68,7 +68,12 @@ func (m *master) dualValue() float64 {
 			worth += min(m.program.Price(l.row), l.penalty) * l.amount
 		}
 	}
-	return worth
+	for _, rows := range m.nestingRows {
+		for _, r := range rows {
+			worth += m.program.Price(r.row) * r.limit
+		}
+	}
+	return worth + 1e-12*math.Abs(worth)
 }
 
 // priceBlock sets block k's pick to the cheapest column at the present prices.
@@ -84,6 +89,7 @@ func (m *master) priceBlock(k int) {
 				costs[position] += price * demand[d]
 			}
 		}
+		m.priceNestings(i, b.vertices[v])
 		b.graph.Steps += 2 * len(costs) * (1 + len(demand))
 	}
 	for _, l := range m.pools[k].caps {
@@ -118,17 +124,26 @@ func (m *master) generate() bool {
 		m.priceBlock(k)
 		pool := &m.pools[k]
 		if found = m.addIfCheaper(k, pool.cheapest) || found; b.graph.Cyclic() {
-			pool.cheapest = max(pool.least, min(pool.cheapest, m.program.Price(pool.row)))
+			pool.cheapest = max(pool.least, min(pool.cheapest, m.worthOf(k)))
 		}
 	}
 	m.addUp()
 	return found
 }
 
+// worthOf returns what the program would pay for another column of block k.
+func (m *master) worthOf(k int) float64 {
+	worth := m.program.Price(m.pools[k].row)
+	if once := m.pools[k].onceRow; once > 0 {
+		worth -= m.program.Price(once)
+	}
+	return worth
+}
+
 // addIfCheaper adds block k's pick if its cost at the prices is below the block's worth.
 func (m *master) addIfCheaper(k int, cost float64) bool {
 	const rounding = 1e-9
-	if cost >= m.program.Price(m.pools[k].row)*(1-rounding) {
+	if worth := m.worthOf(k); cost >= worth-rounding*math.Abs(worth) {
 		return false
 	}
 	m.addColumn(k, m.blocks[k].pick)
@@ -141,7 +156,7 @@ func (m *master) tighten(goal float64) {
 	if m.result.bound >= goal || math.IsInf(goal, 1) {
 		return
 	}
-	bound := m.sunk - m.dualValue()*(1+1e-12)
+	bound := m.sunk - m.dualValue()
 	excess := (m.result.value - goal) / float64(len(m.blocks))
 	for k, b := range m.blocks {
 		pool := &m.pools[k]

@@ -21,7 +21,7 @@ type relaxation struct {
 	// room is what they leave; that of merged nodes is added up at their leader.
 	room   [][]float64
 	merged [][]int // by leader
-	// slope spreads each unpaid node's price over the demand for one dimension.
+	// slope spreads each unpaid charge over the demand for one dimension.
 	slope []float64
 	// sunk is the cost that no column changes.
 	sunk   float64
@@ -64,13 +64,18 @@ func (r *relaxation) heldFit() bool {
 			}
 		}
 	}
+	for _, n := range r.Nestings {
+		if _, found := n.Breach(r.held); found && r.held[n.Heavy] != nil {
+			return false
+		}
+	}
 	return !slices.ContainsFunc(r.Apart, func(rule problem.Apart) bool {
 		_, _, found := rule.Clash(r.held[rule.A], r.held[rule.B])
 		return found
 	})
 }
 
-// sink adds up what is decided, and spreads the other nodes' prices.
+// sink adds up what is decided, and spreads the other charges.
 func (r *relaxation) sink() {
 	r.sunk = r.PartialCost(r.held)
 	for k, s := range r.Streams {
@@ -78,31 +83,29 @@ func (r *relaxation) sink() {
 			r.sunk -= r.StreamCost(k, problem.ProductFlows(r.branching.About[s.From], r.branching.About[s.To]))
 		}
 	}
-	used := r.Used(r.held)
-	for n, paid := range r.branching.Paid {
-		if paid && !used[n] {
-			r.sunk, used[n] = r.sunk+r.Nodes[n].Price, true
+	incurred := r.Incurred(r.held)
+	for charge, paid := range r.branching.Paid {
+		if paid && !incurred[charge] {
+			r.sunk, incurred[charge] = r.sunk+r.Charge(charge), true
 		}
 	}
-	r.branching.Paid = used
-	total := 0.0
-	for i, kept := range r.branching.Kept {
-		if r.held[i] != nil {
-			continue
-		}
-		total += r.Bulk[i]
-		for k := 0; r.Splits(i) && k < len(kept); k++ {
-			r.sunk += r.Operators[i].HostingCost(kept[k], 0)
+	r.branching.Paid, r.slope = incurred, make([]float64, len(incurred))
+	undecided := lists.Filter(r.Movable, func(i int) bool { return r.held[i] == nil })
+	for _, i := range undecided {
+		for k := 0; r.Splits(i) && k < len(r.branching.Kept[i]); k++ {
+			r.sunk += r.Operators[i].HostingCost(r.branching.Kept[i][k], 0)
 		}
 	}
-	r.slope = make([]float64, len(r.Nodes))
-	for n, paid := range used {
-		most := total
-		if r.Scarcest >= 0 {
-			most = min(most, r.room[n][r.Scarcest]+r.Slack(n, r.Scarcest))
-		}
-		if !paid && most > 0 {
-			r.slope[n] = r.Nodes[n].Price / most
+	for term, d := range r.Scarcest {
+		total := lists.Sum(undecided, func(i int) float64 { return r.BulkIn[term][i] })
+		for n := range r.Nodes {
+			most := total
+			if d >= 0 {
+				most = min(most, r.Room[n][d]+r.Slack(n, d))
+			}
+			if charge := r.ChargeOf(term, n); !incurred[charge] && most > 0 {
+				r.slope[charge] = r.Charge(charge) / most
+			}
 		}
 	}
 }

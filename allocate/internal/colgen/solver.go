@@ -37,8 +37,8 @@ type Solver struct {
 
 	// These only save allocations.
 	program     lp.Program
-	tollBetween [][]float64 // by node and node
-	vertexOf    []int       // by operator, in the block being built
+	tollBetween [][][]float64 // by period, node and node
+	vertexOf    []int         // by operator, in the block being built
 }
 
 // NewSolver returns a solver that works on s.
@@ -65,7 +65,7 @@ func (s *Solver) SolveIgnoringRoom() {
 	// Without capacity one node of a pool is as good as all. Two are kept, so that
 	// no operator looks decided.
 	l := s.Root()
-	l.Domain, l.Paid = slices.Clone(l.Domain), slices.Repeat([]bool{true}, len(s.Nodes))
+	l.Domain, l.Paid = slices.Clone(l.Domain), slices.Repeat([]bool{true}, len(s.Paid))
 	for i := 0; s.Pools != nil && i < len(l.Domain); i++ {
 		l.Domain[i] = lists.Filter(l.Domain[i], func(n int) bool { return len(s.Class[n]) == 1 || n <= s.Class[n][1] })
 	}

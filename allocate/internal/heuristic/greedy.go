@@ -15,7 +15,8 @@ type filling struct {
 	*Search
 	shares [][]problem.Share
 	room   [][]float64
-	inUse  []bool
+	// paid marks the charges incurred so far.
+	paid []bool
 	// full holds a bit for each dimension in which a node has no room, which lets a
 	// large cluster's full nodes be passed over quickly.
 	full []uint64
@@ -24,8 +25,8 @@ type filling struct {
 // fill returns placed with what it lacks of the operators of order added, one at a
 // time and each where it is cheapest, or nil if one of them finds no room.
 func (s *Search) fill(placed [][]problem.Share, order []int) [][]problem.Share {
-	f := filling{s, slices.Clone(placed), s.RoomAfter(placed), s.Used(placed), make([]uint64, len(s.Nodes))}
-	for _, i := range order {
+	f := filling{s, slices.Clone(placed), s.RoomAfter(placed), s.Incurred(placed), make([]uint64, len(s.Nodes))}
+	for _, i := range s.steadiestFirst(order) {
 		if !f.place(i) {
 			return nil
 		}
@@ -44,11 +45,25 @@ func (f *filling) place(i int) bool {
 		if node < 0 {
 			return false
 		}
-		f.shares[i], f.inUse[node], left = problem.WithMore(f.shares[i], node, fraction), true, left-fraction
-		lists.AddScaled(f.room[node], f.Operators[i].Demand, -fraction)
-		f.full[node] = bits(f.room[node], func(d int) float64 { return problem.Residue*f.Nodes[node].Free[d] - f.room[node][d] })
+		f.add(i, node, fraction)
+		left -= fraction
+		for _, heavy := range f.Implied[i] {
+			if more := heavy.Part*problem.FractionOn(f.shares[i], node) - problem.FractionOn(f.shares[heavy.Operator], node); more > 0 {
+				f.shares[heavy.Operator] = slices.Clone(f.shares[heavy.Operator])
+				f.add(heavy.Operator, node, more)
+			}
+		}
 	}
 	return true
+}
+
+func (f *filling) add(i, node int, fraction float64) {
+	f.shares[i] = problem.WithMore(f.shares[i], node, fraction)
+	for _, charge := range f.Charges(i, node) {
+		f.paid[charge] = true
+	}
+	lists.AddScaled(f.room[node], f.Operators[i].Demand, -fraction)
+	f.full[node] = bits(f.room[node], func(d int) float64 { return problem.Residue*f.Nodes[node].Free[d] - f.room[node][d] })
 }
 
 // bits marks the first 64 dimensions in which a value is positive.
@@ -74,22 +89,25 @@ func (f *filling) cheapestNode(i int, left float64) (best int, taken float64) {
 		if f.full[n]&needs != 0 {
 			continue
 		}
-		if !f.inUse[n] {
+		if !f.paid[n] {
 			if f.Class[n][0] == idlePool {
 				continue // no better than the last of its class
 			}
 			idlePool = f.Class[n][0]
 		}
 		tried++
-		fraction, held := min(left, f.Portion(i, f.room[n], n)), problem.FractionOn(f.shares[i], n)
+		fraction, held := min(left, f.PortionOf(f.Footprint[i], f.room[n], n)), problem.FractionOn(f.shares[i], n)
 		if fraction < min(left, problem.Dust) || (held == 0 && fraction < needed) || f.Barred(i, n, f.shares) {
 			continue
 		}
 		cost := op.HostingCost(n, held+fraction)
 		if held > 0 {
 			cost -= op.HostingCost(n, held)
-		} else if !f.inUse[n] {
-			cost += f.Nodes[n].Price
+		}
+		for _, charge := range f.Charges(i, n) {
+			if !f.paid[charge] {
+				cost += f.Charge(charge)
+			}
 		}
 		if cost = cost/fraction + f.TrafficAt(i, n, f.shares); cost < least || (cost == least && best >= 0 && fraction > taken) {
 			best, taken, least = n, fraction, cost
@@ -99,10 +117,11 @@ func (f *filling) cheapestNode(i int, left float64) (best int, taken float64) {
 	return best, taken
 }
 
-// Construct places every operator greedily, in the first order that works.
+// Construct places every operator greedily, in the first order that works. With periods it
+// tries each, since a plan to start from may never scale in.
 func (s *Search) Construct() {
 	for _, order := range [][]int{s.outwards(), s.hardestFirst(s.Movable)} {
-		if s.Best == nil {
+		if s.Best == nil || s.HasPeriods() {
 			s.Evaluate(s.fill(s.Fixed, order))
 		}
 	}

@@ -71,6 +71,10 @@ type change struct {
 	// shares holds where the operators start from, and nil for those set free.
 	shares [][]problem.Share
 	nodes  []int
+	// freed lists the nodes whose periods of use may change. dropped, unless 0, is the
+	// charge of a period in which one of them is to go out of use.
+	freed   []int
+	dropped int
 }
 
 // propose returns a random neighbour of the present branching.
@@ -82,6 +86,8 @@ func (w *walk) propose() colgen.Branching {
 	node := c.shares[i][w.Random.IntN(len(c.shares[i]))].Node
 	switch draw := w.Random.IntN(10); {
 	case w.at.Mix == nil && draw < 5:
+	case w.Terms() > 1 && w.Random.IntN(2) == 0:
+		w.reschedule(&c, i, node)
 	case draw < 1:
 		w.close(&c, node, -1)
 	case draw < 3:
@@ -94,13 +100,13 @@ func (w *walk) propose() colgen.Branching {
 	case draw < 7:
 		w.release(&c, i)
 	case w.CountsNodes(i) && draw < 9:
-		return w.reshape(c, i, node)
+		return w.keepPeriods(w.reshape(c, i, node), c)
 	case w.Splits(i):
 		w.relocateAny(&c)
 	default:
 		w.relocate(&c, i)
 	}
-	return w.around(c.shares, c.nodes)
+	return w.keepPeriods(w.around(c.shares, c.nodes), c)
 }
 
 // reshape takes a split operator off one of its nodes, or gathers it on one, and

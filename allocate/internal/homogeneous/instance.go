@@ -29,7 +29,7 @@ const outside = -1
 
 // Recognise returns p as an instance, or nil if it is none or too large.
 func Recognise(p *problem.Problem) *Instance {
-	if len(p.Apart) > 0 || p.HasNetwork() || len(p.Operators) > 2*maxOperators {
+	if len(p.Apart) > 0 || p.HasNetwork() || p.HasPeriods() || len(p.Operators) > 2*maxOperators {
 		return nil
 	}
 	f := &Instance{Problem: p, pins: map[int]int{}, servers: lists.Filter(lists.UpTo(len(p.Nodes)), func(n int) bool { return takesWork(p, n) })}

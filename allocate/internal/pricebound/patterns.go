@@ -22,7 +22,7 @@ func (s *Bounder) ByPatterns(effort int64) {
 	}
 	if k := s.patterns; !k.done {
 		s.Budget.Within(effort, k.generate)
-		s.ProvePrices(s.cheapest(k.nodes, k.bins))
+		s.ProvePrices(cheapest(k.nodes, k.bins, s.Price))
 	}
 }
 
@@ -49,7 +49,7 @@ type knapsack struct {
 
 func (s *Bounder) newKnapsack() *knapsack {
 	k := &knapsack{
-		State: s.State, items: lists.Filter(s.Movable, func(i int) bool { return !s.Splits(i) }),
+		State: s.State, items: lists.Filter(s.Movable, func(i int) bool { return !s.Splits(i) && s.Operators[i].During == nil }),
 		size: make([]float64, len(s.Operators)), worth: make([]float64, len(s.Operators)), spare: make([]float64, len(s.Dimensions)),
 	}
 	if k.done = len(k.items) < 2 || len(k.items) > mostPatternItems; k.done {

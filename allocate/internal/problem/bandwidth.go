@@ -18,14 +18,33 @@ func (p *Problem) HasNetwork() bool { return p.Egress != nil || p.LimitsFlows() 
 // LimitsFlows reports whether there is a limit on bandwidth or on delay.
 func (p *Problem) LimitsFlows() bool { return len(p.Limits)+len(p.DelayLimits) > 0 }
 
+// RateIn returns the rate that counts against the limits of a period.
+func (s Stream) RateIn(period int) float64 {
+	if s.Rates == nil {
+		return s.Rate
+	}
+	return s.Rates[period]
+}
+
+// LimitPeriods returns the number of periods that the limits on bandwidth span.
+func (p *Problem) LimitPeriods() int {
+	count := 0
+	for _, limit := range p.Limits {
+		count = max(count, limit.Period+1)
+	}
+	return count
+}
+
 // WithoutAmpleLimits returns p without the limits that all streams together would not
 // fill. They exclude no plan, but would hide that nodes are interchangeable.
 func (p *Problem) WithoutAmpleLimits() *Problem {
-	q, total := *p, 0.0
+	q, totals := *p, make([]float64, p.LimitPeriods())
 	for _, s := range p.Streams {
-		total += s.Rate
+		for t := range totals {
+			totals[t] += s.RateIn(t)
+		}
 	}
-	q.Limits = lists.Filter(p.Limits, func(l Limit) bool { return total > max(l.Free, 0) })
+	q.Limits = lists.Filter(p.Limits, func(l Limit) bool { return totals[l.Period] > max(l.Free, 0) })
 	return &q
 }
 
@@ -78,11 +97,11 @@ func (x LimitIndex) Alike(a, b int) bool {
 	return x.limits == nil || slices.Equal(x.from[a], x.from[b]) && slices.Equal(x.to[a], x.to[b])
 }
 
-// AddLoads adds to loads, by limit, what flows of a stream of some rate carry.
-func (x LimitIndex) AddLoads(loads []float64, rate float64, flows []Flow) {
+// AddLoads adds to loads, by limit, a multiple of what flows of a stream carry.
+func (x LimitIndex) AddLoads(loads []float64, factor float64, s Stream, flows []Flow) {
 	for _, f := range flows {
 		for l := range x.Crossed(f.From, f.To) {
-			loads[l] += rate * f.Fraction
+			loads[l] += factor * s.RateIn(x.limits[l].Period) * f.Fraction
 		}
 	}
 }
@@ -91,7 +110,7 @@ func (x LimitIndex) AddLoads(loads []float64, rate float64, flows []Flow) {
 func (p *Problem) Loads(flows [][]Flow) []float64 {
 	x, loads := p.IndexLimits(), make([]float64, len(p.Limits))
 	for k, s := range p.Streams {
-		x.AddLoads(loads, s.Rate, flows[k])
+		x.AddLoads(loads, 1, s, flows[k])
 	}
 	return loads
 }

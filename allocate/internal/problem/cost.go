@@ -68,14 +68,14 @@ func (o *Operator) HostingCost(node int, fraction float64) float64 {
 // hostingCost returns all of the cost but traffic.
 func (p *Problem) hostingCost(shares [][]Share) float64 {
 	cost := 0.0
-	used := make([]bool, len(p.Nodes))
 	for i, held := range shares {
 		for _, s := range held {
 			cost += p.Operators[i].HostingCost(s.Node, s.Fraction)
-			if !used[s.Node] {
-				used[s.Node] = true
-				cost += p.Nodes[s.Node].Price
-			}
+		}
+	}
+	for c, incurred := range p.Incurred(shares) {
+		if incurred {
+			cost += p.Charge(c)
 		}
 	}
 	return cost
@@ -137,8 +137,8 @@ func (m *Index) CostCeiling() float64 {
 	for _, s := range m.Streams {
 		cost += s.Weight*longest + s.Rate*dearest
 	}
-	for _, node := range m.Nodes {
-		cost += node.Price
+	for c := range m.Paid {
+		cost += m.Charge(c)
 	}
 	for i, domain := range m.Domain {
 		op := &m.Operators[i]

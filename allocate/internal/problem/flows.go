@@ -37,7 +37,7 @@ func (r *router) price(k, from, to int) float64 {
 	}
 	price := r.FlowCost(k, from, to)
 	for l := range r.limits.Crossed(from, to) {
-		price += r.Streams[k].Rate * r.tolls[l]
+		price += r.Streams[k].RateIn(r.Limits[l].Period) * r.tolls[l]
 	}
 	return price
 }

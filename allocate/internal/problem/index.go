@@ -16,7 +16,7 @@ type Index struct {
 	Movable []int
 	// Room is what the Fixed ones leave free, by node and then dimension.
 	Room [][]float64
-	// Paid marks the nodes that they put in use.
+	// Paid marks the charges that they incur.
 	Paid []bool
 	// Eligible holds each operator's candidates, and Domain those of them that
 	// could hold a share. Both ascend, and are shared, so they must not be changed.
@@ -24,15 +24,21 @@ type Index struct {
 	// Links and Separations hold each operator's streams and apart rules.
 	Links       [][]Link
 	Separations [][]Separation
+	// Nested holds each operator's nestings, Implied the operators that must be wherever it
+	// is, and Footprint its demand together with theirs.
+	Nested    [][]int
+	Implied   [][]Implied
+	Footprint [][]float64
 	LimitIndex
 	// Pools holds the groups of several interchangeable nodes, and Class each
 	// node's group.
 	Pools, Class [][]int
 	// Mergeable is whether no rule can tell a merged pool from its even split.
 	Mergeable bool
-	// Bulk is each operator's demand in the scarcest dimension. Where nothing has
-	// a demand, Scarcest is -1 and Bulk is 1.
-	Scarcest int
+	// BulkIn holds what each operator takes of the Scarcest dimension, both by term, and
+	// Bulk is that of term 0. Where nothing has a demand, Scarcest is -1 and each takes 1.
+	Scarcest []int
+	BulkIn   [][]float64
 	Bulk     []float64
 }
 
@@ -67,7 +73,7 @@ type Separation struct {
 func NewIndex(p *Problem) *Index {
 	count := len(p.Operators)
 	m := &Index{
-		Problem: p, LimitIndex: p.IndexLimits(), Fixed: make([][]Share, count), Paid: make([]bool, len(p.Nodes)),
+		Problem: p, LimitIndex: p.IndexLimits(), Fixed: make([][]Share, count),
 		Eligible: make([][]int, count), Domain: make([][]int, count),
 		Links: make([][]Link, count), Separations: make([][]Separation, count),
 	}
@@ -78,9 +84,6 @@ func NewIndex(p *Problem) *Index {
 			m.Fixed[i] = slices.Clone(op.Fixed)
 			slices.SortFunc(m.Fixed[i], byNode)
 			m.Eligible[i] = NodesOf(m.Fixed[i])
-			for _, n := range m.Eligible[i] {
-				m.Paid[n] = true
-			}
 		case op.Candidates != nil:
 			m.Eligible[i] = op.Candidates
 		default:
@@ -97,10 +100,15 @@ func NewIndex(p *Problem) *Index {
 		m.Separations[rule.B] = append(m.Separations[rule.B], Separation{rule.A, rule})
 	}
 	m.Movable = lists.Filter(lists.UpTo(count), func(i int) bool { return m.Fixed[i] == nil })
-	m.Room = m.RoomAfter(m.Fixed)
+	m.Room, m.Paid = m.RoomAfter(m.Fixed), m.Incurred(m.Fixed)
+	m.followNestings()
 	m.findDomains()
 	m.findPools()
-	m.Scarcest, m.Bulk = m.scarcity()
+	for term := range m.Terms() {
+		scarcest, bulk := m.scarcity(term)
+		m.Scarcest, m.BulkIn = append(m.Scarcest, scarcest), append(m.BulkIn, bulk)
+	}
+	m.Bulk = m.BulkIn[0]
 	return m
 }
 
@@ -137,8 +145,13 @@ func (m *Index) RoomAfter(shares [][]Share) [][]float64 {
 
 // Portion returns how much of an operator, up to all of it, fits in a node's room.
 func (m *Index) Portion(i int, room []float64, node int) float64 {
+	return m.PortionOf(m.Operators[i].Demand, room, node)
+}
+
+// PortionOf is Portion for any demand.
+func (m *Index) PortionOf(demands, room []float64, node int) float64 {
 	portion := 1.0
-	for d, demand := range m.Operators[i].Demand {
+	for d, demand := range demands {
 		if demand > 0 && demand > room[d]+m.Slack(node, d) {
 			portion = min(portion, max(room[d], 0)/demand)
 		}
@@ -167,12 +180,21 @@ func (m *Index) Barred(i, node int, shares [][]Share) bool {
 	return false
 }
 
-// Price returns what using a node adds to the cost of the Fixed operators.
-func (m *Index) Price(node int) float64 {
-	if m.Paid[node] {
+// Due returns what incurring a charge adds to the cost of the Fixed operators.
+func (m *Index) Due(charge int) float64 {
+	if m.Paid[charge] {
 		return 0
 	}
-	return m.Nodes[node].Price
+	return m.Charge(charge)
+}
+
+// Price returns what using a node at all times adds to the cost of the Fixed operators.
+func (m *Index) Price(node int) float64 {
+	price := 0.0
+	for term := range m.Terms() {
+		price += m.Due(m.ChargeOf(term, node))
+	}
+	return price
 }
 
 // Reachable reports whether any node of one set reaches any of another.
@@ -209,20 +231,24 @@ func (m *Index) Demand(i, d int) float64 {
 	return 0
 }
 
-// scarcity returns the dimension whose room is most in demand, and each
-// operator's demand for it.
-func (m *Index) scarcity() (scarcest int, bulk []float64) {
+// scarcity returns the dimension whose room is most in demand in a term, and what each
+// operator takes of it.
+func (m *Index) scarcity(term int) (scarcest int, bulk []float64) {
 	scarcest, highest := -1, 0.0
 	for d := range m.Dimensions {
-		need := lists.Sum(m.Movable, func(i int) float64 { return m.Demand(i, d) })
+		need := lists.Sum(m.Movable, func(i int) float64 { return m.Takes(term, i, d) })
 		room := lists.Sum(lists.UpTo(len(m.Nodes)), func(n int) float64 { return max(m.Room[n][d], 0) })
 		if need > highest*room {
 			scarcest, highest = d, need/room
 		}
 	}
-	bulk = slices.Repeat([]float64{1}, len(m.Operators))
-	for i := 0; scarcest >= 0 && i < len(bulk); i++ {
-		bulk[i] = m.Demand(i, scarcest)
+	bulk = make([]float64, len(m.Operators))
+	for i := range bulk {
+		if scarcest >= 0 {
+			bulk[i] = m.Takes(term, i, scarcest)
+		} else if m.Operators[i].Incurs(term) {
+			bulk[i] = 1
+		}
 	}
 	return scarcest, bulk
 }
@@ -241,6 +267,9 @@ func (m *Index) Tied(i int) []int {
 	}
 	for _, r := range m.Separations[i] {
 		others = append(others, r.Other)
+	}
+	for _, k := range m.Nested[i] {
+		others = append(others, m.Nestings[k].Light+m.Nestings[k].Heavy-i)
 	}
 	return others
 }

@@ -95,6 +95,9 @@ func (p *Problem) checkRules(shares [][]Share) error {
 				p.Operators[rule.A].Name, p.Nodes[n].Name, p.Operators[rule.B].Name, p.Nodes[m].Name)
 		}
 	}
+	if err := p.checkNestings(shares); err != nil {
+		return err
+	}
 	return p.checkCapacity(shares, CapacityTolerance)
 }
 

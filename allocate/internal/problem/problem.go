@@ -26,6 +26,7 @@ type Problem struct {
 	Apart       []Apart
 	Limits      []Limit
 	DelayLimits []DelayLimit
+	Nestings    []Nesting
 }
 
 // Dimension is one resource in one period.
@@ -41,6 +42,9 @@ type Node struct {
 	Free []float64
 	// Price is paid once if the node holds any share.
 	Price float64
+	// PriceIn holds what is paid for each period in which it holds a share of an operator
+	// that runs then. It is as long for every node, and may be nil.
+	PriceIn []float64
 }
 
 // Operator is a thing to place.
@@ -63,6 +67,9 @@ type Operator struct {
 	// operator with no running share pays neither.
 	Running             []Share
 	MoveCost, StartCost float64
+	// During lists the periods in which it runs, ascending; nil means all. An elastic
+	// operator is stated as several that take turns, which [Nesting] holds together.
+	During []int
 }
 
 // Share is the fraction of an operator on one node.
@@ -81,6 +88,8 @@ type Stream struct {
 	Routing Routing
 	// Rate is in bytes a second. Only Egress and Limits use it.
 	Rate float64
+	// Rates, unless nil, holds the rate in each period, which Limits then use instead.
+	Rates []float64
 }
 
 // Routing says how a stream's flows follow from the shares at its ends.
@@ -110,6 +119,8 @@ type Limit struct {
 	From, To []int
 	// Free is in bytes a second.
 	Free float64
+	// Period is the position in Stream.Rates of the rates that count.
+	Period int
 }
 
 // DelayLimit bounds the slowest path over the flows of some streams, which form no loop.
@@ -118,4 +129,12 @@ type DelayLimit struct {
 	Name    string
 	Streams []int
 	MostMs  float64
+}
+
+// Nesting makes an operator scale out from a light period to a heavy one: on each node,
+// Heavy's share is at least Part times Light's. Part is above 0 and at most 1. No two
+// operators that nestings connect, directly or not, run in the same period.
+type Nesting struct {
+	Light, Heavy int
+	Part         float64
 }

@@ -136,7 +136,7 @@ func (r *router) worstCase() (loads []float64, cost float64) {
 		for _, from := range r.shares[s.From] {
 			for _, to := range r.shares[s.To] {
 				most := Flow{from.Node, to.Node, min(from.Fraction, to.Fraction)}
-				r.limits.AddLoads(loads, s.Rate, []Flow{most})
+				r.limits.AddLoads(loads, 1, s, []Flow{most})
 				if each := r.FlowCost(k, from.Node, to.Node); !math.IsInf(each, 1) {
 					cost += most.Fraction * each
 				}

@@ -27,10 +27,16 @@ func (m *Index) Subproblem(plan Solution, operators, nodes []int) *Subproblem {
 	e.nodes = m.withNodesOf(all, plan.Shares, nodes)
 	p := *m.Problem
 	p.Nodes, p.Streams, p.Operators, p.Apart = lists.Picked(m.Nodes, e.nodes), lists.Picked(m.Streams, e.streams), nil, nil
-	room, used := m.RoomAfter(rest), m.Used(rest)
+	room, paid := m.RoomAfter(rest), m.Incurred(rest)
 	for k, n := range e.nodes {
-		if p.Nodes[k].Free = room[n]; used[n] {
-			p.Nodes[k].Price = 0
+		node := &p.Nodes[k]
+		if node.Free, node.PriceIn = room[n], slices.Clone(node.PriceIn); paid[n] {
+			node.Price = 0
+		}
+		for t := range node.PriceIn {
+			if paid[m.ChargeOf(t+1, n)] {
+				node.PriceIn[t] = 0
+			}
 		}
 	}
 	index := make(map[int]int)
@@ -40,7 +46,7 @@ func (m *Index) Subproblem(plan Solution, operators, nodes []int) *Subproblem {
 	for k := range p.Streams {
 		s := &p.Streams[k]
 		if m.isFixed(*s) { // It is here only for its delay.
-			s.Weight, s.Rate = 0, 0
+			s.Weight, s.Rate, s.Rates = 0, 0, nil
 		}
 		s.From, s.To = index[s.From], index[s.To]
 	}
@@ -48,6 +54,13 @@ func (m *Index) Subproblem(plan Solution, operators, nodes []int) *Subproblem {
 		if lists.Contains(operators, rule.A) || lists.Contains(operators, rule.B) {
 			rule.A, rule.B, rule.Domain = index[rule.A], index[rule.B], lists.Picked(rule.Domain, e.nodes)
 			p.Apart = append(p.Apart, rule)
+		}
+	}
+	p.Nestings = nil
+	for _, n := range m.Nestings {
+		if lists.Contains(operators, n.Light) || lists.Contains(operators, n.Heavy) {
+			n.Light, n.Heavy = index[n.Light], index[n.Heavy]
+			p.Nestings = append(p.Nestings, n)
 		}
 	}
 	p.Limits, p.DelayLimits = e.limits(m, plan), nil
@@ -85,7 +98,7 @@ func (m *Index) streamsAround(operators []int) []int {
 	return lists.Filter(lists.UpTo(len(in)), isIn)
 }
 
-// bordering lists the other operators at the ends of streams, or apart from operators.
+// bordering lists the other operators at the ends of streams, or tied to operators.
 func (m *Index) bordering(operators, streams []int) []int {
 	var others []int
 	for _, k := range streams {
@@ -108,9 +121,9 @@ func (e *Subproblem) limits(m *Index, plan Solution) []Limit {
 		switch {
 		case lists.Contains(e.streams, k) && !m.isFixed(s):
 		case plan.Flows != nil && plan.Flows[k] != nil:
-			m.AddLoads(taken, s.Rate, plan.Flows[k])
+			m.AddLoads(taken, 1, s, plan.Flows[k])
 		case plan.Shares[s.From] != nil && plan.Shares[s.To] != nil:
-			m.AddLoads(taken, s.Rate, m.Route(k, plan.Shares))
+			m.AddLoads(taken, 1, s, m.Route(k, plan.Shares))
 		}
 	}
 	var limits []Limit
@@ -148,7 +161,7 @@ func (m *Index) withNodesOf(operators []int, shares [][]Share, nodes []int) []in
 // operator restates an operator, as a neighbour if it has shares to keep.
 func (e *Subproblem) operator(op Operator, domain []int, keep []Share) Operator {
 	if keep != nil {
-		return Operator{Name: op.Name, Keyed: op.Keyed, Fixed: e.inwards(keep)}
+		return Operator{Name: op.Name, Keyed: op.Keyed, Fixed: e.inwards(keep), During: op.During}
 	}
 	op.Cost, op.Running = lists.Picked(op.Cost, e.nodes), e.inwards(op.Running)
 	op.Candidates = lists.Filter(lists.UpTo(len(e.nodes)), func(k int) bool { return lists.Contains(domain, e.nodes[k]) })

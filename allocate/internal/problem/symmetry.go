@@ -52,7 +52,9 @@ func (o *Operator) restricted(nodes int) bool {
 }
 
 // SameKind reports whether two nodes differ at most in their names and sites.
-func SameKind(a, b Node) bool { return a.Price == b.Price && slices.Equal(a.Free, b.Free) }
+func SameKind(a, b Node) bool {
+	return a.Price == b.Price && slices.Equal(a.PriceIn, b.PriceIn) && slices.Equal(a.Free, b.Free)
+}
 
 // alike reports whether nothing tells two nodes of one site apart.
 func (p *Problem) alike(a, b int, choosy []*Operator) bool {
@@ -85,5 +87,5 @@ func (m *Index) findPools() {
 			m.Class[n] = group
 		}
 	}
-	m.Mergeable = m.Pools != nil && len(m.DelayLimits) == 0 && !slices.ContainsFunc(m.Movable, m.CountsNodes)
+	m.Mergeable = m.Pools != nil && len(m.DelayLimits) == 0 && !m.HasPeriods() && !slices.ContainsFunc(m.Movable, m.CountsNodes)
 }

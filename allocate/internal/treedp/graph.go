@@ -127,7 +127,7 @@ func (g *Graph) Improve(assignment []int) float64 {
 		idle++
 		copy(g.trial, assignment)
 		g.solve(g.covers[k%len(g.covers)], g.trial)
-		if trial := g.Cost(g.trial); trial < cost*(1-1e-12) {
+		if trial := g.Cost(g.trial); trial < min(cost*(1-1e-12), cost*(1+1e-12)) { // A cost may be below 0.
 			cost, idle = trial, 1
 			copy(assignment, g.trial)
 		}

@@ -75,6 +75,7 @@ func (m *Model) build(rank []int) {
 	}
 	m.addLimits()
 	m.addDelays()
+	m.addPeriods()
 }
 
 // node returns the index of a node that stands for all those of bin b.
@@ -91,8 +92,11 @@ func Relaxed(p *problem.Problem) bool {
 }
 
 // SuitsBranchAndCut reports whether the hard part is other than where whole operators go:
-// to choose and fill nodes, or to choose the flows that keep a delay limit.
-func (m *Model) SuitsBranchAndCut() bool { return len(m.p.Streams) == 0 || len(m.p.DelayLimits) > 0 }
+// to choose and fill nodes, once or in each period, or to choose the flows that keep a
+// delay limit.
+func (m *Model) SuitsBranchAndCut() bool {
+	return len(m.p.Streams) == 0 || m.p.HasPeriods() || len(m.p.DelayLimits) > 0
+}
 
 func alignedCycle(p *problem.Problem) bool {
 	spread := func(i int) bool { return splits(&p.Operators[i]) || len(p.Operators[i].Fixed) > 1 }

@@ -18,7 +18,7 @@ func (m *Model) addLimits() {
 	for k, routes := range m.routes {
 		for _, r := range routes {
 			for l := range index.Crossed(r.From, r.To) {
-				rows[l] = append(rows[l], term(r.column, r.Fraction*m.p.Streams[k].Rate))
+				rows[l] = append(rows[l], term(r.column, r.Fraction*m.p.Streams[k].RateIn(m.p.Limits[l].Period)))
 			}
 		}
 	}

@@ -16,7 +16,8 @@ func mergeable(p *problem.Problem, n int) bool {
 			return false
 		}
 	}
-	return len(p.DelayLimits) == 0 && !slices.ContainsFunc(p.Apart, func(a problem.Apart) bool { return a.Domain == nil && spreads(a.A) && spreads(a.B) })
+	return len(p.DelayLimits) == 0 && !p.HasPeriods() &&
+		!slices.ContainsFunc(p.Apart, func(a problem.Apart) bool { return a.Domain == nil && spreads(a.A) && spreads(a.B) })
 }
 
 // wholeByTraffic returns the whole operators, the heaviest communicators first and

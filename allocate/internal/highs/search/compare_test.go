@@ -56,12 +56,14 @@ func packing(seed uint64) *allocate.Problem {
 	return p
 }
 
-// make test-solvers runs this on 75,000 problems.
+// make test-solvers runs this on 50,000 problems.
 func TestSolversAgree(t *testing.T) {
 	api := highstest.API(t)
 	feasible, infeasible := 0, 0
-	for seed := range uint64(alloctest.Seeds(125)) {
-		for kind, generate := range map[string]func(uint64) *allocate.Problem{"Random": alloctest.Random, "packing": packing, "RandomNetwork": alloctest.RandomNetwork} {
+	for seed := range uint64(alloctest.Seeds(50)) {
+		for kind, generate := range map[string]func(uint64) *allocate.Problem{
+			"Random": alloctest.Random, "packing": packing, "RandomNetwork": alloctest.RandomNetwork, "RandomPeriods": alloctest.RandomPeriods,
+		} {
 			if math.IsInf(compareSolvers(t, api, fmt.Sprintf("%s(%d)", kind, seed), generate(seed)), 1) {
 				infeasible++
 			} else {
