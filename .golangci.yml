@@ -135,6 +135,22 @@ linters:
           deny:
             - pkg: github.com/settle/settle/allocate/internal/problem
               desc: these know nothing of placement
+        # The layers of optimize, as docs/planning.md lists them.
+        optimize-values:
+          list-mode: lax
+          files: ["**/optimize/internal/{snapshot,rewrite,logical,cost}/*", "!$test"]
+          deny:
+            - {pkg: github.com/settle/settle/optimize/internal/region, desc: values know no stage}
+        optimize-stages:
+          list-mode: lax
+          files: ["**/optimize/internal/{snapshot,rewrite,logical,cost,region,reuse,dp,model}/*", "!$test"]
+          deny:
+            - {pkg: github.com/settle/settle/optimize/internal/dp, desc: only the search joins the stages}
+            - {pkg: github.com/settle/settle/optimize/internal/reuse, desc: only the search joins the stages}
+            - {pkg: github.com/settle/settle/optimize/internal/model, desc: only the search joins the stages}
+            - {pkg: github.com/settle/settle/optimize/internal/search, desc: only the search joins the stages}
+            - {pkg: github.com/settle/settle/optimize/internal/diagnose, desc: only the search joins the stages}
+            - {pkg: github.com/settle/settle/optimize/internal/explain, desc: only the search joins the stages}
     forbidigo:
       forbid:
         - pattern: ^synctest\.Test$

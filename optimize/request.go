@@ -1,39 +1,28 @@
 // Package optimize turns queries into a plan in two calls: find the region, then
 // solve it. Between them the caller may measure the region's nodes.
 //
-// Inside, each query is a job. A design is one shape of a job together with what
-// it reuses, and a draft is a design for each job. A sketch chooses and places a
-// design by dynamic programming, which also gives a lower bound. Where no sketch
-// meets that bound, each promising draft becomes a model for the solver, and the
-// cheapest outcome is checked and returned.
+// The stages are the packages under internal, which docs/planning.md lists in order.
+// [World.FindRegion] and [Region.Solve] call them.
 package optimize
 
 import (
-	"github.com/settle/settle/costspace"
+	"github.com/settle/settle/optimize/internal/logical"
+	"github.com/settle/settle/optimize/internal/snapshot"
 	"github.com/settle/settle/query"
 )
 
-// Node is a node as the planner sees it.
-type Node struct {
-	// Node.Price is what these queries would add by using the node.
-	query.Node
-	Coordinate costspace.Coordinate
-	// Room is what the queries being planned may use in all, including what they
-	// hold now. Nil means Node.Free() in every period.
-	Room      query.Usage
-	Admission Admission
-	// Why gives the reason for an Admission other than [Open], such as "draining".
-	Why string
-}
+// Node is a node as the planner sees it: a [query.Node] with its coordinate, the room that
+// the queries may use and its [Admission]. Its fields are described at [snapshot.Node].
+type Node = snapshot.Node
 
 // Admission says which operators a node takes.
-type Admission int
+type Admission = snapshot.Admission
 
 // The admissions.
 const (
-	Open        Admission = iota
-	RunningOnly           // pins, and operators that already run there
-	PinsOnly
+	Open        = snapshot.Open
+	RunningOnly = snapshot.RunningOnly // pins, and operators that already run there
+	PinsOnly    = snapshot.PinsOnly
 )
 
 // AllNodes is the [Request.Region] that makes every eligible node a candidate,
@@ -73,24 +62,10 @@ type MoveCost struct {
 	PerGB float64
 }
 
-// Reader is an operator of another query that reads a shared operator, which
-// must therefore stay in the plan and be priced against it.
-type Reader struct {
-	// Of names the shared operator, as "query/operator".
-	Of string
-	// Rate is in bytes per second.
-	Rate    float64
-	Shares  map[string]float64
-	Shuffle bool
-}
+// Reader is an operator of another query that reads a shared operator, which must therefore
+// stay in the plan and be priced against it. Its fields are described at [logical.Reader].
+type Reader = logical.Reader
 
-// Measurements hold what was learnt about a region after it was found.
-type Measurements struct {
-	// Nodes replace the region's nodes of the same name.
-	Nodes []Node
-	// RTT returns ms between two different nodes, +Inf where they cannot reach each
-	// other, or false to fall back on what the world knows. It may be nil.
-	RTT func(a, b string) (ms float64, known bool)
-	// Topology, unless nil, replaces the world's.
-	Topology *query.Topology
-}
+// Measurements hold what was learnt about a region after it was found: nodes, RTTs and the
+// topology. Its fields are described at [snapshot.Measurements].
+type Measurements = snapshot.Measurements

@@ -132,3 +132,10 @@ func FewestReaching(items []int, total float64, value func(int) float64) int {
 	}
 	return count
 }
+
+// SortedSet returns the distinct items, ascending, and leaves items as they are.
+func SortedSet[T cmp.Ordered](items []T) []T {
+	set := slices.Clone(items)
+	slices.Sort(set)
+	return slices.Compact(set)
+}

@@ -1,0 +1,175 @@
+// Package explain says why a query is placed as it is, and why not elsewhere.
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/settle/settle/costspace"
+	"github.com/settle/settle/internal/lists"
+	"github.com/settle/settle/optimize/internal/cost"
+	"github.com/settle/settle/optimize/internal/logical"
+	"github.com/settle/settle/optimize/internal/region"
+	"github.com/settle/settle/optimize/internal/search"
+	"github.com/settle/settle/optimize/internal/snapshot"
+	"github.com/settle/settle/query"
+)
+
+// An explanation lists this many alternatives for an operator, and shapes for a query;
+// more would bury the answer.
+const shownAlternatives, shownShapes = 3, 5
+
+// Explainer answers questions about one placement.
+type Explainer struct {
+	req       search.Request
+	view      *snapshot.View
+	query     *logical.Query
+	placement query.Placement
+	plan      *logical.Plan
+	// streams holds those of each vertex, and readers those of them to other queries.
+	streams, readers [][]logical.Stream
+	// others is what the request's other queries use, by node, and residual what all leave.
+	others   map[string]query.Usage
+	residual *region.Residual
+}
+
+// New returns the explainer of a query's placement, beside the placements of its request.
+func New(req search.Request, q *logical.Query, p query.Placement, all []query.Placement) *Explainer {
+	e := &Explainer{req: req, view: req.View, query: q, placement: p, residual: req.Region.Residual(req.View)}
+	e.others = query.Demands(lists.Filter(all, func(other query.Placement) bool { return other.Name != p.Name }))
+	for name, usage := range e.others {
+		if id, known := e.view.ID(name); known {
+			e.residual.Take(id, usage, 1)
+		}
+	}
+	shape := q.Written.ShapeOf(p)
+	if _, err := q.Written.Rewrite(shape); err != nil {
+		shape = q.Kept // the query has changed since
+	}
+	e.plan, _ = q.Plan(shape).As(e.view.Cluster, p)
+	e.residual.Add(e.plan)
+	e.streams, e.readers = e.plan.Streams(), make([][]logical.Stream, len(e.plan.Shares))
+	for i, x := range e.plan.Circuit.Vertices {
+		e.readers[i] = slices.Clone(q.Readers[x.Name])
+	}
+	for _, other := range all {
+		e.addReaders(other)
+	}
+	return e
+}
+
+// addReaders adds the streams from the query's vertices to those that read them in another placement.
+func (e *Explainer) addReaders(p query.Placement) {
+	reader := slices.IndexFunc(e.req.Queries, func(q *logical.Query) bool { return q.Name == p.Name })
+	placed := map[string]query.PlacedOperator{}
+	for _, op := range p.Operators {
+		placed[op.Name] = op
+	}
+	for _, s := range p.Streams {
+		name, ours := strings.CutPrefix(placed[s.From].Reuses, e.query.Path(""))
+		if i := e.plan.Circuit.Index(name); ours && i >= 0 && reader >= 0 && placed[s.To].Reuses == "" {
+			stream := logical.Stream{Space: e.req.Queries[reader].Space, Rate: s.Rate, Peer: e.view.Shares(placed[s.To].Shares, nil)}
+			e.streams[i], e.readers[i] = append(e.streams[i], stream), append(e.readers[i], stream)
+		}
+	}
+}
+
+// Explain says for each operator why it is not on a known node or, if that is empty, on the
+// next best ones.
+func (e *Explainer) Explain(node string) query.Explanation {
+	q := e.query
+	out := query.Explanation{Query: q.Name, Space: q.Space.Name, Cost: e.placement.Cost, RunnersUp: e.runnersUp()}
+	if now := e.view.Topology.Price(e.placement, *q.Query, q.Space.Objective, e.view.Network()).Total(); now < cost.Infinite {
+		out.Cost = now
+	}
+	for i, ideal := range region.IdealPoints(e.view, q, e.plan.Circuit) {
+		out.Operators = append(out.Operators, e.operator(i, ideal, node))
+	}
+	for _, op := range e.placement.Operators {
+		if i := e.plan.Circuit.Index(op.Name); i >= 0 {
+			maps.Copy(out.Operators[i].Shares, op.Shares) // those on nodes that are gone too
+		}
+	}
+	return out
+}
+
+// WhyNot says what keeps each operator, or one, off a node.
+func (e *Explainer) WhyNot(operator string, id int) []string {
+	var reasons []string
+	for i, x := range e.plan.Circuit.Vertices {
+		if operator != "" && operator != x.Operator.Name {
+			continue
+		}
+		path, node := e.query.Path(x.Name), e.view.Node(id).Name
+		if rules := e.forbids(i, id); rules != "" {
+			reasons = append(reasons, fmt.Sprintf("not all of %s can run on %s: %s", path, node, rules))
+		} else {
+			reasons = append(reasons, fmt.Sprintf("%s alone could run on %s", path, node))
+		}
+	}
+	return reasons
+}
+
+func (e *Explainer) operator(i int, ideal region.Point, asked string) query.OperatorExplanation {
+	x := &e.plan.Circuit.Vertices[i]
+	out := query.OperatorExplanation{Name: x.Name, Pinned: x.Pin != "", Shares: map[string]float64{}}
+	if id, known := e.view.ID(asked); known {
+		out.Alternatives = []query.Alternative{e.alternative(i, id)}
+	}
+	if out.Pinned {
+		return out
+	}
+	away := func(id int) float64 {
+		return costspace.NewPoint(e.view.Coordinate(id), e.view.Node(id).Load, e.query.Space.Objective).Distance(ideal)
+	}
+	for _, s := range e.plan.Shares[i] {
+		out.MappingErrorMs += s.Fraction * away(s.Node)
+	}
+	candidates := sortedBy(e.req.Region.Candidates(e.view, e.query, x), away)
+	out.Ideal, out.Region = ideal[:], e.view.Names(candidates)
+	if asked == "" && !e.plan.IsReused(x.Name) {
+		out.Alternatives = e.nextBest(i, candidates)
+	}
+	return out
+}
+
+// sortedBy returns ids by an ascending key, which it computes once for each.
+func sortedBy(ids []int, key func(id int) float64) []int {
+	keys := make(map[int]float64, len(ids))
+	for _, id := range ids {
+		keys[id] = key(id)
+	}
+	return slices.SortedStableFunc(slices.Values(ids), lists.Ascending(func(id int) float64 { return keys[id] }))
+}
+
+// runnersUp solves other shapes of the query in the room that the other queries leave.
+func (e *Explainer) runnersUp() []query.RunnerUp {
+	m := e.view.Measured
+	m.Nodes = slices.Clone(m.Nodes)
+	paid := e.view.Paid()
+	for name, usage := range e.others {
+		if id, known := e.view.ID(name); known {
+			node := *e.view.Node(id)
+			node.Room = e.view.Room(id).Plus(-1, usage)
+			m.Nodes, paid = append(m.Nodes, node), append(paid, id)
+		}
+	}
+	alone := e.req
+	alone.Queries, alone.Moves = []*logical.Query{e.query}, cost.Moves{}
+	alone.View = e.view.Cluster.View([]query.Query{*e.query.Query}, paid, m)
+	var found []query.RunnerUp
+	for _, o := range search.OtherShapes(alone, e.plan, 2*shownShapes) {
+		if plan, err := o.Plan(alone.Queries, alone.Reuse.Offered.Running); err == nil {
+			name := o.Set[0].String()
+			if len(e.plan.Reused) > 0 {
+				name += ", with no reuse"
+			}
+			found = append(found, query.RunnerUp{Shape: name, Cost: plan.Queries[0].Cost})
+		}
+	}
+	slices.SortStableFunc(found, func(a, b query.RunnerUp) int { return cmp.Compare(a.Cost, b.Cost) })
+	return found[:min(len(found), shownShapes)]
+}

@@ -1,0 +1,132 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/optimize/internal/cost"
+	"github.com/settle/settle/optimize/internal/logical"
+	"github.com/settle/settle/optimize/internal/snapshot"
+	"github.com/settle/settle/query"
+)
+
+// Outcome is a solved model.
+type Outcome struct {
+	*Model
+	Solution allocate.Solution
+}
+
+// Total returns what the planner minimises: the plan's cost and that of moving to it. It is
+// infinite for nil.
+func (o *Outcome) Total() float64 {
+	if o == nil {
+		return cost.Infinite
+	}
+	return o.Solution.Cost + o.Change
+}
+
+// Placed returns a copy of the model's set with the solution's shares.
+func (o *Outcome) Placed() logical.Set {
+	set := make(logical.Set, len(o.Set))
+	for k, p := range o.Set {
+		placed := *p
+		placed.Shares, set[k] = make([]snapshot.Shares, len(o.operator[k])), &placed
+		for i, op := range o.operator[k] {
+			for _, s := range o.Solution.Shares[op] {
+				s.Node = o.IDs[s.Node]
+				placed.Shares[i] = append(placed.Shares[i], s)
+			}
+		}
+	}
+	return set
+}
+
+// Plan spells the outcome out for the queries in their order, checks it against every rule
+// and prices it anew. Running is as [query.Checker.Provider].
+func (o *Outcome) Plan(queries []*logical.Query, running func(string) (query.Query, query.Placement, bool)) (query.Plan, error) {
+	v, net := o.builder.View, o.builder.View.Network()
+	plan := query.Plan{Solver: o.Solution.Solver}
+	placements := map[string]*query.Placement{}
+	for k, p := range o.Set {
+		placement := o.placement(k, placements)
+		own := v.Topology.Price(placement, *p.Query.Query, p.Query.Space.Objective, net)
+		placement.Cost, placement.DelayMs = own.Total(), placement.SlowestPath(net).DelayMs
+		plan.Breakdown, placements[placement.Name] = plan.Breakdown.Plus(1, own), &placement
+	}
+	specs := make([]query.Query, len(queries))
+	for k, q := range queries {
+		specs[k], plan.Queries = *q.Query, append(plan.Queries, *placements[q.Name])
+	}
+	room := func(node string) query.Usage {
+		id, _ := v.ID(node)
+		return v.Room(id)
+	}
+	checker := query.Checker{Network: net, Topology: v.Topology, Provider: running, Room: room}
+	if err := checker.Check(specs, plan.Queries); err != nil {
+		return query.Plan{}, fmt.Errorf("the placement breaks a rule: %w", err)
+	}
+	for _, s := range o.readers {
+		for _, f := range o.Solution.Flows[s.position] {
+			plan.Breakdown = plan.Breakdown.Plus(f.Fraction, cost.Flow(v, s.Space, s.Rate, o.IDs[f.From], o.IDs[f.To]))
+		}
+	}
+	plan.Nodes, plan.Links = query.NodeUses(plan.Queries, net), v.Topology.LinkUses(plan.Queries, net)
+	for _, use := range plan.Nodes {
+		id, _ := v.ID(use.Name)
+		plan.Breakdown.Price += v.Price(id)
+	}
+	plan.Cost = plan.Breakdown.Total()
+	return plan, nil
+}
+
+// placement spells out plan k, given the placements of those before it.
+func (o *Outcome) placement(k int, earlier map[string]*query.Placement) query.Placement {
+	p := o.Set[k]
+	placement := query.Placement{Name: p.Query.Name, Streams: []query.Stream{}}
+	for i := range p.Circuit.Vertices {
+		x, position := &p.Circuit.Vertices[i], o.operator[k][i]
+		binding, reused := p.Reused[x.Name]
+		op := query.PlacedOperator{
+			Name: x.Name, Shares: map[string]float64{}, StepOf: x.StepOf, CopyOf: x.CopyOf, Covers: x.Covers, Demand: x.Demand, Reuses: binding.Origin,
+		}
+		for _, s := range o.Solution.Shares[position] {
+			name := o.Nodes[s.Node].Name
+			if op.Shares[name] = s.Fraction; len(s.Slots) > 0 {
+				if op.Slots == nil {
+					op.Slots = map[string][]query.SlotRange{}
+				}
+				op.Slots[name] = s.Slots
+			}
+		}
+		for f, feed := range x.Inputs {
+			stream := query.Stream{From: feed.From, To: x.Name, Rate: feed.Rate}
+			if reused {
+				stream.Flows = flowsIn(cmp.Or(binding.External, earlier[binding.Provider]), binding.Names[feed.From], binding.Names[x.Name])
+			} else {
+				stream.Flows = o.flows(o.inputs[position][f])
+			}
+			placement.Streams = append(placement.Streams, stream)
+		}
+		placement.Operators = append(placement.Operators, op)
+	}
+	return placement
+}
+
+func (o *Outcome) flows(stream int) []query.Flow {
+	flows := make([]query.Flow, len(o.Solution.Flows[stream]))
+	for i, f := range o.Solution.Flows[stream] {
+		flows[i] = query.Flow{From: o.Nodes[f.From].Name, To: o.Nodes[f.To].Name, Share: f.Fraction}
+	}
+	return flows
+}
+
+func flowsIn(p *query.Placement, from, to string) []query.Flow {
+	for _, s := range p.Streams {
+		if s.From == from && s.To == to {
+			return slices.Clone(s.Flows)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+package snapshot
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/query"
+)
+
+// Measurements hold what was learnt about a region after it was found.
+type Measurements struct {
+	// Nodes replace the region's nodes of the same name.
+	Nodes []Node
+	// RTT returns ms between two different nodes, +Inf where they cannot reach each
+	// other, or false to fall back on what the world knows. It may be nil.
+	RTT func(a, b string) (ms float64, known bool)
+	// Topology, unless nil, replaces the world's.
+	Topology *query.Topology
+}
+
+// View is a cluster as one request sees it: corrected by measurements, and with
+// resources as vectors. It is not safe for concurrent use.
+type View struct {
+	*Cluster
+	Measured Measurements
+	// Topology is the measured one, or else the cluster's.
+	Topology query.Topology
+	// Dimensions names the entries of each vector of demand or room.
+	Dimensions []allocate.Dimension
+
+	onlyRTTs  bool // the topology states nothing
+	fresh     map[int]*Node
+	paid      map[int]bool
+	periods   []string // those that the queries name
+	free      map[int][]float64
+	penalties map[nodeInSpace]float64
+}
+
+type nodeInSpace struct {
+	id    int
+	space *Space
+}
+
+// View returns the cluster as some queries see it. The nodes in paid hold the work
+// of other queries, and so cost nothing more.
+func (c *Cluster) View(queries []query.Query, paid []int, m Measurements) *View {
+	v := &View{
+		Cluster: c, Measured: m, Topology: *cmp.Or(m.Topology, &c.Topology),
+		fresh: map[int]*Node{}, paid: map[int]bool{}, free: map[int][]float64{}, penalties: map[nodeInSpace]float64{},
+	}
+	v.onlyRTTs = v.Topology.IsZero()
+	for _, id := range paid {
+		v.paid[id] = true
+	}
+	for i := range m.Nodes {
+		if id, known := c.ids[m.Nodes[i].Name]; known {
+			v.fresh[id] = &m.Nodes[i]
+		}
+	}
+	v.setDimensions(queries)
+	return v
+}
+
+// Node returns a node as last measured.
+func (v *View) Node(id int) *Node {
+	if n := v.fresh[id]; n != nil {
+		return n
+	}
+	return &v.Nodes[id]
+}
+
+// Price returns what it adds to a plan's cost to use a node.
+func (v *View) Price(id int) float64 {
+	if v.paid[id] {
+		return 0
+	}
+	return v.Node(id).Price
+}
+
+// Paid returns the nodes that cost nothing more.
+func (v *View) Paid() []int { return slices.Sorted(maps.Keys(v.paid)) }
+
+// Penalty returns the ms that a node's load adds to each stream into it.
+func (v *View) Penalty(space *Space, id int) float64 {
+	load := v.Node(id).Load
+	if len(load) == 0 {
+		return 0
+	}
+	ms, known := v.penalties[nodeInSpace{id, space}]
+	if !known {
+		ms = space.Penalty(load)
+		v.penalties[nodeInSpace{id, space}] = ms
+	}
+	return ms
+}
+
+// RTT returns ms between two nodes, and whether that is an estimate.
+func (v *View) RTT(a, b int) (ms float64, estimated bool) {
+	if a == b {
+		return 0, false
+	}
+	if v.Measured.RTT != nil {
+		// One order for both directions keeps the answer symmetric.
+		if ms, known := v.Measured.RTT(v.Nodes[min(a, b)].Name, v.Nodes[max(a, b)].Name); known && ms >= 0 {
+			return ms, false
+		}
+	}
+	if v.latency != nil {
+		return v.latency.rtt(v.latency.siteOf[a], v.latency.siteOf[b])
+	}
+	return v.Nodes[a].Coordinate.RTT(v.Nodes[b].Coordinate), true
+}
+
+// Hop returns the way from one node to another.
+func (v *View) Hop(from, to int) query.Hop {
+	ms, _ := v.RTT(from, to)
+	if v.onlyRTTs {
+		return query.Hop{RTTMs: ms}
+	}
+	return v.Topology.Hop(v.Node(from).Node, v.Node(to).Node, ms)
+}
+
+// Symmetric reports whether every hop is the same in both directions.
+func (v *View) Symmetric() bool { return v.onlyRTTs }
+
+// Site returns a number that is equal for nodes whose hops to all others are.
+func (v *View) Site(id int) int {
+	if v.latency == nil || v.Measured.RTT != nil {
+		return id
+	}
+	return v.latency.siteOf[id]
+}
+
+// PoolsHold reports whether the members of each pool are still alike, which
+// measurements may end.
+func (v *View) PoolsHold() bool {
+	return len(v.Pools) == len(v.Nodes) || (v.Measured.RTT == nil && len(v.Measured.Nodes) == 0)
+}
+
+// HasLabel reports whether any node has a value for a label.
+func (v *View) HasLabel(label string) bool {
+	return slices.ContainsFunc(v.Nodes, func(n Node) bool { return n.Labels[label] != "" })
+}
+
+// Network returns the view by node name, as query prices and checks plans.
+func (v *View) Network() query.Network { return network{v} }
+
+type network struct{ view *View }
+
+func (n network) Node(name string) (query.Node, bool) {
+	id, known := n.view.ids[name]
+	if !known {
+		return query.Node{}, false
+	}
+	return n.view.Node(id).Node, true
+}
+
+func (n network) RTT(a, b string) float64 {
+	i, hasA := n.view.ids[a]
+	j, hasB := n.view.ids[b]
+	if !hasA || !hasB {
+		return math.Inf(1)
+	}
+	ms, _ := n.view.RTT(i, j)
+	return ms
+}
