@@ -159,7 +159,7 @@ func (e *Explainer) runnersUp() []query.RunnerUp {
 	}
 	alone := e.req
 	alone.Queries, alone.Moves = []*logical.Query{e.query}, cost.Moves{}
-	alone.View = e.view.Cluster.View([]query.Query{*e.query.Query}, paid, m)
+	alone.View = e.view.View([]query.Query{*e.query.Query}, paid, m)
 	var found []query.RunnerUp
 	for _, o := range search.OtherShapes(alone, e.plan, 2*shownShapes) {
 		if plan, err := o.Plan(alone.Queries, alone.Reuse.Offered.Running); err == nil {

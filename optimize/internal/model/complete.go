@@ -24,7 +24,7 @@ func (b Builder) Complete(set logical.Set) (*Outcome, error) {
 	if !m.Connect() {
 		return nil, fmt.Errorf("the placement spans over %d sites", region.MaxSites)
 	}
-	solution, err := m.Problem.Complete(m.Start(set))
+	solution, err := m.Complete(m.Start(set))
 	if err != nil {
 		return nil, err
 	}

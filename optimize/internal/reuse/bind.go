@@ -111,7 +111,7 @@ func (f *Finder) record(plan *logical.Plan, x *query.Vertex, binding logical.Bin
 			return false // the query wants two, perhaps to keep them apart
 		}
 	}
-	if binding.External != nil && !(f.runsAsOffered(x, binding) && plan.Query.Obeys(x.Operator, x.StepOf == "", binding.Shares)) {
+	if binding.External != nil && (!f.runsAsOffered(x, binding) || !plan.Query.Obeys(x.Operator, x.StepOf == "", binding.Shares)) {
 		return false
 	}
 	plan.Reused[x.Name] = binding
