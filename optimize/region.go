@@ -86,6 +86,7 @@ func (r *Region) measured(m Measurements) search.Request {
 		paid = append(paid, q.Paid...)
 	}
 	view := r.world.cluster.View(r.request.Queries, paid, m)
+	region.ReleaseReaders(view, r.queries)
 	return search.Request{
 		Builder: model.Builder{View: view, Region: r.candidates, Moves: cost.Moves(r.request.Moves)},
 		Queries: r.queries, Reuse: r.reuse,

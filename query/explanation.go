@@ -9,6 +9,8 @@ type Explanation struct {
 	// Price is a running query's share of its nodes' prices. Only an agent knows it.
 	Price     float64               `json:"price,omitempty"`
 	Operators []OperatorExplanation `json:"operators"`
+	// LimitedBy is set where a limit on bandwidth or delay, not the cost, decided.
+	LimitedBy string `json:"limited_by,omitempty"`
 	// RunnersUp lists other shapes of the query, cheapest first.
 	RunnersUp []RunnerUp `json:"runners_up,omitempty"`
 	// RestartCost is what any optional move must save first, where a move restarts
@@ -23,6 +25,8 @@ type OperatorExplanation struct {
 	Shares map[string]float64 `json:"shares"`
 	// SharesByPeriod is as in [PlacedOperator].
 	SharesByPeriod map[string]map[string]float64 `json:"shares_by_period,omitempty"`
+	// Reason is set for an operator that is pinned, reused or read by other queries.
+	Reason string `json:"reason,omitempty"`
 	// Ideal is the latency coordinate that relaxation chose, in ms.
 	Ideal []float64 `json:"ideal,omitempty"`
 	// Region lists the candidates, nearest to Ideal first.

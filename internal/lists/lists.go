@@ -139,3 +139,14 @@ func SortedSet[T cmp.Ordered](items []T) []T {
 	slices.Sort(set)
 	return slices.Compact(set)
 }
+
+// SortedBy returns the items by an ascending key, which it computes once for each. Equal
+// ones keep their order.
+func SortedBy[T any](items []T, key func(T) float64) []T {
+	keys, order := make([]float64, len(items)), UpTo(len(items))
+	for k, item := range items {
+		keys[k] = key(item)
+	}
+	slices.SortFunc(order, func(j, k int) int { return cmp.Or(cmp.Compare(keys[j], keys[k]), j-k) })
+	return Picked(items, order)
+}

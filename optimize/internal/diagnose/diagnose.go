@@ -106,7 +106,8 @@ func eachVertex(m *model.Model, visit func(*logical.Query, *query.Vertex, *alloc
 // relaxForRewrites takes from a model as written all that a rewrite might spare it, so
 // that where it does not fit, no shape does.
 func relaxForRewrites(m *model.Model) {
-	m.Streams = nil // a step may relay between nodes that do not reach each other
+	// A step may shrink a stream, or relay it between nodes that do not reach each other.
+	m.Streams, m.Limits, m.DelayLimits = nil, nil, nil
 	for k, p := range m.Set {
 		for _, name := range slices.Concat(p.Query.Written.Chains()...) {
 			if !p.Frozen[name] {

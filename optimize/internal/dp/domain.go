@@ -1,7 +1,6 @@
 package dp
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/settle/settle/internal/lists"
@@ -88,9 +87,7 @@ func (r *run) centralFirst(ids []int) []int {
 		for _, pin := range r.query.Pins {
 			lists.AddScaled(sums, r.matrix.row(r.matrix.index(pin)), 1)
 		}
-		order := lists.UpTo(len(sums))
-		slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(sums[a], sums[b]), a-b) })
-		r.central = lists.Picked(r.matrix.ids, order)
+		r.central = lists.Picked(r.matrix.ids, lists.SortedBy(lists.UpTo(len(sums)), func(at int) float64 { return sums[at] }))
 	}
 	if len(ids) == len(r.central) {
 		return r.central

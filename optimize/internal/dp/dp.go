@@ -49,16 +49,23 @@ type Options struct {
 }
 
 // Place returns a plan with the rewrites and the shares that the programme chose. It
-// returns the plan as given if it found no place.
+// returns the plan as given if it found no place. Options.Residual must be set.
 func (p *Planner) Place(plan *logical.Plan, opts Options) *logical.Plan {
-	r := p.newRun(plan, opts)
-	if r.solve() == cost.Infinite {
-		r = p.newRun(plan, opts)
-		if r.ignoreRoom = true; r.solve() == cost.Infinite {
-			return plan
+	placed := p.placeOnce(plan, opts, nil)
+	if p.View.Limited() || plan.Query.MaxDelayMs != nil {
+		return p.withinLimits(plan, placed, opts)
+	}
+	return placed
+}
+
+func (p *Planner) placeOnce(plan *logical.Plan, opts Options, t *tolls) *logical.Plan {
+	for _, ignoreRoom := range []bool{false, true} {
+		r := p.newRun(plan, opts)
+		if r.ignoreRoom, r.tolls = ignoreRoom, t; r.solve() < cost.Infinite {
+			return r.result()
 		}
 	}
-	return r.result()
+	return plan
 }
 
 // Bound places each plan as if it were alone. It returns them with a lower bound on
@@ -100,6 +107,7 @@ type run struct {
 	late   bool
 	// ignoreRoom is for a second try, where no node has room.
 	ignoreRoom bool
+	tolls      *tolls // may be nil
 
 	prices  []float64 // by index: paid by a vertex whose reader is elsewhere
 	stay    []float64 // scratch space for carry, by index
@@ -213,14 +221,14 @@ func (r *run) result() *logical.Plan {
 
 // place returns the table of a vertex that is not rewritten.
 func (r *run) place(x *query.Vertex) (table, choice) {
-	t := r.domainOf(x, constant).table
-	lists.AddScaled(t.cost, r.deliver(x.Inputs, t.at), 1)
+	t, inputs := r.domainOf(x, constant).table, r.tolls.inputs(x)
+	lists.AddScaled(t.cost, r.deliver(inputs, t.at), 1)
 	if x.Pin == "" {
 		lists.AddScaled(t.cost, r.loadCosts(t.at), logical.InputRate(x))
 	}
 	return t, func(entry int) {
 		r.assign(x.Name, t.at[entry])
-		r.read(x.Inputs, t.at[entry])
+		r.read(inputs, t.at[entry])
 	}
 }
 

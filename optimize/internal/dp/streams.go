@@ -55,6 +55,9 @@ func (r *run) deliver(feeds []query.Feed, to []int) []float64 {
 			stream := logical.Stream{Space: r.query.Space, Rate: feed.Rate, Peer: binding.Shares, Inbound: true}
 			for k, at := range to {
 				sum[k] += r.fixedStream(r.matrix.ids[at], stream)
+				if from, listed := slices.BinarySearch(r.matrix.ids, binding.Shares[0].Node); listed {
+					sum[k] += feed.Rate * r.tolls.between(from, at)
+				}
 			}
 			continue
 		}
@@ -81,7 +84,7 @@ func (r *run) carry(from table, portion, rate float64, to []int) []float64 {
 			continue
 		}
 		r.stay[at] = portion * from.cost[k]
-		lower(least, portion*(from.cost[k]+r.prices[at]), rate, r.matrix.row(at), to)
+		lower(least, portion*(from.cost[k]+r.prices[at]), rate, r.tolls.added(r.matrix.row(at), at), to)
 	}
 	for i, at := range to {
 		least[i] = min(least[i], r.stay[at])
@@ -114,7 +117,7 @@ func (r *run) pick(t table, readers ...reader) (entry int, least float64) {
 			continue
 		}
 		for _, s := range readers {
-			sum += r.matrix.flow(s.rate, at, s.at)
+			sum += r.matrix.flow(s.rate, at, s.at) + s.rate*r.tolls.between(at, s.at)
 		}
 		if !hasReader(at) {
 			sum += r.prices[at]

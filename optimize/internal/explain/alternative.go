@@ -20,7 +20,7 @@ func (e *Explainer) nextBest(i int, candidates []int) []query.Alternative {
 			others = append(others, members[k])
 		}
 	}
-	others = sortedBy(others, func(id int) float64 { return e.costOn(i, id).Total() + e.residual.Price(id) })
+	others = lists.SortedBy(others, func(id int) float64 { return e.costOn(i, id).Total() + e.residual.Price(id) })
 	var alternatives []query.Alternative
 	for _, id := range others[:min(len(others), shownAlternatives)] {
 		alternatives = append(alternatives, e.alternative(i, id))

@@ -34,12 +34,15 @@ type Explainer struct {
 	// others is what the request's other queries use, by node, and residual what all leave.
 	others   map[string]query.Usage
 	residual *region.Residual
+	// sends and othersSend hold what goes through each limit on bandwidth.
+	sends, othersSend map[query.Limit]query.LinkUse
 }
 
 // New returns the explainer of a query's placement, beside the placements of its request.
 func New(req search.Request, q *logical.Query, p query.Placement, all []query.Placement) *Explainer {
 	e := &Explainer{req: req, view: req.View, query: q, placement: p, residual: req.Region.Residual(req.View)}
-	e.others = query.Demands(lists.Filter(all, func(other query.Placement) bool { return other.Name != p.Name }))
+	others := lists.Filter(all, func(other query.Placement) bool { return other.Name != p.Name })
+	e.others, e.sends, e.othersSend = query.Demands(others), linkUses(e.view, p), linkUses(e.view, others...)
 	for name, usage := range e.others {
 		if id, known := e.view.ID(name); known {
 			e.residual.Take(id, usage, 1)
@@ -80,8 +83,8 @@ func (e *Explainer) addReaders(p query.Placement) {
 // Explain says for each operator why it is not on a known node or, if that is empty, on the
 // next best ones.
 func (e *Explainer) Explain(node string) query.Explanation {
-	q := e.query
-	out := query.Explanation{Query: q.Name, Space: q.Space.Name, Cost: e.placement.Cost, RunnersUp: e.runnersUp()}
+	q, alone := e.query, e.alone()
+	out := query.Explanation{Query: q.Name, Space: q.Space.Name, Cost: e.placement.Cost, LimitedBy: e.limitedBy(alone), RunnersUp: e.runnersUp(alone)}
 	if now := e.view.Topology.Price(e.placement, *q.Query, q.Space.Objective, e.view.Network()).Total(); now < cost.Infinite {
 		out.Cost = now
 	}
@@ -113,9 +116,23 @@ func (e *Explainer) WhyNot(operator string, id int) []string {
 	return reasons
 }
 
+// tie says what decides a vertex's place beyond the cost of its own query; "" if nothing.
+func (e *Explainer) tie(i int) string {
+	x := &e.plan.Circuit.Vertices[i]
+	switch binding, reused := e.plan.Reused[x.Name]; {
+	case reused:
+		return "it reuses " + binding.Origin + ", and runs where that does"
+	case x.Pin != "":
+		return "it is pinned to " + x.Pin
+	case len(e.readers[i]) > 0:
+		return "other queries read it too, so it is placed for their streams as well"
+	}
+	return ""
+}
+
 func (e *Explainer) operator(i int, ideal region.Point, asked string) query.OperatorExplanation {
 	x := &e.plan.Circuit.Vertices[i]
-	out := query.OperatorExplanation{Name: x.Name, Pinned: x.Pin != "", Shares: map[string]float64{}}
+	out := query.OperatorExplanation{Name: x.Name, Pinned: x.Pin != "", Shares: map[string]float64{}, Reason: e.tie(i)}
 	if id, known := e.view.ID(asked); known {
 		out.Alternatives = []query.Alternative{e.alternative(i, id)}
 	}
@@ -128,7 +145,7 @@ func (e *Explainer) operator(i int, ideal region.Point, asked string) query.Oper
 	for _, s := range e.plan.Shares[i] {
 		out.MappingErrorMs += s.Fraction * away(s.Node)
 	}
-	candidates := sortedBy(e.req.Region.Candidates(e.view, e.query, x), away)
+	candidates := lists.SortedBy(e.req.Region.Candidates(e.view, e.query, x), away)
 	out.Ideal, out.Region = ideal[:], e.view.Names(candidates)
 	if asked == "" && !e.plan.IsReused(x.Name) {
 		out.Alternatives = e.nextBest(i, candidates)
@@ -136,17 +153,8 @@ func (e *Explainer) operator(i int, ideal region.Point, asked string) query.Oper
 	return out
 }
 
-// sortedBy returns ids by an ascending key, which it computes once for each.
-func sortedBy(ids []int, key func(id int) float64) []int {
-	keys := make(map[int]float64, len(ids))
-	for _, id := range ids {
-		keys[id] = key(id)
-	}
-	return slices.SortedStableFunc(slices.Values(ids), lists.Ascending(func(id int) float64 { return keys[id] }))
-}
-
-// runnersUp solves other shapes of the query in the room that the other queries leave.
-func (e *Explainer) runnersUp() []query.RunnerUp {
+// alone returns the request for the query by itself, in the room that the others leave.
+func (e *Explainer) alone() search.Request {
 	m := e.view.Measured
 	m.Nodes = slices.Clone(m.Nodes)
 	paid := e.view.Paid()
@@ -160,6 +168,16 @@ func (e *Explainer) runnersUp() []query.RunnerUp {
 	alone := e.req
 	alone.Queries, alone.Moves = []*logical.Query{e.query}, cost.Moves{}
 	alone.View = e.view.View([]query.Query{*e.query.Query}, paid, m)
+	alone.View.Topology.Room = map[query.Limit]float64{}
+	maps.Copy(alone.View.Topology.Room, e.view.Topology.Room)
+	for _, use := range e.othersSend {
+		alone.View.Topology.Room[use.Limit] = max(0, use.Capacity-use.Rate)
+	}
+	return alone
+}
+
+// runnersUp solves other shapes of the query.
+func (e *Explainer) runnersUp(alone search.Request) []query.RunnerUp {
 	var found []query.RunnerUp
 	for _, o := range search.OtherShapes(alone, e.plan, 2*shownShapes) {
 		if plan, err := o.Plan(alone.Queries, alone.Reuse.Offered.Running); err == nil {

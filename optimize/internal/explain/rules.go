@@ -15,17 +15,14 @@ import (
 // forbids returns the rules that keep the whole of a vertex off a node, or "".
 func (e *Explainer) forbids(i, id int) string {
 	x, n := &e.plan.Circuit.Vertices[i], e.view.Node(id)
-	if binding, reused := e.plan.Reused[x.Name]; reused {
-		return "it reuses " + binding.Origin + ", and runs where that does"
-	}
-	if x.Pin != "" && x.Pin != n.Name {
-		return "it is pinned to " + x.Pin
+	if e.plan.IsReused(x.Name) || (x.Pin != "" && x.Pin != n.Name) {
+		return e.tie(i)
 	}
 	var rules []string
 	if !x.Operator.Accepts(n.Node) || (x.Pin == "" && !e.query.Admits(e.view, x, id)) {
 		rules = append(rules, logical.Exclusion(x, n))
 	}
-	rules = slices.Concat(rules, e.shortfalls(i, id), e.separations(i, id), e.unreachable(i, id))
+	rules = slices.Concat(rules, e.shortfalls(i, id), e.separations(i, id), e.unreachable(i, id), e.exceeded(i, id))
 	return strings.Join(slices.Compact(rules), "; ")
 }
 

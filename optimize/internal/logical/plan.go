@@ -123,6 +123,32 @@ func (p *Plan) Streams() [][]Stream {
 	return streams
 }
 
+// SlowestPath returns the vertices on the slowest path through a placed plan, if any share
+// may send to any other, and its delay.
+func (p *Plan) SlowestPath(v *snapshot.View) (path []*query.Vertex, ms float64) {
+	arrival, previous, last := make([]float64, len(p.Shares)), slices.Repeat([]int{-1}, len(p.Shares)), 0
+	for i, x := range p.Circuit.Vertices {
+		for _, feed := range x.Inputs {
+			from := p.Circuit.Index(feed.From)
+			for _, sender := range p.Shares[from] {
+				for _, reader := range p.Shares[i] {
+					if at := arrival[from] + v.Hop(sender.Node, reader.Node).DelayMs(); at >= arrival[i] {
+						arrival[i], previous[i] = at, from
+					}
+				}
+			}
+		}
+		if arrival[i] >= arrival[last] {
+			last = i
+		}
+	}
+	for i := last; i >= 0; i = previous[i] {
+		path = append(path, &p.Circuit.Vertices[i])
+	}
+	slices.Reverse(path)
+	return path, arrival[last]
+}
+
 // String describes the plan, in words that are equal for equal plans.
 func (p *Plan) String() string {
 	words := []string{p.Shape.String()}

@@ -102,6 +102,7 @@ func (m *Model) LacksCandidates() bool {
 type poolBound struct {
 	Builder
 	demand  []float64
+	rate    float64 // of all streams
 	singles int
 	splits  bool
 	apart   int // vertices under an apart rule
@@ -116,6 +117,10 @@ func (b Builder) poolBound(set logical.Set) poolBound {
 		}
 		for i := range p.Circuit.Vertices {
 			x := &p.Circuit.Vertices[i]
+			bound.rate += logical.InputRate(x)
+			for _, s := range p.Query.Readers[x.Name] {
+				bound.rate += s.Rate
+			}
 			if x.Pin != "" {
 				continue
 			}
@@ -135,7 +140,7 @@ func (b Builder) poolBound(set logical.Set) poolBound {
 
 // members returns as many of a representative's pool as could be needed. Two members whose
 // loads fit on one can be merged at no cost. So some best plan has only one member, or one
-// for each set of vertices under an apart rule, that is half empty in every resource.
+// for each set of vertices under an apart rule, that is half empty in every resource and port.
 func (b poolBound) members(representative int) []int {
 	ids := b.Region.Members(representative)
 	if len(ids) == 1 {
@@ -145,6 +150,11 @@ func (b poolBound) members(representative int) []int {
 	for d, free := range b.View.Free(representative) {
 		if free > 0 {
 			fill += b.demand[d] / free
+		}
+	}
+	for limit, room := range b.View.OwnLimits(representative) {
+		if (limit.Kind == query.PortIn || limit.Kind == query.PortOut) && room > 0 {
+			fill += b.rate / room
 		}
 	}
 	count := min(float64(len(ids)), math.Floor(2*fill)+math.Exp2(float64(b.apart)))

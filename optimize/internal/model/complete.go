@@ -29,7 +29,7 @@ func (b Builder) Complete(set logical.Set) (*Outcome, error) {
 		return nil, err
 	}
 	solution.Solver = "builtin"
-	return &Outcome{m, solution}, nil
+	return m.Outcome(solution), nil
 }
 
 // checkPlaces checks the rules that the problem holds only as each operator's candidates.

@@ -31,6 +31,9 @@ type Model struct {
 	Change float64
 	// Narrowed says that some candidates of the region were left out.
 	Narrowed bool
+	// Approximate says that the problem's costs are not quite the plans', so that a
+	// solver's bound is none.
+	Approximate bool
 
 	builder Builder
 	local   map[int]int // positions in IDs
@@ -42,6 +45,9 @@ type Model struct {
 	inputs [][]int
 	// readers holds the streams to queries outside the request.
 	readers []readerStream
+	// spaces holds each stream's cost space, and jitterWeight stands in for all of theirs.
+	spaces       []*snapshot.Space
+	jitterWeight float64
 }
 
 type readerStream struct {
@@ -129,8 +135,8 @@ func (m *Model) add(op allocate.Operator) int {
 }
 
 func (m *Model) addStream(space *snapshot.Space, rate float64, from, to int, routing allocate.Routing) {
-	m.inputs[to] = append(m.inputs[to], len(m.Streams))
-	m.Streams = append(m.Streams, allocate.Stream{From: from, To: to, Weight: space.StreamWeight(rate), Routing: routing})
+	m.inputs[to], m.spaces = append(m.inputs[to], len(m.Streams)), append(m.spaces, space)
+	m.Streams = append(m.Streams, allocate.Stream{From: from, To: to, Weight: space.StreamWeight(rate), Rate: rate, Routing: routing})
 }
 
 func (m *Model) newOperator(q *logical.Query, x *query.Vertex, loads []float64) allocate.Operator {

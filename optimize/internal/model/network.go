@@ -1,24 +1,28 @@
 package model
 
 import (
+	"cmp"
+	"slices"
+
+	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/internal/lists"
+	"github.com/settle/settle/optimize/internal/cost"
 	"github.com/settle/settle/optimize/internal/region"
+	"github.com/settle/settle/query"
 )
 
-// Connect gives the problem its RTTs, or reports that there are too many sites.
+// Connect gives the problem its network: distances, egress prices, and limits on bandwidth
+// and delay. It reports false, and leaves all distances 0, if there are too many sites.
 func (m *Model) Connect() bool {
-	v := m.builder.View
-	// Each site has a first node, and another if there is one.
-	var first, other []int
-	numbers := map[int]int{}
-	for n, id := range m.IDs {
-		site, known := numbers[v.Site(id)]
-		if !known {
-			site, first, other = len(first), append(first, id), append(other, id)
-			numbers[v.Site(id)] = site
-		}
-		m.Nodes[n].Site, other[site] = site, id
+	if m.builder.View.Limited() {
+		m.limitBandwidth()
 	}
+	for k, p := range m.Set {
+		if most := m.builder.View.MaxDelayMs(p.Query.Query); most < cost.Infinite {
+			m.limitDelay(k, most)
+		}
+	}
+	first, last := m.numberSites()
 	if len(first) > region.MaxSites {
 		for n := range m.Nodes {
 			m.Nodes[n].Site = 0
@@ -26,12 +30,130 @@ func (m *Model) Connect() bool {
 		m.RTT = [][]float64{{0}}
 		return false
 	}
-	m.RTT = lists.Matrix(len(first), len(first))
-	for a, from := range first {
-		for b, to := range other[:a+1] {
-			m.RTT[a][b], _ = v.RTT(from, to)
-			m.RTT[b][a] = m.RTT[a][b]
+	m.addDistances(first, last)
+	return true
+}
+
+// numberSites sets each node's site, and returns the ids of the first and the last node of each.
+func (m *Model) numberSites() (first, last []int) {
+	numbers := map[int]int{}
+	for n, id := range m.IDs {
+		key := m.builder.View.Site(id)
+		site, known := numbers[key]
+		if !known {
+			site, first, last = len(first), append(first, id), append(last, id)
+			numbers[key] = site
+		}
+		m.Nodes[n].Site, last[site] = site, id
+	}
+	return first, last
+}
+
+// addDistances fills the problem's tables by site, from the hops between their nodes.
+func (m *Model) addDistances(first, last []int) {
+	v, sites := m.builder.View, len(first)
+	m.RTT, m.jitterWeight = lists.Matrix(sites, sites), m.meanJitterWeight()
+	if m.DelayLimits != nil && m.jitterWeight > 0 {
+		m.Delay = lists.Matrix(sites, sites)
+	}
+	set := func(a, b int, hop query.Hop) {
+		m.RTT[a][b] = hop.RTTMs + m.jitterWeight*hop.JitterMs
+		if m.Delay != nil {
+			m.Delay[a][b] = hop.DelayMs()
+		}
+		if hop.Egress > 0 {
+			if m.Egress == nil {
+				m.Egress = lists.Matrix(sites, sites)
+			}
+			m.Egress[a][b] = query.Objective{}.FlowCost(1, hop, 0).Egress
 		}
 	}
-	return true
+	for a, from := range first {
+		for b, to := range last[:a+1] {
+			hop := v.Hop(from, to)
+			if set(a, b, hop); !v.Symmetric() {
+				hop = v.Hop(to, from)
+			}
+			set(b, a, hop)
+		}
+	}
+}
+
+// meanJitterWeight returns the one weight that the problem gives to jitter. Where the
+// queries' spaces differ in it, that is the mean, and the model is Approximate.
+func (m *Model) meanJitterWeight() float64 {
+	if m.builder.View.Symmetric() {
+		return 0 // nothing is known of jitter
+	}
+	var sum float64
+	for _, p := range m.Set {
+		sum += p.Query.Space.Jitter
+		m.Approximate = m.Approximate || p.Query.Space.Jitter != m.Set[0].Query.Space.Jitter
+	}
+	if !m.Approximate {
+		return m.Set[0].Query.Space.Jitter
+	}
+	return sum / float64(len(m.Set))
+}
+
+// jitterError returns by how much a solution costs more with each stream's own weight on jitter.
+func (m *Model) jitterError(solution allocate.Solution) float64 {
+	var sum float64
+	for k, flows := range solution.Flows {
+		for _, f := range flows {
+			jitterMs := m.builder.View.Hop(m.IDs[f.From], m.IDs[f.To]).JitterMs
+			sum += f.Fraction * m.Streams[k].Weight * (m.spaces[k].Jitter - m.jitterWeight) * jitterMs
+		}
+	}
+	return sum
+}
+
+// limitBandwidth states each port, uplink, downlink and link that the problem's nodes have.
+func (m *Model) limitBandwidth() {
+	v := m.builder.View
+	positions, atSite := map[query.Limit]int{}, map[string][]int{}
+	for n, id := range m.IDs {
+		atSite[v.SiteName(id)] = append(atSite[v.SiteName(id)], n)
+		for limit, room := range v.OwnLimits(id) {
+			if _, known := positions[limit]; !known {
+				positions[limit], m.Limits = len(m.Limits), append(m.Limits, allocate.Limit{Name: limit.String(), Free: room})
+			}
+			if stated := &m.Limits[positions[limit]]; limit.From != "" {
+				stated.From = append(stated.From, n)
+			} else {
+				stated.To = append(stated.To, n)
+			}
+		}
+	}
+	links := len(m.Limits)
+	for sites := range v.Topology.Links {
+		from, to := atSite[sites[0]], atSite[sites[1]]
+		if from == nil || to == nil {
+			continue
+		}
+		for limit, room := range v.Limits(m.IDs[from[0]], m.IDs[to[0]]) {
+			if limit.Kind == query.Bandwidth {
+				m.Limits = append(m.Limits, allocate.Limit{Name: limit.String(), From: from, To: to, Free: room})
+			}
+		}
+	}
+	slices.SortFunc(m.Limits[links:], func(a, b allocate.Limit) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// limitDelay bounds the slowest path of plan k, which takes in what it reuses.
+func (m *Model) limitDelay(k int, mostMs float64) {
+	p, operator := m.Set[k], m.operator[k]
+	limit := allocate.DelayLimit{Name: "the max_delay of " + p.Query.Name, MostMs: mostMs}
+	for i, x := range p.Circuit.Vertices {
+		if len(m.inputs[operator[i]]) < len(x.Inputs) {
+			// These are another query's, and cost nothing here. It may route them in any way.
+			for _, feed := range x.Inputs {
+				m.addStream(p.Query.Space, 0, operator[p.Circuit.Index(feed.From)], operator[i], allocate.Shuffle)
+			}
+		}
+		limit.Streams = append(limit.Streams, m.inputs[operator[i]]...)
+	}
+	if limit.Streams != nil {
+		m.DelayLimits = append(m.DelayLimits, limit)
+	}
 }

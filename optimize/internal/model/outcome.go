@@ -18,6 +18,14 @@ type Outcome struct {
 	Solution allocate.Solution
 }
 
+// Outcome returns that of a solution of the model.
+func (m *Model) Outcome(solution allocate.Solution) *Outcome {
+	if m.Approximate {
+		solution.Cost, solution.Bound = solution.Cost+m.jitterError(solution), 0
+	}
+	return &Outcome{m, solution}
+}
+
 // Total returns what the planner minimises: the plan's cost and that of moving to it. It is
 // infinite for nil.
 func (o *Outcome) Total() float64 {

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/settle/settle/internal/lists"
@@ -68,9 +67,16 @@ func (b Builder) shortlists(p *logical.Plan, all [][]int, width int, residual *r
 		}
 		ties = lists.Filter(ties, func(id int) bool { return lists.Contains(candidates, id) })
 		ranked := b.rank(p.Query, x, streams[i], candidates, residual)
-		if len(ranked) > 0 { // else the solver will say why none serves
-			short[i] = lists.SortedSet(append(ties, b.enough(ranked, width, snapshot.Contested(total, b.View.Demand(x.Demand)))...))
+		if len(ranked) == 0 {
+			continue // the solver will say why none serves
 		}
+		need := snapshot.Contested(total, b.View.Demand(x.Demand))
+		ties = append(ties, b.enough(ranked, width, need)...)
+		if b.View.Limited() || p.Query.MaxDelayMs != nil {
+			// The cheapest may all break a limit, which its place was chosen to keep.
+			ties = append(ties, b.enough(b.nearestFirst(ranked, p.Shares[i]), width/2, need)...)
+		}
+		short[i] = lists.SortedSet(ties)
 	}
 	return short
 }
@@ -78,15 +84,24 @@ func (b Builder) shortlists(p *logical.Plan, all [][]int, width int, residual *r
 // rank orders the candidates that have room for a vertex by what it would cost on each,
 // with its neighbours left where they are.
 func (b Builder) rank(q *logical.Query, x *query.Vertex, streams []logical.Stream, candidates []int, residual *region.Residual) []int {
-	demand, costs := b.View.Demand(x.Demand), make([]float64, len(candidates))
-	var order []int
-	for k, id := range candidates {
-		if fit := snapshot.FitIn(demand, b.View.Free(id)); fit.Takes(x) {
-			order, costs[k] = append(order, k), cost.Vertex(b.View, q, x, streams, id).Total()+residual.Price(id)/min(1, float64(fit))
-		}
+	demand := b.View.Demand(x.Demand)
+	fit := func(id int) snapshot.Fit { return snapshot.FitIn(demand, b.View.Free(id)) }
+	return lists.SortedBy(lists.Filter(candidates, func(id int) bool { return fit(id).Takes(x) }), func(id int) float64 {
+		return cost.Vertex(b.View, q, x, streams, id).Total() + residual.Price(id)/min(1, float64(fit(id)))
+	})
+}
+
+// nearestFirst orders nodes by their RTT to the first of some shares, those of its site first.
+func (b Builder) nearestFirst(ids []int, shares snapshot.Shares) []int {
+	if len(shares) == 0 {
+		return ids
 	}
-	slices.SortFunc(order, func(j, k int) int { return cmp.Or(cmp.Compare(costs[j], costs[k]), j-k) })
-	return lists.Picked(candidates, order)
+	return lists.SortedBy(ids, func(id int) float64 {
+		if b.View.SiteName(id) == b.View.SiteName(shares[0].Node) {
+			return 0
+		}
+		return b.View.Hop(id, shares[0].Node).RTTMs
+	})
 }
 
 // enough returns the first width of some nodes, and more until they have room to spare for a demand.

@@ -10,16 +10,17 @@ import (
 	"github.com/settle/settle/query"
 )
 
-// Residual is the capacity that the plans placed so far leave of each node.
+// Residual is the capacity that the plans placed so far leave of each node and link.
 type Residual struct {
 	view   *snapshot.View
 	region *Region
-	left   map[int][]float64 // of the nodes in use
+	left   map[int][]float64       // of the nodes in use
+	sent   map[query.Limit]float64 // bytes per second through each limit
 }
 
 // Residual returns what some plans leave.
 func (r *Region) Residual(v *snapshot.View, plans ...*logical.Plan) *Residual {
-	residual := &Residual{view: v, region: r, left: map[int][]float64{}}
+	residual := &Residual{view: v, region: r, left: map[int][]float64{}, sent: map[query.Limit]float64{}}
 	for _, p := range plans {
 		residual.Add(p)
 	}
@@ -35,6 +36,9 @@ func (r *Residual) Add(p *logical.Plan) {
 		for _, s := range p.Shares[i] {
 			r.Take(s.Node, x.Demand, s.Fraction)
 		}
+	}
+	for limit, use := range linkUses(r.view, p) {
+		r.sent[limit] += use.Rate
 	}
 }
 
@@ -74,11 +78,20 @@ func (r *Residual) Price(id int) float64 {
 	return price
 }
 
-// Misfits counts a placed plan's own vertices that are on a node without room for them.
+// Misfits counts a placed plan's own vertices that are on a node without room for them,
+// and the limits on flows that it exceeds.
 func (r *Residual) Misfits(p *logical.Plan) int {
-	count := 0
+	if p.Shares == nil {
+		return 0
+	}
+	count := len(r.Exceeded(p))
+	if most := r.view.MaxDelayMs(p.Query.Query); most < cost.Infinite {
+		if _, ms := p.SlowestPath(r.view); query.Exceeds(ms, most) {
+			count++
+		}
+	}
 	for i, x := range p.Own() {
-		if p.Shares != nil && !r.Fit(r.view.Demand(x.Demand), p.Shares[i][0].Node).Takes(x) {
+		if !r.Fit(r.view.Demand(x.Demand), p.Shares[i][0].Node).Takes(x) {
 			count++
 		}
 	}

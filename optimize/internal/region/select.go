@@ -16,6 +16,8 @@ const (
 	// limits for each operator. Fewer lose the best node to coordinate error; more cost
 	// time for nothing.
 	perQuery, fewestPerOperator, mostPerOperator = 400, 8, 48
+	// mostPins is how many of a query's pins get candidates of their own.
+	mostPins = 32
 	// smallCluster is the size up to which a region would save no time.
 	smallCluster = 64
 	// With a latency table the region is all nodes, where the dynamic programme takes no
@@ -112,14 +114,14 @@ func (r *Region) admit(rankings []ranking) {
 }
 
 // rank looks up the pools around each ideal point of a query: the nearest, until they
-// hold enough of its demand, and a few cheap ones that distance alone would miss. Steps
-// have points of their own, since they run far from their operator.
+// hold enough of its demand, and a few that distance alone would miss, since they are cheap
+// or keep a limit. Steps have points of their own, since they run far from their operator.
 func (r *Region) rank(v *snapshot.View, q *logical.Query) []ranking {
 	circuit := likelyCircuit(v, q)
 	ideals, total := IdealPoints(v, q, circuit), v.TotalDemand(q.Written)
 	movable := lists.Filter(lists.UpTo(len(ideals)), func(i int) bool { return q.Fixed(&circuit.Vertices[i]) == nil })
 	count := r.Growth * cmp.Or(r.PerOperator, min(max(perQuery/max(1, len(movable)), fewestPerOperator), mostPerOperator))
-	index := q.Space.Index()
+	index, pins := q.Space.Index(), limitingPins(v, q)
 	var rankings []ranking
 	for _, i := range movable {
 		x := &circuit.Vertices[i]
@@ -132,8 +134,26 @@ func (r *Region) rank(v *snapshot.View, q *logical.Query) []ranking {
 			cheap := func(pool int) bool { return v.Nodes[v.Pools[pool][0]].Price <= price && usable(pool) }
 			rankings = append(rankings, ranking{vertex, index.Nearest(ideals[i], (count+3)/4, cheap)})
 		}
+		for _, pin := range pins {
+			at := v.Coordinate(pin).Vec
+			rankings = append(rankings, ranking{vertex, index.Nearest(at, (count+7)/8, usable)})
+			if site := v.Node(pin).Site; site != "" {
+				atSite := func(pool int) bool { return v.Nodes[v.Pools[pool][0]].Site == site && usable(pool) }
+				rankings = append(rankings, ranking{vertex, index.Nearest(at, (count+7)/8, atSite)})
+			}
+		}
 	}
 	return rankings
+}
+
+// limitingPins returns the pins beside which an operator may have to run: to shrink a stream
+// before a thin link, or to keep a path short.
+func limitingPins(v *snapshot.View, q *logical.Query) []int {
+	if !v.Limited() && q.MaxDelayMs == nil {
+		return nil
+	}
+	pins := lists.SortedSet(q.Pins)
+	return pins[:min(len(pins), mostPins)]
 }
 
 // nearest returns count eligible pools, and more until their room adds up to 1.

@@ -12,7 +12,6 @@ import (
 	"github.com/settle/settle/internal/lists"
 	"github.com/settle/settle/optimize/internal/cost"
 	"github.com/settle/settle/optimize/internal/dp"
-	"github.com/settle/settle/optimize/internal/model"
 )
 
 const (
@@ -184,8 +183,8 @@ func (s *search) solve(ctx context.Context, c *candidate, solver allocate.Solver
 	case err != nil:
 		return fmt.Errorf("the solver failed: %w", err)
 	default:
-		o := &model.Outcome{Model: c.model, Solution: solution}
-		c.bound = max(c.bound, solution.Bound+c.model.Change)
+		o := c.model.Outcome(solution)
+		c.bound = max(c.bound, o.Solution.Bound+c.model.Change)
 		c.keep(o)
 		s.keep(o)
 		if s.Best.Solution.Solver != solution.Solver && s.meets(c.bound) && s.Best.Set.Key() == c.set.Key() {

@@ -13,15 +13,15 @@ import (
 	"github.com/settle/settle/query"
 )
 
-// otherShapeWork is the solver's work on each shape of [OtherShapes].
-const otherShapeWork = 20_000
+// ExplainWork is the solver's work on each plan that an explanation compares with.
+const ExplainWork = 20_000
 
 // OtherShapes solves up to count of the most promising shapes of a request's one query,
 // other than that of a chosen plan. It returns the outcomes of those that fit.
 func OtherShapes(req Request, chosen *logical.Plan, count int) []*model.Outcome {
 	s := newSearch(context.Background(), req, allocate.Builtin{}, allocate.Options{})
 	sets := s.promisingShapes(chosen)
-	s.opts.Work = otherShapeWork
+	s.opts.Work = ExplainWork
 	var outcomes []*model.Outcome
 	for _, set := range sets[:min(len(sets), count)] {
 		s.Best, _ = s.Complete(set)

@@ -56,9 +56,10 @@ type Cluster struct {
 	// where any node costs more.
 	LowPrices func() []float64
 
-	ids     map[string]int
-	periods []string       // those that any node's room names
-	latency *latencyMatrix // nil where RTTs come from coordinates
+	ids      map[string]int
+	hasPorts bool
+	periods  []string       // those that any node's room names
+	latency  *latencyMatrix // nil where RTTs come from coordinates
 }
 
 // FromCoordinates returns a cluster whose RTTs are estimated from its nodes' coordinates.
@@ -111,7 +112,7 @@ func newCluster(nodes []Node, spaces map[string]query.Objective) *Cluster {
 	c := &Cluster{Nodes: nodes, Spaces: map[string]*Space{}, PoolOf: make([]int, len(nodes)), ids: make(map[string]int, len(nodes))}
 	for id := range nodes {
 		c.ids[nodes[id].Name] = id
-		c.periods = withPeriods(c.periods, nodes[id].Room)
+		c.periods, c.hasPorts = withPeriods(c.periods, nodes[id].Room), c.hasPorts || hasPorts(&nodes[id])
 	}
 	c.LowPrices = sync.OnceValue(c.lowPrices)
 	c.addSpace(query.DefaultSpace, query.DefaultObjective())

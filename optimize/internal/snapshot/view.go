@@ -30,7 +30,10 @@ type View struct {
 	Topology query.Topology
 	// Dimensions names the entries of each vector of demand or room.
 	Dimensions []allocate.Dimension
+	// IgnoreLimits lifts those on bandwidth and delay, to find out what they cost.
+	IgnoreLimits bool
 
+	limited   bool
 	onlyRTTs  bool // the topology states nothing
 	fresh     map[int]*Node
 	paid      map[int]bool
@@ -51,13 +54,13 @@ func (c *Cluster) View(queries []query.Query, paid []int, m Measurements) *View 
 		Cluster: c, Measured: m, Topology: *cmp.Or(m.Topology, &c.Topology),
 		fresh: map[int]*Node{}, paid: map[int]bool{}, free: map[int][]float64{}, penalties: map[nodeInSpace]float64{},
 	}
-	v.onlyRTTs = v.Topology.IsZero()
+	v.onlyRTTs, v.limited = v.Topology.IsZero(), c.hasPorts || limitsSites(v.Topology)
 	for _, id := range paid {
 		v.paid[id] = true
 	}
 	for i := range m.Nodes {
 		if id, known := c.ids[m.Nodes[i].Name]; known {
-			v.fresh[id] = &m.Nodes[i]
+			v.fresh[id], v.limited = &m.Nodes[i], v.limited || hasPorts(&m.Nodes[i])
 		}
 	}
 	v.setDimensions(queries)
@@ -128,7 +131,7 @@ func (v *View) Symmetric() bool { return v.onlyRTTs }
 
 // Site returns a number that is equal for nodes whose hops to all others are.
 func (v *View) Site(id int) int {
-	if v.latency == nil || v.Measured.RTT != nil {
+	if v.latency == nil || v.Measured.RTT != nil || v.Measured.Topology != nil {
 		return id
 	}
 	return v.latency.siteOf[id]
@@ -137,7 +140,7 @@ func (v *View) Site(id int) int {
 // PoolsHold reports whether the members of each pool are still alike, which
 // measurements may end.
 func (v *View) PoolsHold() bool {
-	return len(v.Pools) == len(v.Nodes) || (v.Measured.RTT == nil && len(v.Measured.Nodes) == 0)
+	return len(v.Pools) == len(v.Nodes) || (v.Measured.RTT == nil && len(v.Measured.Nodes) == 0 && v.Measured.Topology == nil)
 }
 
 // HasLabel reports whether any node has a value for a label.

@@ -1,0 +1,88 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/optimize/internal/cost"
+	"github.com/settle/settle/optimize/internal/logical"
+	"github.com/settle/settle/optimize/internal/search"
+	"github.com/settle/settle/optimize/internal/snapshot"
+	"github.com/settle/settle/query"
+)
+
+// exceeded words each limit on bandwidth or delay that moving the whole of a vertex to a
+// node would break, or break by more.
+func (e *Explainer) exceeded(i, id int) []string {
+	v, most := e.view, e.view.MaxDelayMs(e.query.Query)
+	if len(e.placement.Operators) == 0 || (!v.Limited() && most == cost.Infinite) {
+		return nil
+	}
+	const megabyte = 1e6
+	var rules []string
+	moved := e.moved(i, id)
+	for _, use := range v.Topology.LinkUses([]query.Placement{moved}, v.Network()) {
+		left := max(0, use.Capacity-e.othersSend[use.Limit].Rate)
+		if query.Exceeds(use.Rate, max(left, e.sends[use.Limit].Rate)) {
+			rules = append(rules, fmt.Sprintf("%s has %.4g MB/s left for the query, and %.4g MB/s is needed", use.Limit, left/megabyte, use.Rate/megabyte))
+		}
+	}
+	if path := moved.SlowestPath(v.Network()); query.Exceeds(path.DelayMs, max(most, e.placement.SlowestPath(v.Network()).DelayMs)) {
+		rules = append(rules, fmt.Sprintf("the path %s would take %.4g ms, and max_delay is %.4g ms", path, path.DelayMs, most))
+	}
+	return rules
+}
+
+// moved returns the placement with the flows that it would have with a vertex on a node.
+func (e *Explainer) moved(i, id int) query.Placement {
+	p, name, node := e.placement, e.plan.Circuit.Vertices[i].Name, e.view.Node(id).Name
+	p.Streams = slices.Clone(p.Streams)
+	for k, s := range p.Streams {
+		if s.From != name && s.To != name {
+			continue
+		}
+		p.Streams[k].Flows = slices.Clone(s.Flows)
+		for f := range s.Flows {
+			if s.From == name {
+				p.Streams[k].Flows[f].From = node
+			} else {
+				p.Streams[k].Flows[f].To = node
+			}
+		}
+	}
+	return p
+}
+
+func linkUses(v *snapshot.View, placements ...query.Placement) map[query.Limit]query.LinkUse {
+	sent := map[query.Limit]query.LinkUse{}
+	if v.Limited() {
+		for _, use := range v.Topology.LinkUses(placements, v.Network()) {
+			sent[use.Limit] = use
+		}
+	}
+	return sent
+}
+
+// limitedBy plans the query alone with no limit on bandwidth or delay. If that is cheaper
+// and breaks one, it says which.
+func (e *Explainer) limitedBy(alone search.Request) string {
+	if !alone.View.Limited() && e.query.MaxDelayMs == nil {
+		return ""
+	}
+	free, view := alone, *alone.View
+	free.View, view.IgnoreLimits = &view, true
+	present, err := free.Complete(logical.Set{e.plan})
+	if err != nil {
+		return ""
+	}
+	found, err := search.Run(context.Background(), free, allocate.Builtin{}, allocate.Options{Work: search.ExplainWork})
+	if err != nil || found.Best == nil || cost.Meets(present.Total(), found.Best.Total()) {
+		return ""
+	}
+	if _, err = alone.Complete(found.Best.Placed()); err == nil {
+		return ""
+	}
+	return fmt.Sprintf("another placement would cost %.4g less, but %v", present.Total()-found.Best.Total(), err)
+}
