@@ -2,6 +2,7 @@ package optimize
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/settle/settle/optimize/internal/cost"
@@ -48,7 +49,11 @@ func (r *Region) refusal(in search.Request, found search.Result, timedOut bool) 
 	if hasChoices {
 		reasons = diagnose.AsWritten(in, nil)
 	}
+	if reasons == nil && found.Broken != nil && limitsFlows(in) {
+		reasons = []string{"in the nearest plan found, " + found.Broken.Error()}
+	}
 	switch {
+	case proven && reasons != nil && !hasChoices:
 	case proven && reasons != nil:
 		reasons = append(reasons, "no rewrite fits either")
 	case proven:
@@ -61,4 +66,8 @@ func (r *Region) refusal(in search.Request, found search.Result, timedOut bool) 
 		reasons = append(reasons, "nothing rules a placement out; allow more time, or add capacity")
 	}
 	return &NoPlacementError{Reasons: reasons, Proven: proven}
+}
+
+func limitsFlows(in search.Request) bool {
+	return in.View.Limited() || slices.ContainsFunc(in.Queries, func(q *logical.Query) bool { return q.MaxDelayMs != nil })
 }

@@ -5,6 +5,7 @@ package cost
 
 import (
 	"math"
+	"slices"
 
 	"github.com/settle/settle/optimize/internal/logical"
 	"github.com/settle/settle/optimize/internal/snapshot"
@@ -30,6 +31,26 @@ func Flow(v *snapshot.View, space *snapshot.Space, rate float64, from, to int) q
 		return query.Breakdown{Traffic: Infinite}
 	}
 	return space.FlowCost(rate, hop, 0)
+}
+
+// UnitFlows returns the cost of 1 byte per second from a node to each of some others, in
+// the memory of a buffer that may be nil.
+func UnitFlows(v *snapshot.View, space *snapshot.Space, from int, to []int, buffer []float64) []float64 {
+	costs := slices.Grow(buffer[:0], len(to))[:len(to)]
+	if !v.Symmetric() {
+		for k, id := range to {
+			costs[k] = Flow(v, space, 1, from, id).Total()
+		}
+		return costs
+	}
+	perMs := space.FlowCost(1, query.Hop{RTTMs: 1}, 0).Total()
+	v.RTTs(from, to, costs)
+	for k, ms := range costs {
+		if ms < Infinite {
+			costs[k] = perMs * ms
+		}
+	}
+	return costs
 }
 
 // Load returns what a node's load adds to the cost of a rate into an unpinned vertex there.

@@ -11,9 +11,9 @@ import (
 	"github.com/settle/settle/query"
 )
 
-// lateNodes is how many nodes besides its query's anchors a vertex is tried on when
+// LateNodes is how many nodes besides its query's anchors a vertex is tried on when
 // time is running out.
-const lateNodes = 12
+const LateNodes = 12
 
 // domain lists where a vertex may go, and its unary cost there.
 type domain struct {
@@ -61,25 +61,34 @@ func (r *run) domainOf(x *query.Vertex, change demandChange) domain {
 // candidates returns the nodes to try for a vertex, ascending.
 func (r *run) candidates(x *query.Vertex, hasRoom func(id int) bool) []int {
 	ids := r.region.Candidates(r.view, r.query, x)
-	limit := min(region.MaxSites, region.MaxSites*region.MaxSites/max(1, len(r.matrix.ids)))
-	if r.late {
-		limit, ids = lateNodes, r.centralFirst(ids)
+	limit := region.MaxSites * region.MaxSites / max(1, len(r.matrix.ids))
+	switch {
+	case r.late:
+		limit, ids = LateNodes, r.centralFirst(ids)
+	case len(ids) <= limit || r.region.Affordable(r.query, len(ids)):
+		return lists.Filter(ids, hasRoom)
 	}
 	var chosen []int
 	for _, id := range ids {
-		if len(chosen) >= limit && !lists.Contains(r.query.Anchors, id) {
+		if len(chosen) >= limit {
 			r.partial = true
-		} else if hasRoom(id) {
+			break
+		}
+		if hasRoom(id) {
 			chosen = append(chosen, id)
 		}
 	}
-	slices.Sort(chosen)
-	return chosen
+	for _, id := range r.query.Anchors {
+		if r.query.Admits(r.view, x, id) && hasRoom(id) {
+			chosen = append(chosen, id)
+		}
+	}
+	return lists.SortedSet(chosen)
 }
 
 // centralFirst orders nodes by the summed cost of reaching them from the query's pins.
 func (r *run) centralFirst(ids []int) []int {
-	if len(ids) <= lateNodes {
+	if len(ids) <= LateNodes {
 		return ids
 	}
 	if r.central == nil {

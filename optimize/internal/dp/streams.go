@@ -6,16 +6,18 @@ import (
 	"github.com/settle/settle/internal/lists"
 	"github.com/settle/settle/optimize/internal/cost"
 	"github.com/settle/settle/optimize/internal/logical"
+	"github.com/settle/settle/optimize/internal/region"
 	"github.com/settle/settle/optimize/internal/snapshot"
 	"github.com/settle/settle/query"
 )
 
 // matrix holds the cost of 1 byte per second from each of some nodes to each other.
 type matrix struct {
-	view  *snapshot.View
-	space *snapshot.Space
-	ids   []int       // by index, ascending
-	rows  [][]float64 // filled on first use
+	view    *snapshot.View
+	space   *snapshot.Space
+	ids     []int       // by index, ascending
+	rows    [][]float64 // filled on first use
+	scratch []float64
 }
 
 func newMatrix(v *snapshot.View, space *snapshot.Space, ids []int) *matrix {
@@ -27,19 +29,16 @@ func (m *matrix) index(id int) int {
 	return at
 }
 
-// row returns the costs from one index to every index.
+// row returns the costs from one index to every index. It is valid until the next call.
 func (m *matrix) row(from int) []float64 {
-	if m.rows[from] == nil {
-		row := make([]float64, len(m.ids))
-		for to := range row {
-			if back := m.rows[to]; back != nil && m.view.Symmetric() {
-				row[to] = back[from]
-			} else {
-				row[to] = m.flow(1, from, to)
-			}
-		}
-		m.rows[from] = row
+	if m.rows[from] != nil {
+		return m.rows[from]
 	}
+	if len(m.ids) > region.MaxSites { // too large to keep
+		m.scratch = cost.UnitFlows(m.view, m.space, m.ids[from], m.ids, m.scratch)
+		return m.scratch
+	}
+	m.rows[from] = cost.UnitFlows(m.view, m.space, m.ids[from], m.ids, nil)
 	return m.rows[from]
 }
 

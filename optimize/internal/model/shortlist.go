@@ -25,7 +25,7 @@ const (
 func (b Builder) Shortlisted(set logical.Set, width int) *Model {
 	chosen := choose(set, func(q *logical.Query, x *query.Vertex) []int { return b.Region.Candidates(b.View, q, x) })
 	narrowed := false
-	if b.Region.PerOperator == 0 && !b.isSmall(set, chosen.union()) {
+	if b.Region.PerOperator == 0 && width < len(b.View.Nodes) && !b.isSmall(set, chosen.union()) {
 		residual := b.Region.Residual(b.View, set...)
 		for k, all := range chosen {
 			chosen[k] = b.shortlists(set[k], all, width, residual)

@@ -45,6 +45,14 @@ type Region struct {
 	// rest of their pool, and spares lists that rest, by pool.
 	anchored map[int]bool
 	spares   map[int][]int
+	// open holds the latest candidates of a vertex with no rules of its own, as most are.
+	open    []int
+	openKey listInView
+}
+
+type listInView struct {
+	first *int
+	view  *snapshot.View
 }
 
 type vertexOf struct {
@@ -84,7 +92,15 @@ func (r *Region) Of(q *logical.Query) []int { return r.nodes[q] }
 
 // Candidates returns those that the rules allow for an unpinned vertex, ascending.
 func (r *Region) Candidates(v *snapshot.View, q *logical.Query, x *query.Vertex) []int {
-	return lists.Filter(r.around(q, x), func(id int) bool { return q.Admits(v, x, id) })
+	nodes := r.around(q, x)
+	admitted := func() []int { return lists.Filter(nodes, func(id int) bool { return q.Admits(v, x, id) }) }
+	if len(x.Operator.Requires) > 0 || len(q.Ran[x.Name]) > 0 || len(nodes) == 0 {
+		return admitted()
+	}
+	if key := (listInView{&nodes[0], v}); key != r.openKey {
+		r.openKey, r.open = key, admitted()
+	}
+	return r.open
 }
 
 // HasCandidate reports whether there is one.

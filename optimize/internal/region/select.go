@@ -23,6 +23,8 @@ const (
 	// With a latency table the region is all nodes, where the dynamic programme takes no
 	// more additions than these: about 0.3 s for one query, and 4 s for a request.
 	queryEffort, requestEffort = 3e8, 4e9
+	// uncachedFactor is how much slower it is where the costs between nodes are too many to keep.
+	uncachedFactor = 4
 	// reuseTrials is about how often a query that may reuse is placed.
 	reuseTrials = 6
 	// MaxSites keeps a matrix of RTTs within 32 MB.
@@ -65,20 +67,30 @@ func (r *Region) takesAll() bool {
 		return r.PerOperator*r.Growth >= pools
 	case pools <= max(smallCluster, r.MaxNodes, mostPerOperator*r.Growth):
 		return true
-	case !r.cluster.HasTable() || pools > MaxSites:
-		return false
 	}
 	var effort float64
 	for _, q := range r.queries {
-		own := float64(q.Passes()) * float64(pools) * float64(pools)
-		if r.Reuse && q.Shareable {
-			own *= reuseTrials
-		}
-		if effort += own; own > queryEffort {
+		if effort += r.effort(q, pools); !r.Affordable(q, pools) {
 			return false
 		}
 	}
+	if pools > MaxSites {
+		effort *= uncachedFactor
+	}
 	return effort <= requestEffort
+}
+
+// Affordable reports whether the dynamic programme can try all pairs of so many nodes for a query.
+func (r *Region) Affordable(q *logical.Query, nodes int) bool {
+	return r.cluster.HasTable() && r.effort(q, nodes) <= queryEffort
+}
+
+func (r *Region) effort(q *logical.Query, nodes int) float64 {
+	additions := float64(q.Passes()) * float64(nodes) * float64(nodes)
+	if r.Reuse && q.Shareable {
+		return reuseTrials * additions
+	}
+	return additions
 }
 
 func (r *Region) capped() bool { return r.Growth == 1 && r.MaxNodes > 0 }

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -53,7 +54,8 @@ func (s *search) candidates(running *model.Outcome) []*candidate {
 			byKey[key] = &candidate{set: set}
 			candidates = append(candidates, byKey[key])
 		}
-		known, _ := s.Complete(set)
+		known, err := s.Complete(set)
+		s.Broken = cmp.Or(s.Broken, err)
 		byKey[key].keep(known)
 		s.keep(known)
 		return byKey[key]

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -21,6 +22,8 @@ const (
 	// trialShare is the part of the remaining effort that a shortlist on which no
 	// probe succeeded may use, before a wider one is tried.
 	trialShare = 0.25
+	// Up to quickNodes nodes, a first plan on all of them takes less time than shortlists do.
+	quickNodes = 512
 )
 
 // evaluate solves the candidates on shortlists of some width, the most promising first.
@@ -90,6 +93,9 @@ func (s *search) prepare(candidates []*candidate, width int) {
 func (s *search) formulate(c *candidate, width int) {
 	if s.meets(c.bound) {
 		return
+	}
+	if s.ctx.Err() != nil && len(s.Region.Of(s.Queries[0])) <= quickNodes {
+		width = math.MaxInt
 	}
 	switch m := s.Shortlisted(c.set, width); {
 	case m.LacksCandidates():

@@ -40,6 +40,8 @@ type Result struct {
 	Exhaustive, Narrowed, TooLarge bool
 	// Late says that the time limit made the search cut corners.
 	Late bool
+	// Broken is the rule that the first candidate breaks as the dynamic programme placed it.
+	Broken error
 	// Offered holds the ids of the nodes that a solver could choose from; nil if none ran.
 	Offered []int
 }
@@ -127,6 +129,9 @@ func (s *search) lacksNodes() bool {
 // provedByDP finds DPBound, and reports whether a known outcome meets it or must do for
 // lack of time.
 func (s *search) provedByDP() bool {
+	if len(s.Region.Of(s.Queries[0])) > dp.LateNodes && s.dp.Late() {
+		return s.Best != nil // it would leave out nodes, and so give no bound
+	}
 	written := logical.AsWritten(s.Queries)
 	ideal, bound := s.dp.Bound(written, dp.Cheapest, cost.Moves{})
 	s.DPBound = bound

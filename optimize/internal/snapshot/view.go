@@ -117,6 +117,23 @@ func (v *View) RTT(a, b int) (ms float64, estimated bool) {
 	return v.Nodes[a].Coordinate.RTT(v.Nodes[b].Coordinate), true
 }
 
+// RTTs fills ms with the RTT from a node to each of some others.
+func (v *View) RTTs(from int, to []int, ms []float64) {
+	var stated []float64 // the table's row, where it has the last word
+	if m := v.latency; m != nil && v.Measured.RTT == nil && m.rows[m.siteOf[from]] >= 0 {
+		stated = m.table.Ms[m.rows[m.siteOf[from]]]
+	}
+	for k, id := range to {
+		if stated != nil && id != from {
+			if column := v.latency.rows[v.latency.siteOf[id]]; column >= 0 && stated[column] > 0 {
+				ms[k] = stated[column]
+				continue
+			}
+		}
+		ms[k], _ = v.RTT(from, id)
+	}
+}
+
 // Hop returns the way from one node to another.
 func (v *View) Hop(from, to int) query.Hop {
 	ms, _ := v.RTT(from, to)
