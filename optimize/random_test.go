@@ -56,7 +56,27 @@ func randomCluster(r *rand.Rand) query.Cluster {
 		c.Nodes = append(c.Nodes, member)
 	}
 	c.Latency.Ms[1][2], c.Latency.Ms[2][1] = 0, 0
+	if r.IntN(2) == 0 {
+		addRandomNetwork(r, &c)
+	}
 	return c
+}
+
+// addRandomNetwork adds limits on bandwidth, egress prices and jitter.
+func addRandomNetwork(r *rand.Rand, c *query.Cluster) {
+	limit := func() *float64 { return oneOf(r, nil, nil, new(4e6), new(12e6), new(30e6)) }
+	c.Topology = query.Topology{Jitter: c.Latency, Sites: map[string]query.Site{}, Links: query.Links{}}
+	for i := range len(c.Latency.Sites) {
+		n := c.Nodes[i]
+		c.Topology.Sites[n.Site] = query.Site{Uplink: limit(), Downlink: limit(), Egress: oneOf(r, 0, 5.0)}
+		c.Topology.Links[[2]string{n.Site, oneOf(r, c.Nodes...).Site}] = query.Link{Bandwidth: limit()}
+		if port := limit(); port != nil {
+			n.Capacity[oneOf(r, query.NetIn, query.NetOut)] = 2 * *port
+		}
+	}
+	space := query.DefaultObjective()
+	space.Jitter = oneOf(r, 0, 0.5)
+	c.Spaces = map[string]query.Objective{query.DefaultSpace: space}
 }
 
 // randomQuery returns a graph that may use every feature.
@@ -128,7 +148,7 @@ func overlapping(r *rand.Rand, nodes, count int) []query.Query {
 	common := randomQuery(r, nodes)
 	queries := make([]query.Query, count)
 	for k := range queries {
-		q := query.Query{Name: fmt.Sprint("q", k), Periods: common.Periods}
+		q := query.Query{Name: fmt.Sprint("q", k), Periods: common.Periods, MaxDelayMs: oneOf(r, nil, nil, nil, new(60.0), new(100.0))}
 		own := func(name string) string { return name + strings.Repeat("x", k) }
 		for _, op := range common.Operators[:len(common.Operators)-r.IntN(2)] {
 			op.Name, op.Inputs, op.Predicates, op.Apart = own(op.Name), slices.Clone(op.Inputs), slices.Clone(op.Predicates), slices.Clone(op.Apart)

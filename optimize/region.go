@@ -10,6 +10,7 @@ import (
 	"github.com/settle/settle/internal/lists"
 	"github.com/settle/settle/optimize/internal/cost"
 	"github.com/settle/settle/optimize/internal/diagnose"
+	"github.com/settle/settle/optimize/internal/dp"
 	"github.com/settle/settle/optimize/internal/logical"
 	"github.com/settle/settle/optimize/internal/model"
 	"github.com/settle/settle/optimize/internal/region"
@@ -100,7 +101,9 @@ func (r *Region) Nodes() []string {
 
 // Problem returns the allocation problem of the queries over the region, with
 // each in the shape, and with the reuse, that promises most.
-func (r *Region) Problem() *allocate.Problem { return r.measured(Measurements{}).Problem() }
+func (r *Region) Problem() *allocate.Problem {
+	return &r.measured(Measurements{}).Model(dp.Cheapest).Problem
+}
 
 // Price returns the cost of Request.Running as it stands, priced as [Region.Solve]
 // prices a plan. It returns an error if that breaks a rule, or lacks an operator.

@@ -4,9 +4,11 @@ package diagnose
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/internal/lists"
+	"github.com/settle/settle/optimize/internal/dp"
 	"github.com/settle/settle/optimize/internal/logical"
 	"github.com/settle/settle/optimize/internal/model"
 	"github.com/settle/settle/optimize/internal/reuse"
@@ -80,6 +82,14 @@ func causesIn(req search.Request, m *model.Model) []string {
 	if len(causes) == 0 {
 		return nil
 	}
+	if blamesLimit(m, causes) && req.Region.Of(req.Queries[0]) != nil {
+		// On many nodes the solver finds no good plan to measure the shortfall by.
+		if short := req.Model(dp.AsGiven); short.Narrowed || len(short.Nodes) < len(m.Nodes) {
+			if closer := short.Diagnose(); blamesLimit(short, closer) {
+				causes = closer
+			}
+		}
+	}
 	if closed := closedNodes(req.View, func(n *snapshot.Node) bool { return n.Admission != snapshot.Open }); closed != nil {
 		causes = append(causes, "these nodes take no new work: "+Brief(closed))
 	}
@@ -93,6 +103,12 @@ func causesIn(req search.Request, m *model.Model) []string {
 		}
 	}
 	return causes
+}
+
+// blamesLimit reports whether the one cause is a limit on bandwidth or delay.
+func blamesLimit(m *model.Model, causes []string) bool {
+	return len(causes) == 1 && (slices.ContainsFunc(m.Limits, func(l allocate.Limit) bool { return strings.Contains(causes[0], l.Name) }) ||
+		slices.ContainsFunc(m.DelayLimits, func(l allocate.DelayLimit) bool { return strings.Contains(causes[0], l.Name) }))
 }
 
 func eachVertex(m *model.Model, visit func(*logical.Query, *query.Vertex, *allocate.Operator)) {

@@ -101,13 +101,13 @@ func newSearch(ctx context.Context, req Request, solver allocate.Solver, opts al
 // Moving reports whether changes have a price.
 func (r Request) Moving() bool { return r.Moves != (cost.Moves{}) && logical.AnyRuns(r.Queries) }
 
-// Problem returns the allocation problem with each query in the shape, and with the reuse,
-// that promises most.
-func (r Request) Problem() *allocate.Problem {
+// Model returns the first that a solver would get, with each query in the one of some shapes,
+// and with the reuse, that promises most.
+func (r Request) Model(shapes dp.Shapes) *model.Model {
 	s := newSearch(context.Background(), r, nil, allocate.Options{})
-	m := s.Shortlisted(s.construct(strategy{s.Queries, dp.Cheapest}, whereCheaper), model.FirstWidth)
+	m := s.Shortlisted(s.construct(strategy{s.Queries, shapes}, whereCheaper), model.FirstWidth)
 	m.Connect()
-	return &m.Problem
+	return m
 }
 
 // lacksNodes reports whether the region has no node that the rules allow for some vertex.

@@ -14,6 +14,9 @@ func Explanation(e query.Explanation) string {
 	if e.RestartCost > 0 {
 		p.linef("Any move restarts the whole query, at a cost of %s that its saving must exceed.", Cost(e.RestartCost))
 	}
+	if e.LimitedBy != "" {
+		p.linef("A limit, not the cost, decided: %s.", e.LimitedBy)
+	}
 	for _, op := range e.Operators {
 		p.gap()
 		p.operatorExplanation(op)
@@ -36,6 +39,9 @@ func (p *page) operatorExplanation(op query.OperatorExplanation) {
 		p.linef("%s runs on %s", op.Name, Shares(op.Shares))
 	}
 	facts := newTable("", "")
+	if !op.Pinned && op.Reason != "" {
+		facts.row("why", op.Reason)
+	}
 	if !op.Pinned && len(op.Ideal) > 0 {
 		facts.row("ideal point", vector(op.Ideal))
 		facts.row("mapping error", millis(op.MappingErrorMs))
