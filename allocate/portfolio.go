@@ -1,6 +1,8 @@
 package allocate
 
 import (
+	"slices"
+
 	"github.com/settle/settle/allocate/internal/anytime"
 	"github.com/settle/settle/allocate/internal/colgen"
 	"github.com/settle/settle/allocate/internal/heuristic"
@@ -95,7 +97,11 @@ func (s *portfolio) round() bool {
 	}
 	s.effort = min(max(2*s.effort, firstRound, firstPerPair*int64(len(s.Movable)*len(s.Nodes))), longestRound)
 	cost, spent := s.Cost(), s.Budget.Spent
-	for k, method := range []func(){s.branch, s.local.Consolidate, s.solveWindows, s.local.Walk} {
+	methods := []func(){s.branch, s.local.Consolidate, s.solveWindows, s.local.Walk}
+	if s.isBinPacking() {
+		methods = methods[:2]
+	}
+	for k, method := range methods {
 		if s.Stopped() {
 			break
 		}
@@ -111,6 +117,12 @@ func (s *portfolio) round() bool {
 		s.fruitless = 0
 	}
 	return !s.local.Stuck || !s.relax.Finished()
+}
+
+// isBinPacking reports whether the cost is a count of equal nodes for whole operators. Only
+// emptying one gains anything then, which rearranging a few operators hardly ever does.
+func (s *portfolio) isBinPacking() bool {
+	return len(s.Streams) == 0 && len(s.Pools) == 1 && len(s.Pools[0]) == len(s.Nodes) && !slices.ContainsFunc(s.Movable, s.Splits)
 }
 
 func (s *portfolio) branch() {

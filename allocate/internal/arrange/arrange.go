@@ -1,8 +1,9 @@
-// Package arrange puts whole items in bins by local search: [Arrangement.Pack]
-// makes them fit, and [Arrangement.Anneal] makes them cheap.
+// Package arrange puts whole items in bins by local search: [Arrangement.Pack] and
+// [Arrangement.Eject] make them fit, and [Arrangement.Anneal] makes them cheap.
 package arrange
 
 import (
+	"iter"
 	"math"
 	"math/rand/v2"
 )
@@ -23,6 +24,9 @@ type Item struct {
 	Cost        []float64
 	Links       []Link
 	Separations []Separation
+	// Weight says how hard it has been to place. [Arrangement.Eject] raises it, and does
+	// better for knowing what an earlier search left.
+	Weight float64
 }
 
 // Link is a stream to another item, listed at both ends.
@@ -97,6 +101,9 @@ func (a *Arrangement) resetWeights() {
 	}
 }
 
+// Weight returns item i's, as the searches have left it.
+func (a *Arrangement) Weight(i int) float64 { return a.items[i].Weight }
+
 func (a *Arrangement) allowed(i, b int) bool { return a.items[i].Cost[b] <= math.MaxFloat64 }
 
 func (a *Arrangement) roomiest(i int) int {
@@ -122,7 +129,7 @@ func (a *Arrangement) put(i, b int) {
 	}
 }
 
-func (a *Arrangement) move(i, to int) {
+func (a *Arrangement) remove(i int) {
 	from := a.At[i]
 	held := a.held[from]
 	for k, item := range held {
@@ -134,6 +141,11 @@ func (a *Arrangement) move(i, to int) {
 	for d, size := range a.items[i].Size {
 		a.spare[from][d] += size
 	}
+	a.At[i] = -1
+}
+
+func (a *Arrangement) move(i, to int) {
+	a.remove(i)
 	a.put(i, to)
 }
 
@@ -166,18 +178,28 @@ func (a *Arrangement) overflowChange(e exchange) float64 {
 // short returns how far spare room is below 0, without a branch to mispredict.
 func short(spare float64) float64 { return (math.Abs(spare) - spare) / 2 }
 
-// clashes counts the broken separations and unreachable neighbours of an item.
-func (a *Arrangement) clashes(i int) int {
-	count := 0
-	for _, r := range a.items[i].Separations {
-		if r.Domain[a.At[i]] == r.Domain[a.At[r.Other]] {
-			count++
+// clashing yields the placed items that item i must be apart from or could not reach, if
+// it were in bin b.
+func (a *Arrangement) clashing(i, b int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, r := range a.items[i].Separations {
+			if at := a.At[r.Other]; at >= 0 && r.Domain[at] == r.Domain[b] && !yield(r.Other) {
+				return
+			}
+		}
+		for k := 0; a.torn && k < len(a.items[i].Links); k++ {
+			other := a.items[i].Links[k].Other
+			if at := a.At[other]; at >= 0 && math.IsInf(a.distance(b, at), 1) && !yield(other) {
+				return
+			}
 		}
 	}
-	for k := 0; a.torn && k < len(a.items[i].Links); k++ {
-		if math.IsInf(a.distance(a.At[i], a.At[a.items[i].Links[k].Other]), 1) {
-			count++
-		}
+}
+
+func (a *Arrangement) clashes(i int) int {
+	count := 0
+	for range a.clashing(i, a.At[i]) {
+		count++
 	}
 	return count
 }
@@ -208,9 +230,11 @@ func (a *Arrangement) distance(b, c int) float64 {
 	return a.rtt[a.bins[b].Site][a.bins[c].Site]
 }
 
-func (a *Arrangement) overfull(b int) bool {
-	for _, spare := range a.spare[b] {
-		if spare < 0 {
+func (a *Arrangement) overfull(b int) bool { return overdrawn(a.spare[b]) }
+
+func overdrawn(spare []float64) bool {
+	for _, room := range spare {
+		if room < 0 {
 			return true
 		}
 	}

@@ -21,9 +21,9 @@ func arranged(items []arrange.Item, bins int, random *rand.Rand) *arrange.Arrang
 		slices.Repeat([]int{-1}, len(items)), random, spend)
 }
 
-func TestPackFindsAPlantedPackingThatKeepsItemsApart(t *testing.T) {
+func TestEachSearchFindsAPlantedPackingThatKeepsItemsApart(t *testing.T) {
 	const bins = 8
-	for seed := range uint64(10) {
+	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var items []arrange.Item
 		for range bins {
@@ -36,7 +36,7 @@ func TestPackFindsAPlantedPackingThatKeepsItemsApart(t *testing.T) {
 			items[i].Separations = []arrange.Separation{{Other: (i + 3) % len(items), Domain: domain}, {Other: (i + len(items) - 3) % len(items), Domain: domain}}
 		}
 		a := arranged(items, bins, random)
-		if !a.Pack() {
+		if search := []func() bool{a.Pack, a.Eject}[seed%2]; !search() {
 			t.Fatalf("seed %d: no packing", seed)
 		}
 		var loads [bins][2]float64

@@ -44,7 +44,7 @@ func (s *Search) arrangement(operators, nodes []int, from [][]problem.Share) *ar
 }
 
 func (s *Search) item(i int, operators, nodes []int, unit []float64) arrange.Item {
-	item := arrange.Item{Size: make([]float64, len(unit)), Cost: make([]float64, len(nodes))}
+	item := arrange.Item{Size: make([]float64, len(unit)), Cost: make([]float64, len(nodes)), Weight: s.weights[i]}
 	for d := range unit {
 		item.Size[d] = s.Demand(i, d) / unit[d]
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/settle/settle/allocate/internal/anytime"
+	"github.com/settle/settle/allocate/internal/arrange"
 	"github.com/settle/settle/allocate/internal/colgen"
 	"github.com/settle/settle/allocate/internal/pool"
 	"github.com/settle/settle/allocate/internal/problem"
@@ -24,7 +25,11 @@ func (s *Search) Consolidate() {
 	if s.Best == nil && s.tractableOn(len(all)) {
 		s.packOn(all, s.start, s.Budget.Left())
 	}
-	s.packOnFewest()
+	if len(s.Streams) == 0 && s.Best != nil { // Shrinking gets there too, by surer steps.
+		s.Budget.Within(s.Budget.Left()/8, s.packOnFewest)
+	} else {
+		s.packOnFewest()
+	}
 	if s.Best == nil && !s.Stopped() {
 		s.packOn(all, nil, s.Budget.Left())
 	}
@@ -47,15 +52,24 @@ func (s *Search) packOnFewest() {
 	}
 }
 
-// shrink empties one node after another, until it fails and looks for the reason.
+// shrink empties nodes, twice as many after each success and one after a failure.
+// Once even one fails, it looks for the reason.
 func (s *Search) shrink() {
-	for s.Best != nil && !s.Stopped() {
-		before, set := s.Cost(), s.oneFewer()
-		if set == nil || !s.saves(set) {
-			return
+	for count := 1; s.Best != nil && !s.Stopped(); {
+		before, set := s.Cost(), s.fewer(count)
+		promising := set != nil && s.saves(set)
+		if promising {
+			s.packOn(set, s.Best.Shares, s.Budget.Left()*3/int64(4*count))
 		}
-		if s.packOn(set, s.Best.Shares, s.Budget.Left()/2); s.Cost() >= before {
+		switch {
+		case s.Cost() < before:
+			count *= 2
+		case count > 1:
+			count = 1
+		case promising:
 			s.priceBound.ByPatterns(s.Budget.Left() * 2 / 3)
+			return
+		default:
 			return
 		}
 	}
@@ -73,9 +87,9 @@ func (s *Search) saves(nodes []int) bool {
 	return price >= s.Prices*(1-anytime.GapTolerance) && now-price > noticeable*(s.Cost()-now)+s.Tolerance()
 }
 
-// oneFewer returns the nodes in use but the one that holds least for its price,
+// fewer returns the nodes in use but a count of those that hold least for their price,
 // if the others have room enough.
-func (s *Search) oneFewer() []int {
+func (s *Search) fewer(count int) []int {
 	nodes := s.NodesInUse(s.Best.Shares)
 	held := make([]float64, len(s.Nodes))
 	for i, shares := range s.Best.Shares {
@@ -83,12 +97,12 @@ func (s *Search) oneFewer() []int {
 			held[share.Node] += share.Fraction * s.Bulk[i] * (1 + s.Random.Float64())
 		}
 	}
-	priced := lists.Filter(nodes, func(n int) bool { return s.Price(n) > 0 })
-	if len(priced) == 0 {
+	priced := slices.Clone(lists.Filter(nodes, func(n int) bool { return s.Price(n) > 0 }))
+	if len(priced) < count {
 		return nil
 	}
-	idlest := slices.MinFunc(priced, lists.Ascending(func(n int) float64 { return held[n] / s.Price(n) }))
-	if nodes = lists.Filter(nodes, func(n int) bool { return n != idlest }); s.enough(nodes) > len(nodes) {
+	slices.SortFunc(priced, lists.Ascending(func(n int) float64 { return held[n] / s.Price(n) }))
+	if nodes = lists.Filter(nodes, func(n int) bool { return !slices.Contains(priced[:count], n) }); s.enough(nodes) > len(nodes) {
 		return nil
 	}
 	return nodes
@@ -102,8 +116,7 @@ func (s *Search) packOn(nodes []int, from [][]problem.Share, effort int64) bool 
 	if a == nil {
 		return false
 	}
-	packed := false
-	if s.Budget.Within(effort, func() { packed = a.Pack() }); !packed {
+	if !s.pack(a, whole, effort) {
 		return false
 	}
 	found := false
@@ -120,6 +133,25 @@ func (s *Search) packOn(nodes []int, from [][]problem.Share, effort int64) bool 
 		at = a.At
 	}
 	return s.fillIn(nodes, whole, at) || found
+}
+
+// pack makes the whole operators of an arrangement fit, and reports whether it did. Of the
+// two searches for that, the one that last succeeded gets most of the effort.
+func (s *Search) pack(a *arrange.Arrangement, whole []int, effort int64) (packed bool) {
+	first := effort / 2
+	if s.ejects {
+		first = effort / 16
+	}
+	if s.Budget.Within(first, func() { packed = a.Pack() }); packed {
+		s.ejects = false
+		return true
+	}
+	s.Budget.Within(effort-first, func() { packed = a.Eject() })
+	for k, i := range whole {
+		s.weights[i] = a.Weight(k)
+	}
+	s.ejects = s.ejects || packed
+	return packed
 }
 
 // annealTries bounds an annealing run, for each item and bin; longer ones gain nothing.

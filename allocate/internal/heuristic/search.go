@@ -21,6 +21,10 @@ type Search struct {
 	unfinished *colgen.Tree
 	// tried holds what the walk found each branching to cost at least, by its hash.
 	tried map[uint64]float64
+	// weights holds how hard each whole operator has been to pack, and ejects says that
+	// ejection found the last packing.
+	weights []float64
+	ejects  bool
 	// Stuck is set when the walk has run out of branchings.
 	Stuck bool
 }
@@ -28,7 +32,7 @@ type Search struct {
 // New returns a search that works on s. It leaves the shares of split
 // operators to relax, and asks bound whether fewer nodes could do.
 func New(s *anytime.State, relax *colgen.Solver, bound *pricebound.Bounder) *Search {
-	return &Search{State: s, relax: relax, priceBound: bound, tried: make(map[uint64]float64)}
+	return &Search{State: s, relax: relax, priceBound: bound, tried: make(map[uint64]float64), weights: make([]float64, len(s.Operators))}
 }
 
 // Resume tries the running shares and then start, and repairs those that break a rule.
