@@ -43,6 +43,9 @@ func (e Entry) Blocked(cause Cause) bool {
 // Reasons returns why the latest spec is not placed as it should be, if an owner
 // has tried and said so.
 func (e Entry) Reasons() (reasons []string) {
+	if e.Live().DisplacedBy != "" {
+		reasons = append(reasons, e.Stored.Displacement())
+	}
 	for _, o := range e.Obstacles() {
 		reasons = append(reasons, o.Reasons...)
 	}

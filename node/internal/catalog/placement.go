@@ -29,6 +29,8 @@ type Placement struct {
 	Goal      *Goal          `json:"goal,omitempty"`
 	Penalties Penalties      `json:"penalties,omitzero"`
 	History   []api.Decision `json:"history,omitempty"`
+	// DisplacedBy names the query of a higher priority for which this one was stopped.
+	DisplacedBy string `json:"displaced_by,omitempty"`
 }
 
 // Goal is where the stages of a move lead.
@@ -53,6 +55,10 @@ const (
 	Drain    Cause = "drain"
 	Profile  Cause = "profile" // engines measure other figures than it declares
 	Gain     Cause = "gain"    // a cheaper placement has been on offer for a while
+	// These are moves of a schedule, which was planned for several queries together.
+	Joint     Cause = "joint"     // it has been cheaper for a while
+	Rebalance Cause = "rebalance" // a user asked for it
+	Room      Cause = "room"      // another query fits only after it
 )
 
 // Penalties is what counts against a query and the nodes that have failed it.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/node/internal/network"
+	"github.com/settle/settle/node/internal/sequence"
 	"github.com/settle/settle/query"
 )
 
@@ -54,20 +55,17 @@ func (c *Controller) stillOverloaded(j job) []query.Limit {
 // measured, and with the bandwidth that other queries leave.
 func (s *scheduler) topology(l relaxation) query.Topology {
 	t := s.measuredTopology()
-	if !s.view.Limited() {
+	if !s.view.Limited() || s.alone {
 		return t
 	}
-	own := network.Use{}
-	for _, name := range s.names() {
-		own.Add(1, s.view.Held(s.Catalog.Entry(name).Live().Deployments()...))
-	}
-	taken := s.view.Booked()
-	taken.Add(1, s.pending.links)
+	own, taken := s.ownLinks(), s.bookings()
 	t.Room = make(map[query.Limit]float64, len(taken))
 	for limit, link := range taken {
 		held := own[limit].Rate
 		room := max(0, link.Capacity-(link.Rate-held))
 		switch asked := slices.Contains(s.shedding, limit); {
+		case s.room != nil:
+			room = bytesPerSecond(s.room(sequence.Place{Limit: limit}))
 		case l == growing: // What runs is booked as it is, and any overload is then cured as one.
 			room = max(room, maxRate)
 		case !asked || l == tolerant:
@@ -78,6 +76,17 @@ func (s *scheduler) topology(l relaxation) query.Topology {
 		t.Room[limit] = room
 	}
 	return t
+}
+
+// ownLinks returns what the scheduler's queries hold of the limits.
+func (s *scheduler) ownLinks() network.Use {
+	own := network.Use{}
+	if s.view.Limited() {
+		for _, name := range s.names() {
+			own.Add(1, s.view.Held(s.Catalog.Entry(name).Live().Deployments()...))
+		}
+	}
+	return own
 }
 
 // maxRate is more bytes per second than any stream has.

@@ -65,6 +65,8 @@ type Controller struct {
 	planning chan struct{} // holds a token for each plan in progress
 	swept    chan struct{} // wakes the eventRecorder
 	damper   *damping.Damper
+	// schedules hands Run those whose nodes are leased.
+	schedules chan schedule
 
 	mu    sync.Mutex
 	tasks map[string]*task // by owned query
@@ -72,6 +74,8 @@ type Controller struct {
 	learnt map[string]time.Time
 	// shed holds, by query, the overloads of bandwidth that it was to relieve at the last sweep.
 	shed map[string][]query.LinkUse
+	// awaitingRoom holds since when a schedule has been making room for each query.
+	awaitingRoom map[string]time.Time
 	// turns holds when each query of an older owner was let move.
 	turns map[string]time.Time
 	// reviewing is set during a review, and restUntil spaces them.
@@ -92,6 +96,7 @@ func New(cfg Config) *Controller {
 	return &Controller{
 		Config: cfg, stale: signal.NewQueue(), planning: make(chan struct{}, maxPlanning), swept: make(chan struct{}, 1),
 		tasks: map[string]*task{}, learnt: map[string]time.Time{}, turns: map[string]time.Time{}, overloads: network.Watch{},
+		schedules: make(chan schedule), awaitingRoom: map[string]time.Time{},
 		damper: damping.New(damping.Settings{MinGain: cfg.MinGain, GainWindow: cfg.GainWindow, CoolDown: cfg.CoolDown, Retry: cfg.PrepareTimeout}),
 	}
 }
@@ -100,6 +105,7 @@ func New(cfg Config) *Controller {
 func (c *Controller) Attach(g *gossip.Gossip, writer catalog.Writer) {
 	c.gossip, c.writer = g, writer
 	peer.Alert.Serve(g, c.alert)
+	peer.Command.Serve(g, c.takeOrder)
 	peer.Turn.Serve(g, c.giveTurn)
 }
 
@@ -123,6 +129,8 @@ func (c *Controller) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-c.stale.Ready():
+		case sch := <-c.schedules:
+			workers.Go(func() { c.carryOut(ctx, sch) })
 		case <-ticker.C:
 			ticks++
 		}

@@ -75,7 +75,7 @@ func (c *Controller) decision(j job, pr proposal) (p catalog.Placement, d api.De
 		d.Action = api.ActionMove // which the shared operator's keeper has carried out
 	case j.need.cause == catalog.Profile:
 		d.Action = api.ActionCorrect
-	case j.need.cause == catalog.Overload || j.need.cause == catalog.Refusal || j.need.cause == catalog.Gain:
+	case j.need.cause == catalog.Overload || j.need.cause == catalog.Refusal || j.need.cause == catalog.Gain || j.need.order != nil:
 		return p, d, errUnchanged // the reason is out of date
 	}
 	if d.Action == api.ActionMove {
@@ -112,6 +112,7 @@ func (c *Controller) reservations(j job, p catalog.Placement, inPlace bool) map[
 		}}
 		if throttled(j.need.cause) {
 			req.MaxMoves, req.Evicted = c.MaxMoves, req.Reservation.Leaves && j.need.cause == catalog.Overload
+			req.Optional = j.need.cause == catalog.Gain
 		}
 		if r.Alive(node) || req.Reservation.Arrives || len(req.Links) > 0 {
 			requests[node] = req

@@ -10,7 +10,6 @@ import (
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
-	"github.com/settle/settle/node/internal/network"
 	"github.com/settle/settle/node/internal/peer"
 	"github.com/settle/settle/query"
 )
@@ -22,19 +21,10 @@ type Trial struct {
 	Solver    allocate.Solver
 }
 
-// pending is what the earlier queries of a dry run would have changed.
-type pending struct {
-	// taken is the room that they would take on each node, less what they would free.
-	taken   map[string]query.Usage
-	tenants map[string]int
-	entries map[string]catalog.Entry
-	links   network.Use
-}
-
 // DryRun plans specs as submitting them in that order would, and changes nothing.
 func (c *Controller) DryRun(ctx context.Context, specs []query.Query, trial Trial) (api.DryRun, error) {
 	run := api.DryRun{Changes: []api.Change{}}
-	earlier := pending{map[string]query.Usage{}, map[string]int{}, map[string]catalog.Entry{}, network.Use{}}
+	earlier := newPending()
 	deadline := time.Now().Add(trial.TimeLimit)
 	if trial.TimeLimit > 0 {
 		var cancel context.CancelFunc
@@ -60,7 +50,14 @@ func (c *Controller) DryRun(ctx context.Context, specs []query.Query, trial Tria
 			s.solveTime = time.Until(deadline) / time.Duration(len(specs)-i)
 			s.solveTime = max(time.Millisecond, s.solveTime-s.solveTime/repairSpeedup) // leaving some for its stages
 		}
-		p, err := s.propose(ctx, job{entry: e, need: need{cause: catalog.Submit, spec: spec}})
+		j := job{entry: e, need: need{cause: catalog.Submit, spec: spec}}
+		p, err := s.propose(ctx, j)
+		if isNoPlacement(err) {
+			if cleared, failure := s.clear(ctx, j, func(involved []catalog.Entry) bool { return len(involved) > 0 }); failure == nil {
+				p, earlier, err = cleared.proposal, cleared.after, nil
+				cleared.describe(&run)
+			}
+		}
 		if err != nil {
 			return api.DryRun{}, err
 		}
@@ -77,23 +74,13 @@ func (c *Controller) DryRun(ctx context.Context, specs []query.Query, trial Tria
 	return run, nil
 }
 
-func (p pending) add(v network.View, e catalog.Entry, next *catalog.Deployment) {
-	for sign, d := range map[int]*catalog.Deployment{-1: e.Live().Current, 1: next} {
-		p.links.Add(float64(sign), v.Held(d))
-		for _, node := range d.Hosts() {
-			p.taken[node] = p.taken[node].Plus(float64(sign), claims(d, node).Sum())
-			p.tenants[node] += sign
-		}
-	}
-	p.entries[e.Name] = catalog.Entry{Name: e.Name, Spec: &next.Spec, Stored: catalog.Placement{Current: next}}
-}
-
 // following returns s as it would be after the earlier queries. It keeps what the last
 // scheduler has heard from nodes that neither query runs on, which would answer the same.
 func (s *scheduler) following(last *scheduler, earlier pending) *scheduler {
 	s.pending = earlier
 	if slices.ContainsFunc(s.request.Queries[0].Operators, func(op query.Operator) bool { return op.Signature != "" }) {
 		maps.Copy(s.providers, earlier.entries)
+		maps.DeleteFunc(s.providers, func(_ string, e catalog.Entry) bool { return e.Stored.Current == nil })
 	}
 	if last != nil && len(last.asked) <= maxSurveyed/2 && slices.Equal(last.endpoints, s.endpoints) {
 		own := slices.Concat(s.hosts(), last.hosts())
@@ -102,6 +89,15 @@ func (s *scheduler) following(last *scheduler, earlier pending) *scheduler {
 		maps.DeleteFunc(s.replies, func(node string, _ peer.SurveyReply) bool { return slices.Contains(own, node) })
 	}
 	return s
+}
+
+// describe adds what making room does to other queries.
+func (c clearing) describe(run *api.DryRun) {
+	for _, m := range slices.Concat(c.waves...) {
+		if run.Changes = append(run.Changes, catalog.Changes(m.Query, m.From.Deployment.Placed(), m.To.Deployment.Placed())...); displaces(m) {
+			run.Warnings = append(run.Warnings, "query "+m.Query+" would be displaced by query "+c.newcomer.Query+", and lose its state")
+		}
+	}
 }
 
 // describeStages lists the steps of a move from old, if it takes more than one.

@@ -94,6 +94,9 @@ func (c *Controller) do(ctx context.Context, j job) error {
 	if c.Catalog.Entry(j.entry.Name).Version != j.entry.Version {
 		return nil // overtaken while it waited
 	}
+	if j.need.order != nil {
+		return c.obey(ctx, j)
+	}
 	if j.need.cause == catalog.Gain || j.need.cause == catalog.Breach {
 		return c.review(ctx, j)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/peer"
 	"github.com/settle/settle/node/internal/roster"
 	"github.com/settle/settle/query"
 )
@@ -22,8 +23,8 @@ const (
 
 // urgency orders the causes, most urgent first.
 var urgency = []catalog.Cause{
-	catalog.Submit, catalog.Sharing, catalog.Failure, catalog.Refusal, catalog.Breach,
-	catalog.Profile, catalog.Overload, catalog.Drain, cured,
+	catalog.Room, catalog.Submit, catalog.Sharing, catalog.Failure, catalog.Refusal, catalog.Breach,
+	catalog.Profile, catalog.Overload, catalog.Drain, catalog.Rebalance, catalog.Joint, cured,
 }
 
 func byUrgency(a, b catalog.Cause) int { return slices.Index(urgency, a) - slices.Index(urgency, b) }
@@ -42,6 +43,8 @@ type need struct {
 	limits []query.Limit
 	// late says that a breach is one of max_delay.
 	late bool
+	// order is the move that a schedule asks for.
+	order *peer.Order
 	// remaining holds the obstacles that are not cured.
 	remaining []catalog.Obstacle
 }
@@ -74,7 +77,7 @@ func (c *Controller) needs(e catalog.Entry, t *task, r roster.Roster, marks map[
 		needs = append(needs, need{cause: catalog.Submit, reason: "submitted at " + e.Intent.Writer, spec: *e.Spec})
 	}
 	if current != nil {
-		needs = append(needs, c.upkeep(e, t, r, marks)...)
+		needs = slices.Concat(needs, c.upkeep(e, t, r, marks), t.order.needs(e))
 	}
 	remaining := slices.DeleteFunc(e.Stored.Obstacles(), func(o catalog.Obstacle) bool {
 		return !slices.ContainsFunc(needs, func(n need) bool { return n.cause == o.Cause })

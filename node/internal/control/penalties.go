@@ -48,6 +48,8 @@ func (n need) event(p catalog.Placement) damping.Event {
 		}
 	case catalog.Gain, catalog.Breach, catalog.Profile:
 		e.Moved = moves
+	case catalog.Joint:
+		e.Moved = moves && !n.order.Aside
 	}
 	return e
 }

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -35,7 +36,10 @@ func (c *Controller) replan(ctx context.Context, j job) (err error) {
 	if c.queuesToLeave(j.need) {
 		return errQueued
 	}
-	if err := c.checkWaits(ctx, j); err != nil {
+	if c.yields(j) {
+		return errLater
+	}
+	if err := cmp.Or(c.awaitsRoom(ctx, j), c.checkWaits(ctx, j)); err != nil {
 		return err
 	}
 	if j.need.cause == catalog.Sharing {
@@ -50,10 +54,20 @@ func (c *Controller) replan(ctx context.Context, j job) (err error) {
 		var p proposal
 		if p, err = s.propose(ctx, j); j.need.cause == catalog.Overload && !s.askedToLeave(j.need.nodes) && len(s.shedding) == 0 {
 			return errUnchanged
-		} else if err != nil {
+		}
+		if isNoPlacement(err) && mayClear(j.need.cause) && s.makeRoom(ctx, j) == nil {
+			return errLater
+		}
+		if isNoPlacement(err) {
+			p, err = s.cureInPart(ctx, j, err)
+		}
+		if err != nil {
 			return c.noteObstacle(ctx, j, err)
 		}
 		switch err = c.deploy(ctx, j, p); {
+		case err == nil:
+			j.task.room = roomLook{}
+			return nil
 		case errors.Is(err, ledger.ErrTooLarge):
 			return c.noteObstacle(ctx, j, err)
 		case !errors.Is(err, errRefused):
@@ -142,6 +156,35 @@ func (s *scheduler) cure(ctx context.Context, j job) (p proposal, err error) {
 	}
 	return p, err
 }
+
+// cureInPart moves those operators off a need's nodes that can leave, although others cannot.
+// Where none can, it returns noCure.
+func (s *scheduler) cureInPart(ctx context.Context, j job, noCure error) (proposal, error) {
+	d, p, err := j.entry.Live().Current, proposal{}, noCure
+	req := s.request
+	for _, op := range d.Placed().Operators {
+		if op.Reuses == "" && d.Declared(op).Node == "" && slices.ContainsFunc(j.need.nodes, func(node string) bool { return op.Shares[node] > 0 }) {
+			req.Hold = append(req.Hold, j.entry.Name+"/"+op.Name)
+		}
+	}
+	if len(req.Hold) < 2 || d.Spec.OnMove == query.Restart { // which cannot start with a part missing
+		return p, err
+	}
+	s.only, s.vacating = "", j.need.nodes
+	for _, name := range slices.Clone(req.Hold[:min(len(req.Hold), maxReleased)]) {
+		freer := req
+		freer.Hold = slices.DeleteFunc(slices.Clone(req.Hold), func(held string) bool { return held == name })
+		if plan, failure := s.plan(ctx, freer, tolerant); failure == nil {
+			if next := s.proposal(j, plan); len(s.overcommitted(d, next.next, true)) == 0 {
+				req, p, err = freer, next, nil
+			}
+		}
+	}
+	return p, err
+}
+
+// maxReleased bounds the solves of cureInPart.
+const maxReleased = 32
 
 // leastRelaxed returns a proposal under the first relaxation that allows one.
 func (s *scheduler) leastRelaxed(ctx context.Context, j job, levels []relaxation) (_ proposal, err error) {

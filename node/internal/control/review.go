@@ -91,7 +91,9 @@ func (c *Controller) review(ctx context.Context, j job) error {
 		return err
 	}
 	started := time.Now()
-	defer func() { c.rest(restFactor*time.Since(started) + time.Duration(len(s.asked)*len(s.asked))*restPerPair) }()
+	defer func() {
+		c.rest(restFactor*time.Since(started) + time.Duration(len(s.asked)*len(s.asked)+s.askedJointly*s.askedJointly)*restPerPair)
+	}()
 
 	stuck := slices.ContainsFunc(e.Obstacles(), func(o catalog.Obstacle) bool { return o.Cause != catalog.Submit })
 	if stuck || j.need.late || s.blind() || e.Paused || c.Catalog.Paused() || now.Total() == 0 {
@@ -122,7 +124,7 @@ func (s *scheduler) improve(ctx context.Context, j job, region *optimize.Region,
 	}
 	e := j.entry
 	judge := func(plan query.Plan) float64 {
-		return s.gain(now, plan.Breakdown) - s.restartCost(e.Stored.Current)/now.Total()
+		return (s.saving(now, plan.Breakdown) - s.restartCost(e.Stored.Current)) / now.Total()
 	}
 	// What counts is the plan that a move can reach, which may be worse than the best.
 	gain, p := judge(plan), proposal{}
@@ -138,13 +140,13 @@ func (s *scheduler) improve(ctx context.Context, j job, region *optimize.Region,
 	}
 	wait, watch := s.damper.Offer(e.Name, gain, e.MovedSince, time.Now())
 	if !watch {
-		return nil
+		return s.improveJointly(ctx, j, now, plan.Breakdown)
 	}
 	if e.Stored.Current.Engine() != "" { // a coordinator names no node to avoid
 		wait = max(wait, s.damper.RetryIn(e.Name, time.Now()))
 	}
 	if t.reviewAt = time.Now().Add(s.nextLook(wait)); wait > 0 {
-		return nil
+		return s.improveJointly(ctx, j, now, plan.Breakdown)
 	}
 	return s.moveForGain(ctx, j, p)
 }
@@ -173,14 +175,14 @@ func (s *scheduler) benefit(p proposal) string {
 	return "helps to empty a node that has a price"
 }
 
-// gain returns the part of one cost that going to another saves. The solver has
-// already weighed the cost of the move itself.
-func (s *scheduler) gain(now, then query.Breakdown) float64 {
+// saving returns what going from one cost to another saves. The solver has already
+// weighed the cost of the move itself.
+func (s *scheduler) saving(now, then query.Breakdown) float64 {
 	saving := now.Total() - then.Total()
 	// A host's load may be the query's own and would follow it, so that an operator
 	// which uses more than it declares would flee for ever.
 	if slices.ContainsFunc(s.hosts(), func(node string) bool { return s.replies[node].Unmeasured }) {
 		saving -= max(0, now.Load-then.Load)
 	}
-	return saving / now.Total()
+	return saving
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/settle/settle/node/internal/network"
 	"github.com/settle/settle/node/internal/peer"
 	"github.com/settle/settle/node/internal/roster"
+	"github.com/settle/settle/node/internal/sequence"
 	"github.com/settle/settle/optimize"
 	"github.com/settle/settle/query"
 )
@@ -30,6 +31,9 @@ type scheduler struct {
 	request   optimize.Request
 	// held is what the running queries use, by each node that they have an operator on.
 	held map[string]query.Usage
+	// started holds their deployments, by name, and operatorCost the mean cost of their operators.
+	started      map[string]*catalog.Deployment
+	operatorCost float64
 
 	solver       allocate.Solver
 	solveTime    time.Duration
@@ -45,14 +49,29 @@ type scheduler struct {
 	overuseFactor float64
 	// only, if set, is the one host that work has to leave, whatever ails the others.
 	only string
+	// vacating lists the hosts that every operator has to leave which is not held.
+	vacating []string
 	// shedding holds the overloaded limits that the query has to relieve.
 	shedding []query.Limit
-	// meetsDelay keeps max_delay in force at every relaxation.
+	// meetsDelay keeps the first query's max_delay in force at every relaxation.
 	meetsDelay bool
 	// withheld is room, by node, that a move cannot use until it is over.
 	withheld map[string]query.Usage
 	pending  pending
+	// alone plans as if no other query held any room.
+	alone bool
 
+	// room, if set, takes the place of what hosts offer, and makes this a joint solve.
+	room   sequence.Room
+	booked network.Use // see bookings
+	// newcomer names the query that it makes room for, and deadlocked those that it had to leave in place.
+	newcomer   string
+	deadlocked []string
+	// askedJointly counts the nodes that a joint solve has asked on this scheduler's behalf.
+	askedJointly int
+
+	// pinged, if above maxSurveyed, is how many nodes may be asked to measure each other.
+	pinged  int
 	asked   []string
 	replies map[string]peer.SurveyReply
 	rtts    map[[2]string]float64
@@ -69,8 +88,8 @@ func (c *Controller) newScheduler(specs ...query.Query) *scheduler {
 	s := &scheduler{
 		Controller: c, members: c.roster(), marks: c.Catalog.Marks(), providers: c.providers(specs),
 		request: optimize.Request{Queries: specs, MaxNodes: maxSurveyed},
-		held:    map[string]query.Usage{},
-		solver:  c.Solver, solveTime: c.SolveTime,
+		held:    map[string]query.Usage{}, started: map[string]*catalog.Deployment{},
+		solver: c.Solver, solveTime: c.SolveTime,
 		replies: map[string]peer.SurveyReply{}, rtts: map[[2]string]float64{},
 		jitters: map[[2]string]float64{}, located: map[string]costspace.Coordinate{},
 	}
@@ -80,7 +99,6 @@ func (c *Controller) newScheduler(specs ...query.Query) *scheduler {
 	for _, objective := range s.spaces {
 		s.weighsJitter = s.weighsJitter || objective.Jitter > 0
 	}
-	var cost float64
 	for _, spec := range specs {
 		e := c.Catalog.Entry(spec.Name)
 		if e.Live().Current == nil {
@@ -89,7 +107,8 @@ func (c *Controller) newScheduler(specs ...query.Query) *scheduler {
 		running, _ := c.running(e)
 		s.request.Running = append(s.request.Running, running)
 		s.request.Readers = append(s.request.Readers, c.readers(e, spec, s.members)...)
-		cost += e.Stored.Current.Plan.Cost / float64(len(running.Operators)*len(specs))
+		s.started[e.Name] = e.Stored.Current
+		s.operatorCost += e.Stored.Current.Plan.Cost / float64(len(running.Operators)*len(specs))
 		for _, op := range running.Operators {
 			for node, share := range op.Shares {
 				if op.Reuses != "" {
@@ -101,11 +120,17 @@ func (c *Controller) newScheduler(specs ...query.Query) *scheduler {
 			}
 		}
 	}
-	s.request.Moves = optimize.MoveCost{PerStart: c.MoveCost + stickiness*cost, PerShare: stickiness * cost, PerGB: c.MoveCostPerGB}
-	if len(specs) == 1 && specs[0].OnMove == query.Restart {
-		s.request.Moves.PerGB = 0 // all state is carried whichever shares move, and restartCost counts it
-	}
+	s.request.Moves = s.moveCost(stickiness)
 	return s
+}
+
+// moveCost prices a move at the user's figures, and a part of an operator's mean cost.
+func (s *scheduler) moveCost(part float64) optimize.MoveCost {
+	cost := optimize.MoveCost{PerStart: s.MoveCost + part*s.operatorCost, PerShare: part * s.operatorCost, PerGB: s.MoveCostPerGB}
+	if specs := s.request.Queries; len(specs) == 1 && specs[0].OnMove == query.Restart {
+		cost.PerGB = 0 // all state is carried whichever shares move, and restartCost counts it
+	}
+	return cost
 }
 
 // stickiness is the part of an operator's mean cost that moving it has to save,

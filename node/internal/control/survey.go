@@ -42,7 +42,7 @@ func (s *scheduler) survey(ctx context.Context, nodes []string, limit int) bool 
 	ctx, cancel := context.WithTimeout(ctx, surveyTime)
 	defer cancel()
 	replies, _ := peer.Survey.CallAll(ctx, s.gossip, s.asked[first:], func(node string) peer.SurveyRequest {
-		return peer.SurveyRequest{Queries: s.names(), Peers: peers(node), NoPing: len(s.asked) > maxSurveyed, Jitter: s.weighsJitter, Endpoints: addresses}
+		return peer.SurveyRequest{Queries: s.names(), Peers: peers(node), NoPing: len(s.asked) > max(maxSurveyed, s.pinged), Jitter: s.weighsJitter, Endpoints: addresses}
 	})
 	for node, reply := range replies {
 		if len(reply.RTTMs) != len(peers(node)) {

@@ -18,6 +18,7 @@ type task struct {
 	// The controller's lock guards these.
 	busy     bool
 	alarms   alarms
+	order    order
 	backoffs map[catalog.Cause]backoff
 	intent   ledger.Version // that the backoffs were earned under
 	// reshaped keeps a change of layout for later, since a job under way has not seen it.
@@ -30,11 +31,15 @@ type task struct {
 	breach               string
 	reviewAt, reviewedAt time.Time
 	estimate             float64 // the cost by gossip, when it last drifted
+	joint                jointLook
+	room                 roomLook
+	yieldingSince        time.Time
 }
 
 // backoff spaces the attempts at something that failed.
 type backoff struct {
 	failures        int
+	err             error // of the last one
 	failedAt, until time.Time
 	// queuedAt is set while the attempts wait for other moves to end.
 	queuedAt time.Time
@@ -91,7 +96,7 @@ func (t *task) finish(cause catalog.Cause, err error) {
 		t.backoffs[cause] = backoff{failedAt: now, until: now.Add(tick / 2)}
 	default:
 		wait := min(maxBackoff, firstBackoff<<min(b.failures, 10))
-		t.backoffs[cause] = backoff{failures: b.failures + 1, failedAt: now, until: now.Add(jitter(wait))}
+		t.backoffs[cause] = backoff{failures: b.failures + 1, err: err, failedAt: now, until: now.Add(jitter(wait))}
 	}
 }
 

@@ -22,7 +22,9 @@ var errQueued = errors.New("a node has too many moves under way")
 func throttled(cause catalog.Cause) bool { return cause != catalog.Submit && cause != catalog.Failure }
 
 // canWait reports whether they count against the limit of the nodes that they leave, too.
-func canWait(cause catalog.Cause) bool { return cause == catalog.Drain || cause == catalog.Gain }
+func canWait(cause catalog.Cause) bool {
+	return slices.Contains([]catalog.Cause{catalog.Drain, catalog.Gain, catalog.Joint, catalog.Rebalance}, cause)
+}
 
 // queuesToLeave reports whether every node of a need has its fill of moves leaving it
 // already. It spares the queries of a drain a plan that the hosts would refuse.

@@ -10,6 +10,7 @@ import (
 	"github.com/settle/settle/node/internal/gossip"
 	"github.com/settle/settle/node/internal/grants"
 	"github.com/settle/settle/node/internal/peer"
+	"github.com/settle/settle/node/internal/sequence"
 	"github.com/settle/settle/optimize"
 	"github.com/settle/settle/query"
 )
@@ -53,9 +54,15 @@ func (s *scheduler) world(l relaxation) *optimize.World {
 // state returns what a node could do for the queries, once those before them in a dry run are placed.
 func (s *scheduler) state(m gossip.Member) peer.SurveyReply {
 	reply := s.reply(m)
-	if taken, changed := s.pending.taken[m.Name]; changed {
+	reply.Tenants = max(0, reply.Tenants+s.pending.tenants[m.Name])
+	switch taken, changed := s.pending.taken[m.Name]; {
+	case s.alone && m.State == gossip.Alive:
+		reply.Room = larger(reply.Room, query.Usage{query.OtherPeriods: m.Node().Free()})
+	case s.room != nil:
+		reply.Room = larger(s.room(sequence.Place{Node: m.Name}), query.Usage{query.OtherPeriods: {}})
+		reply.Held, reply.Bearable = smaller(s.held[m.Name], reply.Room), reply.Room
+	case changed:
 		reply.Room = larger(reply.Room.Plus(-1, taken), smaller(reply.Room, reply.Held))
-		reply.Tenants = max(0, reply.Tenants+s.pending.tenants[m.Name])
 	}
 	return reply
 }
@@ -72,6 +79,7 @@ func (s *scheduler) reply(m gossip.Member) peer.SurveyReply {
 	guess := peer.SurveyReply{Load: m.Metadata.Load, Held: held, Room: held.Plus(0, query.Usage{query.OtherPeriods: {}})}
 	if m.State == gossip.Alive {
 		guess.Room = grants.Room(m.Node().Free(), m.Metadata.Committed, held)
+		guess.Spare = query.Usage{query.OtherPeriods: m.Node().Free()}.Plus(-1, m.Metadata.Committed)
 	}
 	guess.Bearable = guess.Room
 	if grants.Fits(held, m.Metadata.Committed, nil) != nil {
@@ -139,6 +147,8 @@ func (s *scheduler) node(m gossip.Member, l relaxation) optimize.Node {
 		keepsOnly("dead")
 	case m.State == gossip.Dead:
 		n.Admission, n.Why = optimize.PinsOnly, "dead"
+	case slices.Contains(s.vacating, m.Name):
+		n.Admission, n.Why = optimize.PinsOnly, "in trouble"
 	case s.lacking(m.Name) != "":
 		n.Admission, n.Why = optimize.PinsOnly, "without "+s.lacking(m.Name)
 	case s.marks[m.Name].Draining && l < tolerant:
@@ -195,9 +205,10 @@ func larger(a, b query.Usage) query.Usage {
 // priceShare returns the part of a node's price that the queries have to bear. If
 // it were all or nothing, two queries on a near-empty node would each stay because
 // the other does. Equal shares draw them to fuller nodes instead and, as the game
-// has a potential (Rosenthal, 1973), never in circles.
+// has a potential (Rosenthal, 1973), never in circles. A joint solve can move
+// them all, so it takes the price as it is.
 func (s *scheduler) priceShare(state peer.SurveyReply) float64 {
-	if state.Tenants > 0 && (!s.optional || state.Anchored) {
+	if state.Tenants > 0 && (!s.optional || s.room != nil || state.Anchored) {
 		return 0
 	}
 	return 1 / float64(1+state.Tenants)

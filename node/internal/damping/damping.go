@@ -91,6 +91,10 @@ type standing struct {
 	// failedBy lists the nodes that have failed it.
 	failedBy []string
 	offer    offer
+	// joint is what moving other queries with it would gain, and jointGain the penalty for
+	// such gains that have vanished.
+	joint     offer
+	jointGain penalty
 }
 
 // New returns a damper that holds nothing against anyone.

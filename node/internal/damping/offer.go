@@ -33,7 +33,7 @@ func (d *Damper) Interrupt(query string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if q, known := d.queries[query]; known {
-		q.offer = offer{}
+		q.offer, q.joint = offer{}, offer{}
 		d.queries[query] = q
 	}
 }
@@ -44,9 +44,28 @@ func (d *Damper) Interrupt(query string) {
 func (d *Damper) Offer(query string, gain float64, movedAt, now time.Time) (wait time.Duration, watch bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	q, s := d.queries[query], d.settings
+	q := d.queries[query]
 	defer func() { d.queries[query] = q }()
-	o, excess := &q.offer, s.weighed(gain-s.MinGain)
+	return d.watch(&q.offer, &q.gain, 1, gain, movedAt, now)
+}
+
+// JointOffer is [Damper.Offer] for what some movers could save together, as a query has found.
+// It waits as long as the one with the highest penalty would, from the latest move of any.
+func (d *Damper) JointOffer(query string, movers []string, gain float64, movedAt, now time.Time) (wait time.Duration, watch bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	q, level := d.queries[query], 1.0
+	defer func() { d.queries[query] = q }()
+	for _, mover := range movers {
+		level = max(level, d.queries[mover].gain.level(d.gainHalfLife, now))
+	}
+	return d.watch(&q.joint, &q.jointGain, level, gain, movedAt, now)
+}
+
+// watch updates an offer, and the penalty that its vanishing adds to. That counts as at least level.
+func (d *Damper) watch(o *offer, p *penalty, level, gain float64, movedAt, now time.Time) (wait time.Duration, watch bool) {
+	s := d.settings
+	excess := s.weighed(gain - s.MinGain)
 	// Without a penalty, twice the least gain earns the price of a move in one window.
 	unit := s.MinGain * s.GainWindow.Seconds()
 	switch {
@@ -57,19 +76,20 @@ func (d *Damper) Offer(query string, gain float64, movedAt, now time.Time) (wait
 		// It began at some time before this look, so even one sighting earns something.
 		*o = offer{since: now, peak: excess * s.GainWindow.Seconds() / 2}
 	default:
+		*o = offer{}
 		return 0, false
 	}
 	// A dip just below the least gain only uses up what was earned, or a gain that is
 	// large but noisy would never be taken.
 	if o.seen, o.excess = now, excess; o.earned < 0 || gain <= s.MinGain/2 {
 		// These add up, or a gain that keeps coming and going would get through by luck in the end.
-		q.gain = penalty{min(ceiling, q.gain.level(d.gainHalfLife, now)+growth*max(o.peak/unit, leastVanished)), now}
+		*p = penalty{min(ceiling, p.level(d.gainHalfLife, now)+growth*max(o.peak/unit, leastVanished)), now}
 		*o = offer{}
 		return 0, false
 	}
 	if excess <= 0 {
 		return s.GainWindow, true
 	}
-	owed := min((q.gain.level(d.gainHalfLife, now)*unit-o.earned)/excess, d.gainHalfLife.Seconds())
+	owed := min((max(level, p.level(d.gainHalfLife, now))*unit-o.earned)/excess, d.gainHalfLife.Seconds())
 	return max(0, time.Duration(owed*float64(time.Second)), o.since.Add(s.GainWindow).Sub(now), movedAt.Add(s.CoolDown).Sub(now)), true
 }

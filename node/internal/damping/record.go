@@ -84,10 +84,9 @@ func (d *Damper) After(query string, e Event, now time.Time) Record {
 func (d *Damper) Adopt(query string, r Record, at time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.queries[query] = standing{
-		gain: r.Gain.read(at), saturation: r.Saturation.read(at), rollback: r.Rollback.read(at),
-		failedBy: slices.Collect(maps.Keys(r.Nodes)), offer: d.queries[query].offer,
-	}
+	q := d.queries[query]
+	q.gain, q.saturation, q.rollback, q.failedBy = r.Gain.read(at), r.Saturation.read(at), r.Rollback.read(at), slices.Collect(maps.Keys(r.Nodes))
+	d.queries[query] = q
 	for node, written := range r.Nodes {
 		// Many queries tell of one node, in any order: the latest setback and the highest penalty count.
 		known, told := d.nodes[node], written.read(at)

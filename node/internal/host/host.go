@@ -68,6 +68,7 @@ type Host struct {
 	mu       sync.Mutex
 	table    *grants.Table
 	budget   network.Budget
+	lease    lease
 	refusals map[string]string // by query
 	meter    load.Meter
 	report   api.Load

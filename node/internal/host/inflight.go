@@ -26,6 +26,9 @@ func (h *Host) atMoveLimit(req peer.ReserveRequest, now time.Time) bool {
 	if req.MaxMoves == 0 || (!r.Arrives && !r.Leaves) {
 		return false
 	}
+	if req.Optional && now.Before(h.lease.expires) {
+		return true
+	}
 	moves := h.inFlight()
 	if req.Evicted && !moves[r.Query].Leaves && h.cuts(now)[r.Query] == nil {
 		return true // enough others have started to leave since it was asked

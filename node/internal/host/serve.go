@@ -24,6 +24,7 @@ func (h *Host) Attach(g *gossip.Gossip, writer catalog.Writer) {
 	peer.Survey.Serve(g, h.survey)
 	peer.Reserve.Serve(g, h.reserve)
 	peer.Release.Serve(g, h.release)
+	peer.Lease.Serve(g, h.grantLease)
 	peer.Deliver.Serve(g, h.deliver)
 	peer.Profile.Serve(g, func(_ context.Context, _ string, p api.Profile) (peer.Empty, error) {
 		return peer.Empty{}, h.Profile(p)
@@ -89,7 +90,8 @@ func (h *Host) offer(queries []string) peer.SurveyReply {
 	}
 	total := h.table.Total()
 	reply.Held = claims.Sum()
-	reply.Room = grants.Less(grants.Room(n.Free(), total, reply.Held), reply.Held, cut)
+	reply.Room = grants.Less(grants.Room(h.unleased(n.Free(), queries, now), total, reply.Held), reply.Held, cut)
+	reply.Spare = query.Usage{query.OtherPeriods: n.Free()}.Plus(-1, total)
 	others := total.Plus(-1, reply.Held)
 	reply.Bearable = grants.Room(grants.Limit(n), others, nil)
 	reply.Steady = reply.Room
@@ -134,7 +136,7 @@ func (h *Host) reserve(ctx context.Context, _ string, req peer.ReserveRequest) (
 	defer h.mu.Unlock()
 	now := time.Now()
 	n, _ := h.node(now)
-	free := n.Free()
+	free := h.unleased(n.Free(), []string{req.Reservation.Query}, now)
 	if req.InPlace {
 		free = grants.Limit(n)
 	}

@@ -89,6 +89,8 @@ type SurveyReply struct {
 	Held, Room query.Usage
 	// Bearable is what they could use short of overload, headroom included.
 	Bearable query.Usage
+	// Spare is what no query holds, whatever a lease keeps. It is negative in the headroom.
+	Spare query.Usage
 	// Steady repeats Room, for owners of the first release, which plan optional moves by it.
 	Steady query.Usage
 	// Tenants counts the other queries. Anchored says that they will keep the node
@@ -152,6 +154,8 @@ type ReserveRequest struct {
 	// Evicted says that the host is saturated and has asked for the move. Whether it still
 	// does then takes the place of the limit on moves that leave.
 	Evicted bool
+	// Optional marks a move that waits while the host has a lease.
+	Optional bool
 }
 
 // Busy is the refusal of a host that has too many moves under way.

@@ -1,0 +1,190 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/gossip"
+	"github.com/settle/settle/node/internal/sequence"
+)
+
+// A query that has to be placed and finds no room, the newcomer, may have others make it: they
+// shift or, failing that, those of a lower priority are displaced.
+
+// clearing is a schedule that makes room, and what the newcomer does once it is over.
+type clearing struct {
+	schedule
+	proposal proposal
+	after    pending
+}
+
+var (
+	errNoRoom     = errors.New("no other query can make room")
+	errMakingRoom = errors.New("other queries are moving to make room for it")
+)
+
+// mayClear reports whether a need is pressing enough to disturb other queries.
+func mayClear(cause catalog.Cause) bool {
+	return cause == catalog.Submit || cause == catalog.Failure || cause == catalog.Drain
+}
+
+// clear finds a way to make room. Worthwhile is told whom that would involve, and may say not to look.
+func (s *scheduler) clear(ctx context.Context, j job, worthwhile func(involved []catalog.Entry) bool) (clearing, error) {
+	if len(s.members.Below(gossip.LevelJoint)) > 0 {
+		return clearing{}, errNoRoom
+	}
+	_, wanted, err := s.planAlone(ctx, j.need.loosest())
+	if err != nil {
+		return clearing{}, err
+	}
+	var members []catalog.Entry
+	if !s.Catalog.Paused() {
+		members = s.neighbourhood(wanted, func(catalog.Entry) bool { return true })
+	}
+	lower := slices.DeleteFunc(s.Catalog.Entries(), func(e catalog.Entry) bool {
+		_, imagined := s.pending.entries[e.Name]
+		return e.Live().Current == nil || e.Moving() || imagined || e.Name == j.entry.Name || e.Priority() >= j.need.spec.Priority
+	})
+	if !worthwhile(slices.Concat(members, lower)) {
+		return clearing{}, errNoRoom
+	}
+	t := s.jointly(members, j.need.spec)
+	t.locateEndpoints(ctx)
+	t.survey(ctx, slices.Concat(t.hosts(), s.asked), maxSurveyed)
+	if c, err := t.arrange(ctx, j, members, nil); err == nil || len(lower) == 0 {
+		return c, err
+	}
+	return t.displace(ctx, j, members, lower)
+}
+
+// loosest returns the relaxation under which a need is still met.
+func (n need) loosest() relaxation {
+	if n.cause == catalog.Drain {
+		return strict
+	}
+	return tolerant
+}
+
+// reluctance multiplies the price of a move that only makes room, so that few queries shift.
+const reluctance = 20
+
+// arrange returns a way to place the newcomer once victims are displaced, and members have
+// shifted as far as that takes.
+func (s *scheduler) arrange(ctx context.Context, j job, members, victims []catalog.Entry) (c clearing, _ error) {
+	c.schedule = schedule{cause: catalog.Room, reason: "makes room for query " + j.entry.Name}
+	c.after = s.pending.clone()
+	c.after.stop(s.view, s.Catalog, victims)
+	var displacements []sequence.Move
+	for _, e := range victims {
+		displacements = append(displacements, sequence.Move{Query: e.Name, From: s.position(e.Stored.Current)})
+	}
+	members = slices.DeleteFunc(slices.Clone(members), func(e catalog.Entry) bool { _, gone := c.after.entries[e.Name]; return gone })
+	if len(members) > 0 {
+		t := s.jointly(members, j.need.spec).knowing(s)
+		t.imagine(c.after)
+		t.newcomer, t.request.Moves = j.entry.Name, t.moveCost(reluctance*stickiness)
+		var err error
+		if _, c.waves, err = t.solveJointly(ctx, j.need.loosest(), func(p part) bool { return p.includes(j.entry.Name) }); err != nil {
+			return c, err
+		}
+		c.after.finish(s.view, c.waves)
+	}
+	// What is displaced stops last, unless the others need its room, so that a shift which fails stops nothing.
+	if victims != nil && sequence.Fit(c.waves, s.spare) {
+		c.waves = append(c.waves, displacements)
+	} else if victims != nil {
+		c.waves = slices.Insert(c.waves, 0, displacements)
+	}
+	for _, wave := range c.waves {
+		for i := range wave {
+			wave[i].Part = 0 // all or nothing
+		}
+	}
+
+	t := s.jointly(nil, j.need.spec).knowing(s)
+	t.imagine(c.after)
+	var err error
+	if c.proposal, err = t.propose(ctx, j); err != nil {
+		return c, err
+	}
+	c.newcomer = sequence.Move{Query: j.entry.Name, From: s.position(j.entry.Live().Current), To: s.position(c.proposal.next)}
+	return c, nil
+}
+
+// roomLook is what a newcomer's owner remembers of its last try at making room.
+type roomLook struct {
+	// A search among the same queries is not repeated until searchAgain. None at all is made
+	// until disturbAgain, which each schedule that did not get the query placed puts further off.
+	involved                  uint64
+	searchAgain, disturbAgain time.Time
+	schedules                 int
+}
+
+// searchWait allows for room that a fall in load has freed.
+const searchWait = time.Minute
+
+// makeRoom starts a schedule that makes room for a job's query, if it finds one.
+func (s *scheduler) makeRoom(ctx context.Context, j job) error {
+	look, now := &j.task.room, time.Now()
+	if now.Before(look.disturbAgain) {
+		return errNoRoom
+	}
+	c, err := s.clear(ctx, j, func(involved []catalog.Entry) bool {
+		sum := fingerprint(append(involved, j.entry))
+		if len(involved) == 0 || (sum == look.involved && now.Before(look.searchAgain)) {
+			return false
+		}
+		look.involved, look.searchAgain = sum, now.Add(searchWait)
+		return true
+	})
+	if err != nil {
+		return err
+	}
+	s.setAwaited(j.entry.Name, true)
+	if err = s.begin(ctx, c.schedule); err != nil {
+		s.setAwaited(j.entry.Name, false)
+		look.searchAgain = now // the nodes are soon free again
+		return err
+	}
+	look.disturbAgain, look.searchAgain = now.Add(min(time.Hour, maxBackoff<<min(10, 2*look.schedules))), now
+	look.schedules++
+	return nil
+}
+
+func (c *Controller) setAwaited(name string, awaits bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if delete(c.awaitingRoom, name); awaits {
+		c.awaitingRoom[name] = time.Now()
+	} else if t := c.tasks[name]; t != nil {
+		clear(t.backoffs)
+		c.stale.Add(name)
+	}
+}
+
+// awaitsRoom returns an error while a schedule makes room for a job's query. A submit's
+// answer waits for a quick one.
+func (c *Controller) awaitsRoom(ctx context.Context, j job) error {
+	const quick = 6 * time.Second
+	c.mu.Lock()
+	since, awaits := c.awaitingRoom[j.entry.Name]
+	c.mu.Unlock()
+	switch {
+	case !awaits:
+		return nil
+	case j.need.cause == catalog.Submit && time.Since(since) > quick:
+		return errors.Join(errLater, c.noteObstacle(ctx, j, errMakingRoom))
+	}
+	return errLater
+}
+
+// admitNewcomer lets a query try again and, if room was made, gives it time to take that.
+func (c *Controller) admitNewcomer(ctx context.Context, name string, roomMade bool) {
+	epoch := c.Catalog.Entry(name).Stored.Epoch
+	c.setAwaited(name, false)
+	for since := time.Now(); roomMade && c.Catalog.Entry(name).Stored.Epoch == epoch && time.Since(since) < maxBackoff && sleep(ctx, orderPoll) == nil; {
+	}
+}
