@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 )
 
@@ -83,6 +84,8 @@ type request struct {
 	method, path string
 	params       url.Values
 	body         any
+	// ifVersion makes a write conditional; see [SubmitOptions].
+	ifVersion string
 }
 
 // call sends req and decodes the answer.
@@ -145,6 +148,11 @@ func (c *Client) newRequest(ctx context.Context, req request) (*http.Request, er
 	}
 	if req.body != nil {
 		httpReq.Header.Set("Content-Type", "application/json")
+	}
+	if req.ifVersion == Absent {
+		httpReq.Header.Set("If-None-Match", "*")
+	} else if req.ifVersion != "" {
+		httpReq.Header.Set("If-Match", strconv.Quote(req.ifVersion))
 	}
 	if c.token != "" {
 		httpReq.Header.Set("Authorization", "Bearer "+c.token)

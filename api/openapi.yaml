@@ -51,6 +51,10 @@ paths:
       operationId: submit
       tags: [queries]
       summary: Store a query, in place of any of that name
+      parameters:
+        - {name: team, in: query, allowEmptyValue: true, schema: {type: string}, description: "Replaces the query's team, which otherwise stays. Empty means none."}
+        - $ref: "#/components/parameters/ifMatch"
+        - {name: If-None-Match, in: header, schema: {type: string}, description: "With `*`, write only if there is no such query."}
       requestBody:
         required: true
         content:
@@ -63,14 +67,38 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Query"}}}
         "400": {$ref: "#/components/responses/Error"}
         "409": {$ref: "#/components/responses/Error"}
+        "412": {$ref: "#/components/responses/Changed"}
         default: {$ref: "#/components/responses/Error"}
     delete:
       operationId: remove
       tags: [queries]
       summary: Remove a query and stop its operators
+      parameters:
+        - $ref: "#/components/parameters/ifMatch"
       responses:
         "200": {$ref: "#/components/responses/Query"}
         "404": {$ref: "#/components/responses/Error"}
+        "412": {$ref: "#/components/responses/Changed"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queries/{name}/rollback:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: rollback
+      tags: [queries]
+      summary: Submit the spec that the query had before its present one
+      parameters:
+        - $ref: "#/components/parameters/ifMatch"
+      responses:
+        "200": {$ref: "#/components/responses/Query"}
+        "202": {$ref: "#/components/responses/Query"}
+        "400": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
+        "409":
+          description: No earlier spec is kept.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "412": {$ref: "#/components/responses/Changed"}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/queries/{name}/explain:
@@ -519,10 +547,14 @@ components:
     token:
       type: http
       scheme: bearer
-      description: Required if the agent has a token, as it must beyond loopback.
+      description: >-
+        Required if the agent has a token, as it must beyond loopback. The role `read` allows
+        reads and dry runs. `engine` adds the routes of engines and coordinators, and writes to
+        queries that name an engine. `admin` allows all. Too low a role is answered with 403.
 
   parameters:
     name: {name: name, in: path, required: true, schema: {type: string}, description: "The name of the query, node or engine."}
+    ifMatch: {name: If-Match, in: header, schema: {type: string}, description: "Write only if the query is still at this `version`, in quotes."}
     index:
       name: index
       in: query
@@ -538,8 +570,13 @@ components:
     Error:
       description: A refusal or a failure.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Changed:
+      description: The query is not at the version that the request names, so nothing was written.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     Query:
       description: The query as it now stands.
+      headers:
+        ETag: {schema: {type: string}, description: "Its `version`, in quotes."}
       content: {application/json: {schema: {$ref: "#/components/schemas/Query"}}}
     Drain:
       description: What stays on the node, and what has yet to leave.
@@ -966,6 +1003,8 @@ components:
         owner: {type: string, description: The node that re-optimises it.}
         paused: {type: boolean}
         spec: {$ref: "#/components/schemas/Spec"}
+        version: {type: string, description: "Changes with each submit, and never with a move. Compare it only for equality."}
+        team: {type: string, description: The one that it was submitted for.}
         copies: {$ref: "#/components/schemas/Copies"}
         wait: {$ref: "#/components/schemas/Wait"}
         warnings: {type: array, items: {type: string}, description: "In the answer to a PUT, the operators whose state the edit discards."}
@@ -1107,12 +1146,13 @@ components:
         query: {type: string}
         epoch: {$ref: "#/components/schemas/Epoch"}
         by: {type: string, description: The deciding node.}
-        action: {type: string, x-extensible-enum: [place, move, correct, rollback, wait, remove, supersede, lose, degrade, recover]}
+        action: {type: string, x-extensible-enum: [place, move, correct, rollback, wait, remove, supersede, lose, degrade, recover, submit, revert, delete, pause, resume, drain, undrain, forget, configure]}
         reason: {type: string}
         cost_before: {type: number}
         cost_after: {type: number}
         moved: {type: array, items: {type: string}, description: The operators whose shares changed.}
-        node: {type: string, description: "Set, with an empty query, where a node has died or is back."}
+        node: {type: string, description: "Set, with an empty query, where the entry is about a node."}
+        user: {type: string, description: "The name of the token that made a request, which the agent `by` served."}
     CostSample:
       type: object
       required: [at, cost]

@@ -28,6 +28,10 @@ type Query struct {
 	Owner  string       `json:"owner,omitempty"`
 	Paused bool         `json:"paused,omitempty"`
 	Spec   *query.Query `json:"spec,omitempty"`
+	// Version changes with each submit, and never with a move. See [SubmitOptions].
+	Version string `json:"version,omitempty"`
+	// Team is the one that the query was submitted for, if any.
+	Team string `json:"team,omitempty"`
 	// Copies is the number of nodes that have a PUT or DELETE on disk.
 	Copies int `json:"copies,omitempty"`
 	// Wait is set while a move is held up.
@@ -116,8 +120,11 @@ type Decision struct {
 	CostAfter  float64   `json:"cost_after"`
 	// Moved lists the operators whose shares changed.
 	Moved []string `json:"moved,omitempty"`
-	// Node is set in place of Query where a node has died or is back.
+	// Node is set in place of Query where the entry is about a node. One about an
+	// endpoint or the whole cluster has neither.
 	Node string `json:"node,omitempty"`
+	// User names the token that made a request, which the agent By served.
+	User string `json:"user,omitempty"`
 }
 
 // Action is what a decision did.
@@ -135,6 +142,19 @@ const (
 	ActionLose      Action = "lose"      // a node died
 	ActionDegrade   Action = "degrade"   // a query began to run only in part
 	ActionRecover   Action = "recover"   // either of those has ended
+)
+
+// The actions that record a request, which have a [Decision.User].
+const (
+	ActionSubmit    Action = "submit"
+	ActionRevert    Action = "revert" // went back to the spec before
+	ActionDelete    Action = "delete"
+	ActionPause     Action = "pause"
+	ActionResume    Action = "resume"
+	ActionDrain     Action = "drain"
+	ActionUndrain   Action = "undrain"
+	ActionForget    Action = "forget"
+	ActionConfigure Action = "configure" // added, changed or removed an endpoint
 )
 
 // CostSample is the cluster's cost at one moment.

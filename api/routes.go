@@ -125,12 +125,12 @@ func (c *Client) Query(ctx context.Context, name string) (Query, error) {
 // Submit stores q, in place of any query of its name. One that does not fit is
 // no error: it is [Pending], with reasons, and is placed when it can be.
 func (c *Client) Submit(ctx context.Context, q query.Query) (Query, error) {
-	return call[Query](ctx, c, request{method: http.MethodPut, path: queryPath(q.Name), body: q})
+	return c.SubmitWith(ctx, q, SubmitOptions{})
 }
 
 // Remove deletes a query and stops its operators.
 func (c *Client) Remove(ctx context.Context, name string) (Query, error) {
-	return call[Query](ctx, c, request{method: http.MethodDelete, path: queryPath(name)})
+	return c.RemoveIf(ctx, name, "")
 }
 
 // Explain says why a query is placed as it is. An operator narrows the answer,

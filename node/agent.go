@@ -61,6 +61,10 @@ func start(cfg Config, m machine) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
+	users, err := cfg.users(cfg.Tokens)
+	if err != nil {
+		return nil, err
+	}
 	a := &Agent{cfg: cfg, wallClock: m.wallClock, catalog: catalog.New(), metrics: metrics.New()}
 	if a.store, err = ledger.Open(cfg.DataDir, m.storage); err != nil {
 		return nil, err
@@ -76,10 +80,11 @@ func start(cfg Config, m machine) (*Agent, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	a.cancel, a.readiness.started = cancel, time.Now()
 	a.api = httpapi.New(httpapi.Config{
-		Name: cfg.Name, Cluster: cfg.Cluster, Version: cfg.Version, SolverName: cfg.SolverName, Token: cfg.Token,
+		Name: cfg.Name, Cluster: cfg.Cluster, Version: cfg.Version, SolverName: cfg.SolverName, Users: users,
 		SubmitWait: submitWait + 2*cfg.Tuning.SolveTime,
 		Catalog:    a.catalog, Writer: a.writer, Gossip: a.gossip, Host: a.host, Control: a.control, Metrics: a.metrics,
 		Changed: &a.changed, Readiness: a.readiness, Warnings: a.warnings, Mount: cfg.Mount, Stopping: ctx.Done(), Started: a.wallClock(),
+		WallClock: a.wallClock, Logger: cfg.Logger,
 	})
 	a.keepRecords()
 	for _, run := range []func(context.Context){a.host.Run, a.runControl, a.doChores} {

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/memberlist"
 
 	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/api"
 	"github.com/settle/settle/query"
 )
 
@@ -38,9 +39,11 @@ type Config struct {
 	Keys [][]byte
 	// Insecure allows a Bind beyond loopback without Keys.
 	Insecure bool
-	// Token, if set, is required of every API request. Without one the API answers
-	// only to loopback host names.
-	Token string
+	// Token is the secret of an administrator named "admin", and Tokens are further ones.
+	// If there is any, every API request needs one. Otherwise the API answers only to
+	// loopback host names.
+	Token  string
+	Tokens []api.Token
 
 	EngineAddr string
 	// EngineRequired makes the node take work only while a confirming engine is attached.

@@ -34,18 +34,11 @@ const (
 	confirmedKind   = "confirmed"    // by query, likewise
 	trafficKind     = "traffic"      // by query, written by owners
 	queryEventsKind = "query-events" // by query, likewise
+	requestsKind    = "requests"     // by node and then by query, or "" for the cluster; written by that node
 	nodeEventsKind  = "node-events"  // by node, written by one that sees it die or return
 )
 
 func key(kind, name string) string { return kind + "/" + name }
-
-// intent is the register that only a submit or a delete writes.
-type intent struct {
-	Spec *query.Query `json:"spec,omitempty"`
-	// Deleted is the latest delete before this write, so that a submit which follows
-	// it at once does not bring the old placement back.
-	Deleted ledger.Version `json:"deleted,omitzero"`
-}
 
 // Mark is what operators have said about a node.
 type Mark struct {
@@ -75,6 +68,7 @@ type registers struct {
 	endpoints  map[string]Endpoint
 
 	nodeEvents map[string][]api.Decision
+	requests   map[string][]api.Decision // by the register's name
 	movesEnded int
 }
 
@@ -92,6 +86,7 @@ func New() *Catalog {
 		topologies: map[string]topologyOffer{},
 		endpoints:  map[string]Endpoint{},
 		nodeEvents: map[string][]api.Decision{},
+		requests:   map[string][]api.Decision{},
 	}}
 }
 
@@ -107,7 +102,7 @@ func (c *Catalog) Apply(r ledger.Record) (queries []string, err error) {
 			} else {
 				e.Spec.Operators = slices.Clone(e.Spec.Operators) // see compact
 			}
-			e.Digest = Digest(v.Spec)
+			e.Digest, e.Team = Digest(v.Spec), v.Team
 			return nil
 		})
 	case kind == placementKind:
@@ -120,6 +115,13 @@ func (c *Catalog) Apply(r ledger.Record) (queries []string, err error) {
 		return update(c, name, r, func(e *Entry, v []api.Decision) error { e.events = v; return nil })
 	case kind == nodeEventsKind:
 		return nil, decode(c, r, func(v []api.Decision) error { c.nodeEvents[name] = v; return nil })
+	case kind == requestsKind:
+		// Naming the query spares all others a review.
+		_, subject, _ := strings.Cut(name, "/")
+		if subject != "" {
+			queries = []string{subject}
+		}
+		return queries, decode(c, r, func(v []api.Decision) error { c.requests[name] = v; return nil })
 	case kind == pauseKind && name != "":
 		return update(c, name, r, func(e *Entry, v bool) error { e.Paused = v; return nil })
 	case kind == pauseKind:
@@ -195,6 +197,9 @@ func (e *Entry) setPlacement(p Placement, version ledger.Version) error {
 	now := time.Now()
 	if p.Epoch != e.Stored.Epoch && len(Changes(e.Name, e.Stored.Current.Placed(), p.Current.Placed())) > 0 {
 		e.MovedSince = now
+	}
+	if p.Epoch != e.Stored.Epoch {
+		e.EpochSince = now
 	}
 	if p.Epoch != e.Stored.Epoch || p.Phase != e.Stored.Phase {
 		e.PhaseSince = now
@@ -281,6 +286,11 @@ func (c *Catalog) History(name string, limit int) []api.Decision {
 	if name == "" {
 		for _, events := range c.nodeEvents {
 			decisions = append(decisions, events...)
+		}
+	}
+	for _, requests := range c.requests {
+		if len(requests) > 0 && (name == "" || name == requests[0].Query) {
+			decisions = append(decisions, requests...)
 		}
 	}
 	c.mu.RUnlock()

@@ -18,6 +18,8 @@ type Entry struct {
 	Intent ledger.Version
 	// Digest is the same for equal specs.
 	Digest uint64
+	// Team is the one that the query was submitted for, if any.
+	Team string
 	// Stored is the placement register at Version, even if a delete has voided it.
 	Stored  Placement
 	Version ledger.Version
@@ -25,6 +27,8 @@ type Entry struct {
 	// PhaseSince says when this node first saw the phase, and MovedSince the shares.
 	// Timers run on them, so no rule depends on another node's clock.
 	PhaseSince, MovedSince time.Time
+	// EpochSince says when it first saw the epoch, even one that changes no share.
+	EpochSince time.Time
 
 	deleted    ledger.Version
 	superseded []api.Decision

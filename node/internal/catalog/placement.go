@@ -61,6 +61,9 @@ const (
 	Room      Cause = "room"      // another query fits only after it
 )
 
+// Causes lists them all, so that the count of each one's moves can start at 0.
+var Causes = []Cause{Submit, Sharing, Failure, Refusal, Breach, Overload, Drain, Profile, Gain}
+
 // Penalties is what counts against a query and the nodes that have failed it.
 type Penalties struct {
 	damping.Record

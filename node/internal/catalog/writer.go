@@ -25,11 +25,6 @@ type Written struct {
 	Copies  int
 }
 
-// Submit commits a query's spec or, with nil, its removal.
-func (w Writer) Submit(ctx context.Context, e Entry, spec *query.Query) (Written, error) {
-	return commit(ctx, w, key(intentKind, e.Name), intent{Spec: spec, Deleted: e.deleted})
-}
-
 // Pause commits whether a query, or with an empty name the cluster, makes
 // optional moves.
 func (w Writer) Pause(ctx context.Context, name string, paused bool) (Written, error) {

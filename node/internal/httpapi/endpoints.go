@@ -98,6 +98,7 @@ func (s *Server) putEndpoint(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	s.note(r, api.Decision{Action: api.ActionConfigure, Reason: "set endpoint " + name + " to " + given.Address})
 	// One connect now shows a mistyped address in the answer.
 	ctx, cancel := context.WithTimeout(r.Context(), host.PingTime)
 	defer cancel()
@@ -133,6 +134,7 @@ func (s *Server) deleteEndpoint(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	s.note(r, api.Decision{Action: api.ActionConfigure, Reason: "removed endpoint " + e.Name})
 	s.Control.DeliverEndpoint(r.Context(), e.Name, s.audience(nil))
 	return send(w, http.StatusOK, api.Written{Copies: written.Copies})
 }

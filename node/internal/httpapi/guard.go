@@ -1,39 +1,39 @@
 package httpapi
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
+
+	"github.com/settle/settle/api"
 )
 
-// admit returns an error for a request that may not be served.
-func (s *Server) admit(w http.ResponseWriter, r *http.Request) error {
+// admit returns who makes a request, or an error if it may not be served.
+func (s *Server) admit(w http.ResponseWriter, r *http.Request) (user, error) {
 	select {
 	case <-s.Stopping:
-		return errStopping
+		return user{}, errStopping
 	default:
 	}
 	// A page that has rebound its own name to this address passes for the same origin,
-	// but it cannot know the token, and it cannot hide that name.
-	if s.Token == "" && !s.answersTo(r.Host) {
-		return fail(http.StatusForbidden, "without a token the API does not answer to the name %q; use its IP address, or give the agent a token", r.Host)
+	// but it cannot know a token, and it cannot hide that name.
+	users := *s.users.Load()
+	if len(users) == 0 && !s.answersTo(r.Host) {
+		return user{}, fail(http.StatusForbidden, "without a token the API does not answer to the name %q; use its IP address, or give the agent a token", r.Host)
 	}
 	if path := r.URL.Path; path == "/" || path == "/healthz" || path == "/readyz" || strings.HasPrefix(path, "/ui/") {
-		return nil // they hold no data
+		return user{name: "anyone", role: api.RoleRead}, nil // they hold no data
 	}
 	if crossOrigin(r) {
-		return fail(http.StatusForbidden, "the API does not answer pages from another origin")
+		return user{}, fail(http.StatusForbidden, "the API does not answer pages from another origin")
 	}
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	given, wanted := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(s.Token))
-	if s.Token != "" && (!strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(given[:], wanted[:]) != 1) {
+	u, known := users.find(r)
+	if !known {
 		w.Header().Set("WWW-Authenticate", "Bearer")
-		return fail(http.StatusUnauthorized, `the API needs its token, as "Authorization: Bearer TOKEN" or in SETTLE_TOKEN`)
+		return user{}, fail(http.StatusUnauthorized, `the API needs its token, as "Authorization: Bearer TOKEN" or in SETTLE_TOKEN`)
 	}
-	return nil
+	return u, nil
 }
 
 var errStopping = fail(http.StatusServiceUnavailable, "the agent is stopping")

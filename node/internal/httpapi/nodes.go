@@ -117,9 +117,17 @@ func (s *Server) drain(w http.ResponseWriter, r *http.Request) error {
 	slices.Sort(answer.Pins)
 	slices.Sort(answer.Moving)
 	answer.Pins, answer.Moving = slices.Compact(answer.Pins), slices.Compact(answer.Moving)
+	wasDraining := s.Catalog.Marks()[m.Name].Draining
 	written, err := s.Writer.Mark(r.Context(), m.Name, catalog.Mark{Draining: answer.Draining})
 	if answer.Copies = written.Copies; err != nil {
 		return err
+	}
+	switch {
+	case answer.Draining == wasDraining: // as when a client polls
+	case answer.Draining:
+		s.note(r, api.Decision{Node: m.Name, Action: api.ActionDrain, Reason: "began to drain node " + m.Name})
+	default:
+		s.note(r, api.Decision{Node: m.Name, Action: api.ActionUndrain, Reason: "put node " + m.Name + " back in use"})
 	}
 	return send(w, http.StatusOK, answer)
 }
@@ -137,6 +145,7 @@ func (s *Server) forget(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	s.Gossip.Forget(m.Name)
+	s.note(r, api.Decision{Node: m.Name, Action: api.ActionForget, Reason: "forgot node " + m.Name})
 	return send(w, http.StatusOK, api.Written{Copies: written.Copies})
 }
 
@@ -156,6 +165,7 @@ func (s *Server) forgetEngine(w http.ResponseWriter, r *http.Request) error {
 	case refusal != "":
 		return fail(http.StatusConflict, "the engine on %s %s", m.Name, refusal)
 	}
+	s.note(r, api.Decision{Node: m.Name, Action: api.ActionForget, Reason: "forgot the engine on " + m.Name})
 	w.WriteHeader(http.StatusNoContent)
 	return nil
 }

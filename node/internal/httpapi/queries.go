@@ -2,9 +2,9 @@ package httpapi
 
 import (
 	"cmp"
-	"context"
 	"net/http"
 	"slices"
+	"strconv"
 
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
@@ -12,9 +12,6 @@ import (
 	"github.com/settle/settle/node/internal/roster"
 	"github.com/settle/settle/query"
 )
-
-// maxQueries bounds the ledger, which every agent holds whole in memory.
-const maxQueries = 10_000
 
 func (s *Server) queries() api.Queries {
 	r := s.roster()
@@ -31,7 +28,7 @@ func (s *Server) describe(e catalog.Entry, r roster.Roster) api.Query {
 	p := e.Live()
 	q := api.Query{Name: e.Name, Epoch: p.Epoch, Spec: e.Spec, Paused: e.Paused, Wait: e.Wait()}
 	if q.State, q.Reasons = r.State(e, s.Catalog); q.State != api.Removed {
-		q.Owner = r.Owner(e)
+		q.Owner, q.Version, q.Team = r.Owner(e), e.Tag(), e.Team
 	}
 	if p.Current != nil {
 		q.Plan, q.Phase = &p.Current.Plan, api.Run
@@ -72,6 +69,7 @@ func (s *Server) getQuery(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	w.Header().Set("ETag", strconv.Quote(e.Tag()))
 	return send(w, http.StatusOK, s.priced(e))
 }
 
@@ -108,110 +106,20 @@ func (s *Server) admitQueries(specs []query.Query) error {
 	return cluster.Admit(specs)
 }
 
-func (s *Server) putQuery(w http.ResponseWriter, r *http.Request) error {
-	body, err := readBody(w, r)
-	if err != nil {
-		return err
-	}
-	spec, err := query.ParseQuery(r.PathValue("name"), body)
-	if err != nil {
-		return err
-	}
-	if err := s.admitQueries([]query.Query{spec}); err != nil {
-		return err
-	}
-	e := s.Catalog.Entry(spec.Name)
-	if e.Removed() && s.Catalog.Len() >= maxQueries {
-		return fail(http.StatusConflict, "the cluster is at its limit of %d queries; remove one first", maxQueries)
-	}
-	written, err := s.Writer.Submit(r.Context(), e, &spec)
-	if err != nil {
-		return err
-	}
-	outcome := s.awaitOutcome(r.Context(), spec.Name)
-	var next *catalog.Deployment
-	if outcome.Realised() {
-		next = outcome.Live().Current
-	}
-	answer := s.priced(outcome)
-	answer.Warnings = e.Live().Current.Discards(spec, next)
-	if answer.Copies = written.Copies; answer.State == api.Pending {
-		return send(w, http.StatusAccepted, answer)
-	}
-	return send(w, http.StatusOK, answer)
-}
-
-// awaitOutcome hands a submit to its owner, and waits until it runs or the owner
-// says why not.
-func (s *Server) awaitOutcome(ctx context.Context, name string) catalog.Entry {
-	ctx, cancel := context.WithTimeout(ctx, s.SubmitWait)
-	defer cancel()
-	s.Control.Deliver(ctx, name, []string{s.roster().Owner(s.Catalog.Entry(name))})
-	for {
-		changed := s.Changed.Next()
-		e := s.Catalog.Entry(name)
-		if e.Blocked(catalog.Submit) || e.Removed() || (e.Realised() && !e.Moving()) {
-			s.spread(ctx, e)
-			return e
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return e
-		case <-s.Stopping:
-			return e
-		}
-	}
-}
-
-// spread hands a query to its hosts before a write is answered, so that their engines
-// see it before the client acts.
-func (s *Server) spread(ctx context.Context, e catalog.Entry) {
-	s.Control.Deliver(ctx, e.Name, s.audience(e.Stored.Hosts()))
-}
-
-// audience returns the nodes that are told of a write ahead of gossip: all of a small
-// cluster, where the client may ask any agent next, and else those that it concerns.
-func (s *Server) audience(concerned []string) []string {
-	const smallCluster = 12
-	if living := s.roster().Living(); len(living) <= smallCluster {
-		return living
-	}
-	return concerned
-}
-
-func (s *Server) deleteQuery(w http.ResponseWriter, r *http.Request) error {
-	name := r.PathValue("name")
-	if s.Catalog.Entry(name).Intent.Counter == 0 {
-		// Gossip may not have brought a fresh submit here yet, but its keepers have it.
-		s.Control.Deliver(r.Context(), name, catalog.Replicas(name, s.roster().Living()))
-	}
-	// A second delete is written again, since the first may not have been acknowledged.
-	e := s.Catalog.Entry(name)
-	if e.Intent.Counter == 0 && e.Removed() {
-		return fail(http.StatusNotFound, "there is no query %q", name)
-	}
-	written, err := s.Writer.Submit(r.Context(), e, nil)
-	if err != nil {
-		return err
-	}
-	if e.Paused {
-		if _, err := s.Writer.Pause(r.Context(), name, false); err != nil {
-			return err
-		}
-	}
-	s.spread(r.Context(), e)
-	return send(w, http.StatusOK, api.Query{Name: name, State: api.Removed, Epoch: e.Stored.Epoch, Copies: written.Copies})
-}
-
 // pause serves POST and DELETE, for one query or for the cluster.
 func (s *Server) pause(w http.ResponseWriter, r *http.Request) error {
 	if _, err := s.entry(r); err != nil && r.PathValue("name") != "" {
 		return err
 	}
-	written, err := s.Writer.Pause(r.Context(), r.PathValue("name"), r.Method == http.MethodPost)
+	d := api.Decision{Query: r.PathValue("name"), Action: api.ActionPause, Reason: "paused optional moves"}
+	if r.Method == http.MethodDelete {
+		d.Action, d.Reason = api.ActionResume, "resumed optional moves"
+	}
+	written, err := s.Writer.Pause(r.Context(), d.Query, d.Action == api.ActionPause)
 	if err != nil {
 		return err
 	}
+	d.Epoch = s.Catalog.Entry(d.Query).Stored.Epoch
+	s.note(r, d)
 	return send(w, http.StatusOK, api.Written{Copies: written.Copies})
 }

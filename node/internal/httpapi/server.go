@@ -2,10 +2,12 @@
 package httpapi
 
 import (
+	"log/slog"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/settle/settle/api"
@@ -23,7 +25,7 @@ import (
 // Config is what the API is handed.
 type Config struct {
 	Name, Cluster, Version, SolverName string
-	Token                              string
+	Users                              Users
 	// SubmitWait is how long a submit waits for its placement before it answers pending.
 	SubmitWait time.Duration
 
@@ -39,6 +41,8 @@ type Config struct {
 	Warnings  func() []string
 	Mount     func(*http.ServeMux)
 	Started   time.Time
+	WallClock func() time.Time
+	Logger    *slog.Logger
 	// Stopping is closed when the agent stops.
 	Stopping <-chan struct{}
 }
@@ -55,6 +59,7 @@ type Server struct {
 	mux               *http.ServeMux
 	waiting, planning chan struct{}
 	costs             costLog
+	users             atomic.Pointer[Users]
 
 	nodesFeed       *feed[api.Nodes]
 	queriesFeed     *feed[api.Queries]
@@ -76,6 +81,7 @@ func (s *Server) routes() map[string]handler {
 		"GET /v1/queries/{name}":             s.getQuery,
 		"PUT /v1/queries/{name}":             limit(s.waiting, s.putQuery),
 		"DELETE /v1/queries/{name}":          limit(s.waiting, s.deleteQuery),
+		"POST /v1/queries/{name}/rollback":   limit(s.waiting, s.rollBack),
 		"GET /v1/queries/{name}/explain":     limit(s.planning, s.explain),
 		"POST /v1/queries/{name}/pause":      s.pause,
 		"DELETE /v1/queries/{name}/pause":    s.pause,
@@ -111,6 +117,7 @@ func Patterns() []string { return slices.Sorted(maps.Keys(new(Server).routes()))
 // New returns the API of an agent.
 func New(cfg Config) *Server {
 	s := &Server{Config: cfg, mux: http.NewServeMux(), waiting: make(chan struct{}, maxWaiting), planning: make(chan struct{}, maxPlanning)}
+	s.SetUsers(cfg.Users)
 	s.nodesFeed = newFeed(s, s.nodes, steadyNodes)
 	s.queriesFeed = newFeed(s, s.queries, nil)
 	s.assignmentsFeed = newFeed(s, s.assignments, nil)
@@ -133,15 +140,20 @@ func New(cfg Config) *Server {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if err := s.admit(w, r); err != nil {
+	u, err := s.admit(w, r)
+	_, pattern := s.mux.Handler(r)
+	switch {
+	case err != nil:
+	case pattern == "":
+		err = s.noRoute(w, r)
+	default:
+		err = u.require(neededRole(pattern, r), "this request")
+	}
+	if err != nil {
 		sendError(w, err)
 		return
 	}
-	if _, pattern := s.mux.Handler(r); pattern == "" {
-		sendError(w, s.noRoute(w, r))
-		return
-	}
-	s.mux.ServeHTTP(w, r)
+	s.mux.ServeHTTP(w, withUser(r, u))
 }
 
 // noRoute answers in JSON where the mux would answer in text.

@@ -2,8 +2,10 @@ package httpapi
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/settle/settle/api"
+	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/node/internal/metrics"
 	"github.com/settle/settle/node/internal/peer"
 )
@@ -52,16 +54,29 @@ func (s *Server) health(w http.ResponseWriter, _ *http.Request) error {
 }
 
 func (s *Server) scrape(w http.ResponseWriter, r *http.Request) error {
-	s.Metrics.Handler(func() metrics.State {
-		metadata := s.Host.Metadata()
-		state := metrics.State{Status: s.status(), Overloaded: metadata.Overloaded, Engine: api.EngineState(metadata.Engine), Unreached: metadata.Unreached}
-		state.Coordinators = coordinators(s.Catalog.Engines(), s.Name)
-		for name := range s.Catalog.Moving() {
-			if wait := s.Catalog.Entry(name).Wait(); wait != nil {
-				state.Waits = append(state.Waits, *wait)
-			}
+	state := metrics.State{Status: s.status(), Nodes: s.nodes().Nodes, Unreached: s.Host.Metadata().Unreached}
+	members, prices, marks := s.roster(), s.Control.Prices(), s.Catalog.Marks()
+	for _, e := range s.Catalog.Entries() {
+		if e.Removed() {
+			continue
 		}
-		return state
-	}).ServeHTTP(w, r)
+		described := s.describe(e, members)
+		q := metrics.Query{
+			Name: e.Name, Owner: described.Owner, State: described.State, Troubled: len(described.Reasons) > 0,
+			Cost: prices.Cost(e).Total(), Wait: described.Wait, Stuck: e.Blocked(catalog.Drain),
+		}
+		if d := e.Live().Current; d != nil {
+			q.DelayMs, q.MaxDelayMs = e.DelayMs(), d.Spec.MaxDelayMs
+		}
+		if e.Moving() {
+			q.MovingSince = e.EpochSince
+		}
+		for _, d := range e.Live().Deployments() {
+			q.Leaving = append(q.Leaving, d.MovableOn(func(node string) bool { return marks[node].Draining })...)
+		}
+		q.Leaving = slices.Compact(slices.Sorted(slices.Values(q.Leaving)))
+		state.All = append(state.All, q)
+	}
+	s.Metrics.Handler(state).ServeHTTP(w, r)
 	return nil
 }

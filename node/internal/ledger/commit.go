@@ -70,14 +70,19 @@ func (l *Ledger) countCommit(key string, change int) {
 func (l *Ledger) writeAbove(key string, value []byte, later *Record) (Record, error) {
 	l.writing.Lock()
 	defer l.writing.Unlock()
+	record := l.successor(key, value, later)
+	_, err := l.apply([]Record{record})
+	return record, err
+}
+
+// successor returns the record that replaces the one held, and later if that is given.
+func (l *Ledger) successor(key string, value []byte, later *Record) Record {
 	held, _ := l.Get(key)
 	if later == nil {
 		later = &held
 	}
 	version := Version{max(held.Version.Counter, later.Version.Counter) + 1, l.gossip.Name()}
-	record := Record{Key: key, Version: version, Value: value, Seen: mergeSeen([]Version{version}, held.Seen, later.Seen)}
-	_, err := l.apply([]Record{record})
-	return record, err
+	return Record{Key: key, Version: version, Value: value, Seen: mergeSeen([]Version{version}, held.Seen, later.Seen)}
 }
 
 // storeAnswer says that a record, or one that replaces it, is on disk; or else

@@ -81,6 +81,7 @@ func New(s *Store, g *gossip.Gossip, hooks Hooks) *Ledger {
 	}
 	s.loaded = nil
 	gossip.Handle(g, methodStore, l.serveStore)
+	gossip.Handle(g, methodCommitIf, l.serveCommitIf)
 	gossip.Handle(g, methodFetch, l.serveFetch)
 	gossip.Handle(g, methodCompare, l.serveCompare)
 	g.Replicate(replica{l})
