@@ -20,7 +20,8 @@ bind: 127.0.0.1:7951
 
 # The API and the dashboard. Beyond loopback they need a token.
 http: 127.0.0.1:7950
-# token_file: api.token
+# token_file: api.token         # an administrator's
+# access_file: access           # more of them, one NAME ROLE TOKEN a line
 # tls_cert: api.crt
 # tls_key: api.key
 insecure: false                 # true waives both the key and the token

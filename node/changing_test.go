@@ -114,7 +114,7 @@ func TestOlderAgentBarsTeamsButNotConditions(t *testing.T) {
 
 func withRoles(n *simNode) {
 	n.Token, n.Tokens = "old", []api.Token{
-		{Name: "grafana", Role: api.RoleRead, Secret: "r"}, {Name: "flink", Role: api.RoleEngine, Secret: "e"}, {Name: "ana", Role: api.RoleAdmin, Secret: "a"},
+		{Name: "grafana", Role: api.RoleRead, Secret: "r"}, {Name: "flink", Role: api.RoleEngine, Secret: "e"}, {Name: "ops", Role: api.RoleAdmin, Secret: "a"},
 	}
 }
 
@@ -165,13 +165,13 @@ func TestTokensChangeWhileTheAgentRuns(t *testing.T) {
 		code := func(secret string) int {
 			return s.request("a", "GET /v1/status", "", "Authorization", "Bearer "+secret).Code
 		}
-		ben := api.Token{Name: "ben", Role: api.RoleRead, Secret: "b"}
-		for _, bad := range [][]api.Token{nil, {ben, ben}, {{Name: "ben", Role: "root", Secret: "b"}}, {{Name: "ben", Role: api.RoleRead}}} {
+		ci := api.Token{Name: "ci", Role: api.RoleRead, Secret: "b"}
+		for _, bad := range [][]api.Token{nil, {ci, ci}, {{Name: "ci", Role: "root", Secret: "b"}}, {{Name: "ci", Role: api.RoleRead}}} {
 			if s.agent("a").SetTokens(bad) == nil || code("a") != 200 || code("") != 401 {
 				s.Errorf("%v was taken", bad)
 			}
 		}
-		if s.check(s.agent("a").SetTokens([]api.Token{ben})); code("a") != 401 || code("b") != 200 {
+		if s.check(s.agent("a").SetTokens([]api.Token{ci})); code("a") != 401 || code("b") != 200 {
 			s.Errorf("the old token gives %d, and the new %d", code("a"), code("b"))
 		}
 	})
@@ -195,7 +195,7 @@ func TestHistorySaysWhoDidWhat(t *testing.T) {
 				got = append(got, fmt.Sprintf("%s at %s: %s %s", d.User, d.By, d.Action, d.Query+d.Node))
 			}
 		}
-		want := []string{"ana at a: submit q", "admin at b: submit q", "ana at c: revert q", "ana at a: pause q", "ana at a: drain c", "ana at b: resume ", "ana at a: delete q"}
+		want := []string{"ops at a: submit q", "admin at b: submit q", "ops at c: revert q", "ops at a: pause q", "ops at a: drain c", "ops at b: resume ", "ops at a: delete q"}
 		if diff := cmp.Diff(want, got); diff != "" || s.decisions("q", api.ActionDrain) > 0 {
 			s.Error(diff)
 		}

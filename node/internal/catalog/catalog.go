@@ -102,7 +102,7 @@ func (c *Catalog) Apply(r ledger.Record) (queries []string, err error) {
 			} else {
 				e.Spec.Operators = slices.Clone(e.Spec.Operators) // see compact
 			}
-			e.Digest, e.Team = Digest(v.Spec), v.Team
+			e.Digest, e.Team, e.Submitter = Digest(v.Spec), v.Team, cmp.Or(v.Via, r.Version.Writer)
 			return nil
 		})
 	case kind == placementKind:

@@ -18,6 +18,8 @@ type Entry struct {
 	Intent ledger.Version
 	// Digest is the same for equal specs.
 	Digest uint64
+	// Submitter is the node at which that write was asked for.
+	Submitter string
 	// Team is the one that the query was submitted for, if any.
 	Team string
 	// Stored is the placement register at Version, even if a delete has voided it.
@@ -47,7 +49,12 @@ func (e Entry) Void() bool {
 }
 
 // Deleter returns the node at which the query was last deleted.
-func (e Entry) Deleter() string { return e.deleted.Writer }
+func (e Entry) Deleter() string {
+	if e.deleted == e.Intent {
+		return e.Submitter
+	}
+	return e.deleted.Writer
+}
 
 // Live returns the placement, or nothing where a delete has voided it.
 func (e Entry) Live() Placement {

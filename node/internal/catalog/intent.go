@@ -18,6 +18,8 @@ type intent struct {
 	// it at once does not bring the old placement back.
 	Deleted ledger.Version `json:"deleted,omitzero"`
 	Team    string         `json:"team,omitempty"`
+	// Via is the node that took the request, where an arbiter made the write.
+	Via string `json:"via,omitempty"`
 	// Earlier is the last spec that differed. Only a rollback decodes it.
 	Earlier json.RawMessage `json:"earlier,omitempty"`
 }
@@ -33,9 +35,11 @@ func (w Writer) Submit(ctx context.Context, e Entry, spec *query.Query) (Written
 }
 
 // SubmitIfUnchanged is Submit, but fails with [ledger.ErrStale] if e is not the latest.
-// Agents that name the same arbiter never both succeed.
-func (w Writer) SubmitIfUnchanged(ctx context.Context, arbiter string, e Entry, spec *query.Query) (Written, error) {
-	value, err := encode(w.nextIntent(e, spec))
+// Of the nodes that name the same arbiter, only one succeeds.
+func (w Writer) SubmitIfUnchanged(ctx context.Context, node, arbiter string, e Entry, spec *query.Query) (Written, error) {
+	next := w.nextIntent(e, spec)
+	next.Via = node
+	value, err := encode(next)
 	if err != nil {
 		return Written{}, err
 	}

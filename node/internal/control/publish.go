@@ -27,7 +27,7 @@ func (c *Controller) publish(ctx context.Context, e catalog.Entry, p catalog.Pla
 		return err
 	}
 	if p.Previous == nil { // a move tells its hosts as it goes
-		c.Deliver(ctx, e.Name, slices.Concat(e.Stored.Hosts(), p.Hosts(), []string{e.Intent.Writer}))
+		c.Deliver(ctx, e.Name, slices.Concat(e.Stored.Hosts(), p.Hosts(), []string{e.Submitter}))
 	}
 	return nil
 }

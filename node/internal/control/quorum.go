@@ -35,7 +35,7 @@ func (c *Controller) entitled(ctx context.Context, e catalog.Entry) error {
 		return nil
 	case e.Spec != nil && e.Spec.OnPartition == query.Replace:
 		return nil
-	case len(hosts) == 0 && r.Alive(e.Intent.Writer) && c.answering(ctx, []string{e.Intent.Writer}) == 1:
+	case len(hosts) == 0 && r.Alive(e.Submitter) && c.answering(ctx, []string{e.Submitter}) == 1:
 		return nil // submitted on this side, and running nowhere yet
 	}
 

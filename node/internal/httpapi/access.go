@@ -99,7 +99,7 @@ func isSet(r *http.Request, parameter string) bool {
 
 func (u user) require(role api.Role, what string) error {
 	if slices.Index(roles, u.role) < slices.Index(roles, role) {
-		return fail(http.StatusForbidden, "token %s has the role %s, and %s takes the role %s", u.name, u.role, what, role)
+		return fail(http.StatusForbidden, "token %s has the role %s, and %s takes at least the role %s", u.name, u.role, what, role)
 	}
 	return nil
 }

@@ -104,7 +104,7 @@ func (s *Server) write(r *http.Request, e catalog.Entry, spec *query.Query, acti
 		return written, changed(e)
 	case match != nil || noneMatch != nil || action == api.ActionRevert:
 		members := s.roster()
-		written, err = s.Writer.SubmitIfUnchanged(r.Context(), members.First(e.Name, members.Since(gossip.LevelNetwork)), e, spec)
+		written, err = s.Writer.SubmitIfUnchanged(r.Context(), s.Name, members.First(e.Name, members.Since(gossip.LevelNetwork)), e, spec)
 	default:
 		written, err = s.Writer.Submit(r.Context(), e, spec)
 	}

@@ -24,8 +24,8 @@ func newAgent() *cobra.Command {
 Every flag is also a variable and a key of the config file: --data-dir is
 SETTLE_DATA_DIR and data_dir. A flag outranks a variable, and that the file.
 
-SIGTERM stops it cleanly. Keys and the TLS certificate are read again on SIGHUP,
-and when their files change.`,
+SIGTERM stops it cleanly. Keys, the access file and the TLS certificate are read again
+on SIGHUP, and when their files change.`,
 		Example: "  settle agent --bind 0.0.0.0:7951 --key-file gossip.key --join other.example:7951",
 		Args:    takes(0, 0),
 	}
@@ -45,7 +45,7 @@ func runAgent(ctx context.Context, s *settings, log *slog.Logger) error {
 		return err
 	}
 	defer credentials.close()
-	if err := errors.Join(guardGossip(s, credentials.keys), guardAPI(s, credentials.token, log)); err != nil {
+	if err := errors.Join(guardGossip(s, credentials.keys), guardAPI(s, credentials.token != "" || len(credentials.tokens) > 0, log)); err != nil {
 		return err
 	}
 	solver, err := openSolver(s.solver, func(message string) { log.Warn(message) }, highs.InBackground(), highs.WithLogger(log))
@@ -61,7 +61,7 @@ func runAgent(ctx context.Context, s *settings, log *slog.Logger) error {
 	server.serve()
 
 	config := s.node
-	config.Keys, config.Token, config.Logger = credentials.keys, credentials.token, log
+	config.Keys, config.Token, config.Tokens, config.Logger = credentials.keys, credentials.token, credentials.tokens, log
 	config.EngineRequired = s.engine == "required"
 	config.Solver, config.SolverName = solver.Solver, solver.name
 	if err := useHost(&config, s.loadSource, log); err != nil {
@@ -74,7 +74,7 @@ func runAgent(ctx context.Context, s *settings, log *slog.Logger) error {
 	server.open(agent.Handler())
 	log.Info("ready", "node", config.Name, "gossip", agent.Addr(), "api", server.url, "data_dir", config.DataDir, "solver", solver.name, "version", config.Version)
 
-	err = server.while(ctx, func(ctx context.Context) { credentials.renew(ctx, agent.SetKeys, log) })
+	err = server.while(ctx, func(ctx context.Context) { credentials.renew(ctx, agent, log) })
 	log.Info("stopping")
 	return errors.Join(err, agent.Close())
 }
@@ -92,14 +92,14 @@ func guardGossip(s *settings, keys [][]byte) error {
 }
 
 // guardAPI refuses to let other machines reach an API that asks for no token.
-func guardAPI(s *settings, token string, log *slog.Logger) error {
+func guardAPI(s *settings, hasToken bool, log *slog.Logger) error {
 	loopback, err := isLoopback(s.http)
 	switch {
 	case err != nil || loopback:
 		return err
-	case token == "" && !s.node.Insecure:
-		return badInputf("--http %s is beyond loopback, where the API needs a token: give --token-file or %s, or else --insecure", s.http, tokenVariable)
-	case token == "":
+	case !hasToken && !s.node.Insecure:
+		return badInputf("--http %s is beyond loopback, where the API needs a token: give --token-file, --access-file or %s, or else --insecure", s.http, tokenVariable)
+	case !hasToken:
 		log.Warn("the API has no token, so anyone who reaches it controls the cluster", "http", s.http)
 	case s.tlsCert == "":
 		log.Warn("the API's token crosses the network in the clear; give --tls-cert and --tls-key", "http", s.http)

@@ -64,8 +64,9 @@ func newRoot() *cobra.Command {
 		}
 	}
 	group("Plan:", newPlan(), newExplain(), newValidate())
-	group("Queries:", newSubmit(), newRemove(), newStatus(), newHistory(), newPause(), newResume(), newWatch())
+	group("Queries:", newSubmit(), newApply(), newRollback(), newRemove(), newStatus(), newHistory(), newPause(), newResume(), newWatch())
 	group("Nodes:", newNodes(), newDrain(), newForget(), newEndpoint(), newSnapshot(), newFlinkConfig())
+	group("Backups:", newBackup(), newRestore())
 	group("Run:", newDemo(), newAgent(), newKeygen(), newVersion())
 	return root
 }
@@ -121,7 +122,7 @@ func takes(least, most int) cobra.PositionalArgs {
 		if i := slices.IndexFunc(args, isBlank); i >= 0 {
 			return fmt.Errorf("argument %d is empty, as from an unset shell variable; give it a value: %s", i+1, cmd.UseLine())
 		}
-		for _, name := range []string{"addr", "cluster", "node"} {
+		for _, name := range []string{"addr", "cluster", "node", "if-version"} {
 			if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && isBlank(flag.Value.String()) {
 				return fmt.Errorf("--%s is empty, as from an unset shell variable; give it a value, or leave it out", name)
 			}

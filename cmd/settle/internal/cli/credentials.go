@@ -12,6 +12,9 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/settle/settle/api"
+	"github.com/settle/settle/node"
 )
 
 // renewEvery is how soon a changed file takes effect without SIGHUP. Reading it
@@ -22,6 +25,7 @@ const renewEvery = 2 * time.Second
 type credentials struct {
 	settings    *settings
 	token       string
+	tokens      []api.Token
 	keys        [][]byte
 	certificate atomic.Pointer[tls.Certificate]
 	hangUps     chan os.Signal
@@ -29,10 +33,11 @@ type credentials struct {
 
 func readCredentials(s *settings) (*credentials, error) {
 	c := &credentials{settings: s, hangUps: make(chan os.Signal, 1)}
-	var tokenErr, keysErr error
+	var tokenErr, accessErr, keysErr error
 	c.token, tokenErr = readToken(s.tokenFile)
+	c.tokens, accessErr = readAccess(s.accessFile)
 	c.keys, keysErr = readKeys(s.keyFile)
-	if err := errors.Join(tokenErr, keysErr, c.readCertificate()); err != nil {
+	if err := errors.Join(tokenErr, accessErr, keysErr, c.readCertificate()); err != nil {
 		return nil, err
 	}
 	signal.Notify(c.hangUps, syscall.SIGHUP)
@@ -62,18 +67,18 @@ func (c *credentials) tlsConfig() *tls.Config {
 }
 
 // renew follows the files until ctx ends. A bad file leaves what is in use as it is.
-func (c *credentials) renew(ctx context.Context, setKeys func([][]byte) error, log *slog.Logger) {
+func (c *credentials) renew(ctx context.Context, agent *node.Agent, log *slog.Logger) {
 	var reported string
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-c.hangUps:
-			log.Info("reading the keys and the certificate again")
+			log.Info("reading the keys, the access file and the certificate again")
 			reported = ""
 		case <-time.After(renewEvery):
 		}
-		switch err := errors.Join(c.renewKeys(setKeys, log), c.readCertificate()); {
+		switch err := errors.Join(c.renewKeys(agent, log), c.renewTokens(agent, log), c.readCertificate()); {
 		case err == nil:
 			reported = ""
 		case err.Error() != reported:
@@ -83,16 +88,37 @@ func (c *credentials) renew(ctx context.Context, setKeys func([][]byte) error, l
 	}
 }
 
-func (c *credentials) renewKeys(setKeys func([][]byte) error, log *slog.Logger) error {
-	// A pipe, as from <(vault read ...), can be read only once.
-	if info, err := os.Stat(c.settings.keyFile); err == nil && !info.Mode().IsRegular() {
+// isPipe reports a file that can be read only once, as from <(vault read ...).
+func isPipe(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular()
+}
+
+func (c *credentials) renewTokens(agent *node.Agent, log *slog.Logger) error {
+	if isPipe(c.settings.accessFile) {
+		return nil
+	}
+	tokens, err := readAccess(c.settings.accessFile)
+	if err != nil || slices.Equal(tokens, c.tokens) {
+		return err
+	}
+	if err := agent.SetTokens(tokens); err != nil {
+		return err
+	}
+	c.tokens = tokens
+	log.Info("tokens changed", "tokens", len(tokens))
+	return nil
+}
+
+func (c *credentials) renewKeys(agent *node.Agent, log *slog.Logger) error {
+	if isPipe(c.settings.keyFile) {
 		return nil
 	}
 	keys, err := readKeys(c.settings.keyFile)
 	if err != nil || slices.EqualFunc(keys, c.keys, bytes.Equal) {
 		return err
 	}
-	if err := setKeys(keys); err != nil {
+	if err := agent.SetKeys(keys); err != nil {
 		return err
 	}
 	c.keys = keys

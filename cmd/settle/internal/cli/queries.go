@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -26,26 +27,48 @@ func orStdin(path string) string {
 	return path
 }
 
+// conditional completes cmd as a client command with --if-version.
+func conditional(cmd *cobra.Command, names lister, run func(s session, ifVersion string) error) *cobra.Command {
+	ifVersion := cmd.Flags().String("if-version", "", "write only if the query is still at this `VERSION`, which 'settle status QUERY' shows")
+	return clientCommand(cmd, names, func(s session) error {
+		if *ifVersion != "" {
+			if err := s.requireVersions(); err != nil {
+				return err
+			}
+		}
+		return run(s, *ifVersion)
+	})
+}
+
+// oneVersion refuses one version for several queries, whose own would match only by chance.
+func oneVersion(ifVersion string, queries int) error {
+	if ifVersion != "" && ifVersion != api.Absent && queries > 1 {
+		return badInputf("--if-version is that of one query, and there are %d; give one at a time", queries)
+	}
+	return nil
+}
+
 func newSubmit() *cobra.Command {
-	return clientCommand(&cobra.Command{
+	return conditional(&cobra.Command{
 		Use:   "submit FILE...",
 		Short: "Store queries in the cluster and place them",
 		Long: `Store queries in the cluster and place them. A query replaces any of its name.
-One that does not fit is kept and placed when it can be; the exit status is then 3.`,
+One that does not fit is kept and placed when it can be; the exit status is then 3.
+With --if-version none, no query is replaced.`,
 		Args: takes(1, -1),
 	}, nil, submit)
 }
 
-func submit(s session) error {
+func submit(s session, ifVersion string) error {
 	queries, err := readQueries(s.args)
-	if err != nil {
+	if err := cmp.Or(err, oneVersion(ifVersion, len(queries))); err != nil {
 		return err
 	}
 	var answers []api.Query
 	var waiting []string
 	for i, q := range queries {
 		var answer api.Query
-		if answer, err = s.agent.Submit(s.ctx, q); err != nil {
+		if answer, err = s.agent.SubmitWith(s.ctx, q, api.SubmitOptions{IfVersion: ifVersion}); err != nil {
 			err = fmt.Errorf("submit %s: %w", q.Name, err)
 			if rest := len(queries) - i - 1; rest > 0 {
 				err = fmt.Errorf("%w\n%s after it did not get sent", err, render.Count(rest, "query"))
@@ -60,10 +83,27 @@ func submit(s session) error {
 	if len(answers) > 0 {
 		err = errors.Join(err, s.print(listed{answers}, render.Queries(answers...)))
 	}
-	if err == nil && len(waiting) > 0 {
-		return exitError{fmt.Errorf("stored, but no placement exists yet for %s; the cluster keeps trying", strings.Join(waiting, ", ")), exitNoPlacement}
-	}
-	return err
+	return cmp.Or(err, notPlaced(waiting))
+}
+
+func newRollback() *cobra.Command {
+	return conditional(&cobra.Command{
+		Use:   "rollback QUERY",
+		Short: "Go back to the spec that a query had before this one",
+		Long:  "Go back to the spec that a query had before this one. A second rollback undoes the first.",
+		Args:  takes(1, 1),
+	}, queryNames, func(s session, ifVersion string) error {
+		answer, err := s.agent.Rollback(s.ctx, s.args[0], ifVersion)
+		if httpStatus(err) == http.StatusNotFound {
+			return cmp.Or(s.requireVersions(), err)
+		} else if err != nil {
+			return err
+		}
+		if err := s.print(answer, render.Queries(answer)); err != nil || answer.State != api.Pending {
+			return err
+		}
+		return notPlaced(s.args)
+	})
 }
 
 // listed is the JSON result of a command that takes several queries.
@@ -72,7 +112,7 @@ type listed struct {
 }
 
 func newRemove() *cobra.Command {
-	return clientCommand(&cobra.Command{
+	return conditional(&cobra.Command{
 		Use:        "remove QUERY...",
 		Short:      "Stop queries and delete them",
 		SuggestFor: []string{"rm", "delete", "stop"},
@@ -80,12 +120,15 @@ func newRemove() *cobra.Command {
 	}, queryNames, remove)
 }
 
-func remove(s session) error {
+func remove(s session, ifVersion string) error {
+	if err := oneVersion(ifVersion, len(s.args)); err != nil {
+		return err
+	}
 	var answers []api.Query
 	var text strings.Builder
 	var failures error
 	for _, name := range s.args {
-		answer, err := s.agent.Remove(s.ctx, name)
+		answer, err := s.agent.RemoveIf(s.ctx, name, ifVersion)
 		if err != nil {
 			failures = errors.Join(failures, err)
 			if httpStatus(err) == 0 {

@@ -77,10 +77,14 @@ func readToken(path string) (string, error) {
 		return "", err
 	case token == "" && path != "":
 		return "", badInputf("%s is empty: write a token there, such as one from 'settle keygen'", path)
-	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
+	case !isToken(token):
 		return "", badInputf("%s: a token is one word of printable ASCII, with nothing around it", source)
 	}
 	return token, nil
+}
+
+func isToken(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
 // readKeys returns the gossip keys, the sending one first. No error quotes a key.

@@ -33,7 +33,8 @@ type settings struct {
 	node  node.Config
 
 	config, http, loadSource, solver, engine string
-	keyFile, tokenFile, tlsCert, tlsKey      string
+	keyFile, tokenFile, accessFile           string
+	tlsCert, tlsKey                          string
 	logLevel, logFormat                      string
 }
 
@@ -73,7 +74,8 @@ func addSettings(cmd *cobra.Command) *settings {
 	addSolverChoice(cmd, &s.solver)
 
 	f.Var(path(&s.keyFile, fileKind), "key-file", "gossip keys, one a line; the first sends (default $"+keyVariable+")")
-	f.Var(path(&s.tokenFile, fileKind), "token-file", "the token that the API requires (default $"+tokenVariable+")")
+	f.Var(path(&s.tokenFile, fileKind), "token-file", "an administrator's token for the API (default $"+tokenVariable+")")
+	f.Var(path(&s.accessFile, fileKind), "access-file", "named tokens, one NAME ROLE TOKEN a line; a role is read, engine or admin")
 	f.Var(path(&s.tlsCert, fileKind), "tls-cert", "serve the API over TLS with this PEM certificate")
 	f.Var(path(&s.tlsKey, fileKind), "tls-key", "the certificate's private key")
 	insecure := f.VarPF(value(&n.Insecure, "bool", parseSwitch), "insecure", "", "listen beyond loopback without a key or a token")

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/settle/settle/api"
 	"github.com/settle/settle/query"
 )
 
@@ -122,6 +123,26 @@ func TestEverySettingIsDescribed(t *testing.T) {
 		}
 		if err := schema.Validate(config); (err == nil) != valid {
 			t.Errorf("%.30q: valid is %v, but the schema says %v", text, valid, err)
+		}
+	}
+}
+
+func TestAccessFiles(t *testing.T) {
+	const one, two = "first-secret-token", "second#secret/token="
+	read := func(text string) ([]api.Token, error) {
+		return readAccess(writeFile(t, filepath.Join(t.TempDir(), "access"), text))
+	}
+	tokens, err := read("\ufeff# name role token\r\nops\tAdministrator\t" + one + " # until May\r\n;;\r\n  grafana, read, " + two)
+	want := []api.Token{{Name: "ops", Role: api.RoleAdmin, Secret: one}, {Name: "grafana", Role: api.RoleRead, Secret: two}}
+	if diff := cmp.Diff(want, tokens); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+	for text, want := range map[string]string{
+		"# nobody": "holds no token", one: "access:1: write three words", "ops " + one + " admin": "the role", one + " admin ops": "at least 16",
+		`ops admin "` + one + `"`: "without quotes", "a read " + one + "\nb admin " + one: "access:2: line 1 has the same token",
+	} {
+		if _, err := read(text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), one) {
+			t.Errorf("%q: want %q and no token, got %v", text, want, err)
 		}
 	}
 }

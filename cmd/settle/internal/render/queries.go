@@ -15,6 +15,12 @@ func Queries(queries ...api.Query) string {
 	for _, q := range queries {
 		p.gap()
 		facts := []string{queryState(q), fmt.Sprintf("epoch %d", q.Epoch)}
+		if q.Version != "" {
+			facts = append(facts, "version "+q.Version)
+		}
+		if q.Team != "" {
+			facts = append(facts, "team "+q.Team)
+		}
 		if q.Owner != "" {
 			facts = append(facts, "owned by "+q.Owner)
 		}
@@ -66,7 +72,7 @@ func queryState(q api.Query) string {
 }
 
 func (p *page) queryTable(queries []api.Query) {
-	t := newTable("QUERY", "STATE", "EPOCH", "COST", "NODES", "WHY")
+	t := newTable("QUERY", "TEAM", "STATE", "EPOCH", "COST", "NODES", "WHY")
 	for _, q := range queries {
 		var cost string
 		held := map[string]float64{}
@@ -80,7 +86,7 @@ func (p *page) queryTable(queries []api.Query) {
 				}
 			}
 		}
-		t.row(q.Name, queryState(q), fmt.Sprint(q.Epoch), cost, abridged(largestFirst(held), 4), abridged(reasons(q), 1))
+		t.row(q.Name, q.Team, queryState(q), fmt.Sprint(q.Epoch), cost, abridged(largestFirst(held), 4), abridged(reasons(q), 1))
 	}
 	p.table("", t)
 }
@@ -99,8 +105,11 @@ func (p *page) decisions(decisions []api.Decision) {
 	t := newTable("TIME", "QUERY", "EPOCH", "ACTION", "BY", "COST", "MOVED", "REASON")
 	for _, d := range decisions {
 		name, epoch := d.Query, fmt.Sprint(d.Epoch)
-		if d.Node != "" {
+		if d.Query == "" {
 			name, epoch = "-", "-"
+		}
+		if d.User != "" {
+			d.By = d.User + " at " + d.By
 		}
 		t.row(d.At.Local().Format(time.DateTime), name, epoch, string(d.Action), d.By, costChange(d), abridged(d.Moved, 3), d.Reason)
 	}
