@@ -63,13 +63,14 @@ func (w *World) emptyRegion(req Request) (*Region, error) {
 	for i := range slices.Backward(req.Running) {
 		running[req.Running[i].Name] = &req.Running[i]
 	}
+	calendar := w.cluster.Topology.Calendar.Or(req.Queries)
 	named := map[string]bool{}
 	for i := range req.Queries {
 		spec := &req.Queries[i]
 		if named[spec.Name] {
 			return nil, fmt.Errorf("two queries are named %s; rename one", spec.Name)
 		}
-		q, err := logical.NewQuery(w.cluster, spec, running[spec.Name], req.Hold, req.Readers)
+		q, err := logical.NewQuery(w.cluster, calendar, spec, running[spec.Name], req.Hold, req.Readers)
 		if err != nil {
 			return nil, err
 		}
@@ -102,7 +103,7 @@ func (r *Region) Nodes() []string {
 // Problem returns the allocation problem of the queries over the region, with
 // each in the shape, and with the reuse, that promises most.
 func (r *Region) Problem() *allocate.Problem {
-	return &r.measured(Measurements{}).Model(dp.Cheapest).Problem
+	return r.measured(Measurements{}).Model(dp.Cheapest).Stated()
 }
 
 // Price returns the cost of Request.Running as it stands, priced as [Region.Solve]

@@ -79,6 +79,9 @@ func (p *Planner) Bound(set logical.Set, shapes Shapes, moves cost.Moves) (logic
 		if least < cost.Infinite {
 			placed[k] = r.result()
 		}
+		if !plan.Query.MeansSuffice() {
+			least = 0
+		}
 		// Where the readers of one vertex chose nodes that no node reaches together, a
 		// placement may still exist.
 		bound, holds = bound+least, holds && least < cost.Infinite && !r.partial

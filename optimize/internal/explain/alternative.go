@@ -63,7 +63,7 @@ func (e *Explainer) priceMove(i, id int) (extra *float64, words string) {
 		return nil, "it would restore a stream that is cut where it runs now"
 	}
 	change := e.costOn(i, id).Plus(-1, now)
-	change.Price = e.residual.Price(id) - e.freed(i, id)
+	change.Price = e.priceChange(i, id)
 	words = fmt.Sprintf("traffic %+.4g, load %+.4g, node prices %+.4g", change.Traffic, change.Load, change.Price)
 	if change.Egress != 0 {
 		words += fmt.Sprintf(", egress %+.4g", change.Egress)
@@ -81,21 +81,25 @@ func (e *Explainer) priceMove(i, id int) (extra *float64, words string) {
 func (e *Explainer) present(i int) query.Breakdown {
 	x := &e.plan.Circuit.Vertices[i]
 	var sum query.Breakdown
-	for _, s := range e.placement.Streams {
-		if s.From != x.Name && s.To != x.Name {
-			continue
-		}
-		for _, f := range s.Flows {
-			from, hasFrom := e.view.ID(f.From)
-			to, hasTo := e.view.ID(f.To)
-			if !hasFrom || !hasTo {
-				return query.Breakdown{Traffic: cost.Infinite}
+	for p, weight := range e.inEachPeriod() {
+		for _, s := range p.Streams {
+			for k := 0; (s.From == x.Name || s.To == x.Name) && k < len(s.Flows); k++ {
+				f := s.Flows[k]
+				from, hasFrom := e.view.ID(f.From)
+				to, hasTo := e.view.ID(f.To)
+				if !hasFrom || !hasTo {
+					return query.Breakdown{Traffic: cost.Infinite}
+				}
+				flow := cost.Flow(e.view, e.query.Space, s.Rate, from, to)
+				if s.To == x.Name && x.Pin == "" {
+					flow.Load = cost.Load(e.view, e.query.Space, s.Rate, to)
+				}
+				sum = sum.Plus(weight*f.Share, flow)
 			}
-			sum = sum.Plus(f.Share, cost.Flow(e.view, e.query.Space, s.Rate, from, to))
 		}
 	}
 	for _, s := range e.plan.Shares[i] {
-		sum = sum.Plus(s.Fraction, cost.Vertex(e.view, e.query, x, e.readers[i], s.Node))
+		sum = sum.Plus(s.Fraction, cost.Streams(e.view, s.Node, e.readers[i]...))
 	}
 	return sum
 }

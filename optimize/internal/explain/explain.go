@@ -34,6 +34,9 @@ type Explainer struct {
 	// others is what the request's other queries use, by node, and residual what all leave.
 	others   map[string]query.Usage
 	residual *region.Residual
+	// scaling says that some query of the request has shares or rates by period.
+	scaling         bool
+	otherPlacements []query.Placement
 	// sends and othersSend hold what goes through each limit on bandwidth.
 	sends, othersSend map[query.Limit]query.LinkUse
 }
@@ -43,6 +46,7 @@ func New(req search.Request, q *logical.Query, p query.Placement, all []query.Pl
 	e := &Explainer{req: req, view: req.View, query: q, placement: p, residual: req.Region.Residual(req.View)}
 	others := lists.Filter(all, func(other query.Placement) bool { return other.Name != p.Name })
 	e.others, e.sends, e.othersSend = query.Demands(others), linkUses(e.view, p), linkUses(e.view, others...)
+	e.otherPlacements, e.scaling = others, slices.ContainsFunc(req.Queries, func(q *logical.Query) bool { return q.Timed })
 	for name, usage := range e.others {
 		if id, known := e.view.ID(name); known {
 			e.residual.Take(id, usage, 1)
@@ -55,6 +59,9 @@ func New(req search.Request, q *logical.Query, p query.Placement, all []query.Pl
 	e.plan, _ = q.Plan(shape).As(e.view.Cluster, p)
 	e.residual.Add(e.plan)
 	e.streams, e.readers = e.plan.Streams(), make([][]logical.Stream, len(e.plan.Shares))
+	if q.Timed {
+		e.streams = e.streamsByPeriod()
+	}
 	for i, x := range e.plan.Circuit.Vertices {
 		e.readers[i] = slices.Clone(q.Readers[x.Name])
 	}
@@ -94,6 +101,7 @@ func (e *Explainer) Explain(node string) query.Explanation {
 	for _, op := range e.placement.Operators {
 		if i := e.plan.Circuit.Index(op.Name); i >= 0 {
 			maps.Copy(out.Operators[i].Shares, op.Shares) // those on nodes that are gone too
+			out.Operators[i].SharesByPeriod = op.SharesByPeriod
 		}
 	}
 	return out

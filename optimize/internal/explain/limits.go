@@ -3,6 +3,7 @@ package explain
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/settle/settle/allocate"
@@ -35,21 +36,33 @@ func (e *Explainer) exceeded(i, id int) []string {
 	return rules
 }
 
-// moved returns the placement with the flows that it would have with a vertex on a node.
+// moved returns the placement as it would be with a vertex on a node, in all periods.
 func (e *Explainer) moved(i, id int) query.Placement {
 	p, name, node := e.placement, e.plan.Circuit.Vertices[i].Name, e.view.Node(id).Name
-	p.Streams = slices.Clone(p.Streams)
+	p.Operators, p.Streams = slices.Clone(p.Operators), slices.Clone(p.Streams)
+	for k := range p.Operators {
+		if op := &p.Operators[k]; op.Name == name {
+			op.Shares, op.SharesByPeriod = map[string]float64{node: 1}, nil
+		}
+	}
 	for k, s := range p.Streams {
 		if s.From != name && s.To != name {
 			continue
 		}
-		p.Streams[k].Flows = slices.Clone(s.Flows)
-		for f := range s.Flows {
-			if s.From == name {
-				p.Streams[k].Flows[f].From = node
-			} else {
-				p.Streams[k].Flows[f].To = node
+		redirected := func(flows []query.Flow) []query.Flow {
+			flows = slices.Clone(flows)
+			for f := range flows {
+				if s.From == name {
+					flows[f].From = node
+				} else {
+					flows[f].To = node
+				}
 			}
+			return flows
+		}
+		p.Streams[k].Flows, p.Streams[k].FlowsByPeriod = redirected(s.Flows), maps.Clone(s.FlowsByPeriod)
+		for period, flows := range s.FlowsByPeriod {
+			p.Streams[k].FlowsByPeriod[period] = redirected(flows)
 		}
 	}
 	return p

@@ -22,6 +22,8 @@ type Plan struct {
 	Frozen map[string]bool
 	// Shares is a tentative placement, by vertex; nil if there is none.
 	Shares []snapshot.Shares
+	// Elastic holds the shares by period that go with some of those, by name: see [Plan.SharesIn].
+	Elastic map[string]ByPeriod
 }
 
 // Binding says what stands in for a reused vertex.
@@ -54,7 +56,7 @@ func (q *Query) Plan(shape query.Shape) *Plan {
 	if err != nil {
 		panic("optimize: the planner made a shape that is not allowed: " + err.Error())
 	}
-	return &Plan{Query: q, Shape: shape, Circuit: circuit, Frozen: q.Frozen}
+	return &Plan{Query: q, Shape: shape, Circuit: circuit, Frozen: q.Frozen, Elastic: q.RanByPeriod}
 }
 
 // Rewrites returns what may still be rewritten, given what the plan reuses.
@@ -96,6 +98,7 @@ func (p Plan) Placed(at func(*query.Vertex) snapshot.Shares) *Plan {
 // each of that placement's operators.
 func (p Plan) As(c *snapshot.Cluster, placement query.Placement) (placed *Plan, matches bool) {
 	p.Shares, p.Reused, matches = make([]snapshot.Shares, len(p.Circuit.Vertices)), map[string]Binding{}, true
+	p.Elastic = elasticShares(c, placement)
 	for _, op := range placement.Operators {
 		i := p.Circuit.Index(op.Name)
 		if i < 0 {

@@ -28,13 +28,17 @@ type Reader struct {
 // Query is one query with all that its request says about it. Its maps are by vertex name.
 type Query struct {
 	*query.Query
-	Space   *snapshot.Space
+	Space *snapshot.Space
+	// Written has the mean of each rate over the calendar. Timed is [query.Query.NeedsCalendar].
 	Written query.Circuit
+	Timed   bool
 
 	// Running is nil for a new query.
 	Running *query.Placement
 	// Ran holds its own running shares, on the nodes that are still there.
 	Ran map[string]snapshot.Shares
+	// RanByPeriod holds those of its elastic vertices in each period.
+	RanByPeriod map[string]ByPeriod
 	// Reuses names what each running vertex that is reused stands for.
 	Reuses map[string]string
 	// Held marks the running vertices that must stay as they are.
@@ -60,7 +64,7 @@ type Query struct {
 }
 
 // NewQuery prepares a query. Running may be nil; hold and readers may be about other queries too.
-func NewQuery(c *snapshot.Cluster, spec *query.Query, running *query.Placement, hold []string, readers []Reader) (*Query, error) {
+func NewQuery(c *snapshot.Cluster, calendar query.Calendar, spec *query.Query, running *query.Placement, hold []string, readers []Reader) (*Query, error) {
 	space := cmp.Or(spec.Space, query.DefaultSpace)
 	if c.Spaces[space] == nil {
 		return nil, fmt.Errorf("query %s: the cost space %q is not defined; define it under spaces, or use one of %s",
@@ -70,7 +74,7 @@ func NewQuery(c *snapshot.Cluster, spec *query.Query, running *query.Placement, 
 	if err != nil {
 		return nil, err
 	}
-	q := &Query{Query: spec, Space: c.Spaces[space], Written: written, Running: running, cluster: c}
+	q := &Query{Query: spec, Space: c.Spaces[space], Written: written.Averaged(calendar), Timed: spec.NeedsCalendar(), Running: running, cluster: c}
 	for i := range written.Vertices {
 		if id, known := c.ID(written.Vertices[i].Pin); known {
 			q.Anchors, q.Pins = append(q.Anchors, id), append(q.Pins, id)
@@ -86,6 +90,7 @@ func NewQuery(c *snapshot.Cluster, spec *query.Query, running *query.Placement, 
 
 func (q *Query) addRunning(hold []string) {
 	q.Ran, q.Reuses, q.Held = map[string]snapshot.Shares{}, map[string]string{}, map[string]bool{}
+	q.RanByPeriod = elasticShares(q.cluster, *q.Running)
 	for _, op := range q.Running.Operators {
 		x := q.Written.Vertex(cmp.Or(op.StepOf, op.Name))
 		if x == nil {
@@ -98,6 +103,9 @@ func (q *Query) addRunning(hold []string) {
 		}
 		shares := q.cluster.Shares(op.Shares, op.Slots)
 		q.Ran[op.Name], q.Anchors = shares, append(q.Anchors, shares.Nodes()...)
+		for _, period := range q.Periods {
+			q.Anchors = append(q.Anchors, q.RanByPeriod[op.Name][period].Nodes()...)
+		}
 		q.Held[op.Name] = held && q.Obeys(x.Operator, op.StepOf == "", shares)
 	}
 }

@@ -24,12 +24,13 @@ func (b Builder) Complete(set logical.Set) (*Outcome, error) {
 	if !m.Connect() {
 		return nil, fmt.Errorf("the placement spans over %d sites", region.MaxSites)
 	}
-	solution, err := m.Complete(m.Start(set))
+	u := m.unroll(true)
+	solution, err := u.Complete(u.start(set))
 	if err != nil {
 		return nil, err
 	}
 	solution.Solver = "builtin"
-	return m.Outcome(solution), nil
+	return u.outcome(solution), nil
 }
 
 // checkPlaces checks the rules that the problem holds only as each operator's candidates.

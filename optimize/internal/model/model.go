@@ -223,19 +223,3 @@ func (m *Model) shares(byID snapshot.Shares) []allocate.Share {
 	}
 	return shares
 }
-
-// Start lays the shares of a placed copy of the model's set out by operator.
-func (m *Model) Start(placed logical.Set) [][]allocate.Share {
-	start := make([][]allocate.Share, len(m.Operators))
-	for i := range m.Operators {
-		start[i] = m.Operators[i].Fixed
-	}
-	for k, p := range placed {
-		for i, shares := range p.Shares {
-			if op := m.operator[k][i]; start[op] == nil {
-				start[op] = m.shares(shares)
-			}
-		}
-	}
-	return start
-}

@@ -97,12 +97,13 @@ func (m *Model) meanJitterWeight() float64 {
 }
 
 // jitterError returns by how much a solution costs more with each stream's own weight on jitter.
-func (m *Model) jitterError(solution allocate.Solution) float64 {
+func (u *unrolled) jitterError(solution allocate.Solution) float64 {
+	m := u.model
 	var sum float64
 	for k, flows := range solution.Flows {
 		for _, f := range flows {
 			jitterMs := m.builder.View.Hop(m.IDs[f.From], m.IDs[f.To]).JitterMs
-			sum += f.Fraction * m.Streams[k].Weight * (m.spaces[k].Jitter - m.jitterWeight) * jitterMs
+			sum += f.Fraction * u.Streams[k].Weight * (u.spaces[k].Jitter - m.jitterWeight) * jitterMs
 		}
 	}
 	return sum

@@ -15,15 +15,16 @@ import (
 // Outcome is a solved model.
 type Outcome struct {
 	*Model
+	// Solution is one of the stated problem, in which the model's positions hold too.
 	Solution allocate.Solution
+	stated   *unrolled
 }
 
-// Outcome returns that of a solution of the model.
-func (m *Model) Outcome(solution allocate.Solution) *Outcome {
-	if m.Approximate {
-		solution.Cost, solution.Bound = solution.Cost+m.jitterError(solution), 0
+func (u *unrolled) outcome(solution allocate.Solution) *Outcome {
+	if u.model.Approximate {
+		solution.Cost, solution.Bound = solution.Cost+u.jitterError(solution), 0
 	}
-	return &Outcome{m, solution}
+	return &Outcome{u.model, solution, u}
 }
 
 // Total returns what the planner minimises: the plan's cost and that of moving to it. It is
@@ -42,13 +43,20 @@ func (o *Outcome) Placed() logical.Set {
 		placed := *p
 		placed.Shares, set[k] = make([]snapshot.Shares, len(o.operator[k])), &placed
 		for i, op := range o.operator[k] {
-			for _, s := range o.Solution.Shares[op] {
-				s.Node = o.IDs[s.Node]
-				placed.Shares[i] = append(placed.Shares[i], s)
-			}
+			placed.Shares[i] = o.byID(op)
 		}
+		placed.Elastic = o.elasticShares(k)
 	}
 	return set
+}
+
+// byID returns an operator's shares by the node's id.
+func (o *Outcome) byID(operator int) snapshot.Shares {
+	shares := slices.Clone(o.Solution.Shares[operator])
+	for k := range shares {
+		shares[k].Node = o.IDs[shares[k].Node]
+	}
+	return shares
 }
 
 // Plan spells the outcome out for the queries in their order, checks it against every rule
@@ -56,9 +64,11 @@ func (o *Outcome) Placed() logical.Set {
 func (o *Outcome) Plan(queries []*logical.Query, running func(string) (query.Query, query.Placement, bool)) (query.Plan, error) {
 	v, net := o.builder.View, o.builder.View.Network()
 	plan := query.Plan{Solver: o.Solution.Solver}
+	o.keepSlots()
 	placements := map[string]*query.Placement{}
 	for k, p := range o.Set {
 		placement := o.placement(k, placements)
+		o.addPeriods(k, &placement)
 		own := v.Topology.Price(placement, *p.Query.Query, p.Query.Space.Objective, net)
 		placement.Cost, placement.DelayMs = own.Total(), placement.SlowestPath(net).DelayMs
 		plan.Breakdown, placements[placement.Name] = plan.Breakdown.Plus(1, own), &placement
@@ -80,10 +90,10 @@ func (o *Outcome) Plan(queries []*logical.Query, running func(string) (query.Que
 			plan.Breakdown = plan.Breakdown.Plus(f.Fraction, cost.Flow(v, s.Space, s.Rate, o.IDs[f.From], o.IDs[f.To]))
 		}
 	}
-	plan.Nodes, plan.Links = query.NodeUses(plan.Queries, net), v.Topology.LinkUses(plan.Queries, net)
+	plan.Nodes, plan.Links = v.Topology.Calendar.NodeUses(plan.Queries, net), v.Topology.LinkUses(plan.Queries, net)
 	for _, use := range plan.Nodes {
 		id, _ := v.ID(use.Name)
-		plan.Breakdown.Price += v.Price(id)
+		plan.Breakdown.Price += v.Price(id) * (1 - use.Idle)
 	}
 	plan.Cost = plan.Breakdown.Total()
 	return plan, nil
@@ -97,19 +107,11 @@ func (o *Outcome) placement(k int, earlier map[string]*query.Placement) query.Pl
 		x, position := &p.Circuit.Vertices[i], o.operator[k][i]
 		binding, reused := p.Reused[x.Name]
 		op := query.PlacedOperator{
-			Name: x.Name, Shares: map[string]float64{}, StepOf: x.StepOf, CopyOf: x.CopyOf, Covers: x.Covers, Demand: x.Demand, Reuses: binding.Origin,
+			Name: x.Name, StepOf: x.StepOf, CopyOf: x.CopyOf, Covers: x.Covers, Demand: x.Demand, Reuses: binding.Origin,
 		}
-		for _, s := range o.Solution.Shares[position] {
-			name := o.Nodes[s.Node].Name
-			if op.Shares[name] = s.Fraction; len(s.Slots) > 0 {
-				if op.Slots == nil {
-					op.Slots = map[string][]query.SlotRange{}
-				}
-				op.Slots[name] = s.Slots
-			}
-		}
+		op.Shares, op.Slots = o.shares(position)
 		for f, feed := range x.Inputs {
-			stream := query.Stream{From: feed.From, To: x.Name, Rate: feed.Rate}
+			stream := feed.Stream(x.Name)
 			if reused {
 				stream.Flows = flowsIn(cmp.Or(binding.External, earlier[binding.Provider]), binding.Names[feed.From], binding.Names[x.Name])
 			} else {
@@ -120,6 +122,21 @@ func (o *Outcome) placement(k int, earlier map[string]*query.Placement) query.Pl
 		placement.Operators = append(placement.Operators, op)
 	}
 	return placement
+}
+
+// shares returns an operator's fractions and key slots, by the node's name.
+func (o *Outcome) shares(operator int) (fractions map[string]float64, slots map[string][]query.SlotRange) {
+	fractions = map[string]float64{}
+	for _, s := range o.Solution.Shares[operator] {
+		name := o.Nodes[s.Node].Name
+		if fractions[name] = s.Fraction; len(s.Slots) > 0 {
+			if slots == nil {
+				slots = map[string][]query.SlotRange{}
+			}
+			slots[name] = s.Slots
+		}
+	}
+	return fractions, slots
 }
 
 func (o *Outcome) flows(stream int) []query.Flow {

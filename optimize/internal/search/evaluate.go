@@ -180,8 +180,7 @@ func (s *search) solve(ctx context.Context, c *candidate, solver allocate.Solver
 	if !s.mayWin(c) || (ctx.Err() != nil && s.Best != nil) {
 		return nil
 	}
-	opts.Start = c.model.Start(c.placed())
-	solution, err := solver.Solve(ctx, &c.model.Problem, opts)
+	o, err := c.model.Solve(ctx, c.placed(), solver, opts)
 	switch {
 	case errors.Is(err, allocate.ErrInfeasible):
 		c.bound = c.best.Total()
@@ -189,12 +188,11 @@ func (s *search) solve(ctx context.Context, c *candidate, solver allocate.Solver
 	case err != nil:
 		return fmt.Errorf("the solver failed: %w", err)
 	default:
-		o := c.model.Outcome(solution)
 		c.bound = max(c.bound, o.Solution.Bound+c.model.Change)
 		c.keep(o)
 		s.keep(o)
-		if s.Best.Solution.Solver != solution.Solver && s.meets(c.bound) && s.Best.Set.Key() == c.set.Key() {
-			s.Best.Solution.Solver = solution.Solver // it gave the proof
+		if s.Best.Solution.Solver != o.Solution.Solver && s.meets(c.bound) && s.Best.Set.Key() == c.set.Key() {
+			s.Best.Solution.Solver = o.Solution.Solver // it gave the proof
 		}
 	}
 	return nil

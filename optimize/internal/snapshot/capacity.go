@@ -11,7 +11,7 @@ import (
 )
 
 // setDimensions gives the view one for each resource that the queries need, in each
-// period that a query or a node names.
+// period that a query or a node names and, if there is any, that the calendar does.
 func (v *View) setDimensions(queries []query.Query) {
 	resources := map[string]bool{}
 	for _, q := range queries {
@@ -29,12 +29,30 @@ func (v *View) setDimensions(queries []query.Query) {
 	}
 	if len(periods) == 0 {
 		periods = []string{query.OtherPeriods}
+	} else {
+		v.periods = lists.SortedSet(append(v.periods, v.Topology.Calendar.Periods()...))
 	}
-	for _, period := range lists.SortedSet(periods) {
+	v.allPeriods = lists.SortedSet(append(periods, v.periods...))
+	for _, period := range v.allPeriods {
 		for _, resource := range slices.Sorted(maps.Keys(resources)) {
 			v.Dimensions = append(v.Dimensions, allocate.Dimension{Resource: resource, Period: period})
 		}
 	}
+}
+
+// Periods returns those of the dimensions, each with its part of the calendar.
+func (v *View) Periods() []query.PeriodWeight {
+	weights := map[string]float64{}
+	for _, w := range v.Topology.Calendar.Weights(nil) {
+		weights[w.Period] = w.Weight
+	}
+	periods := make([]query.PeriodWeight, len(v.allPeriods))
+	for t, period := range v.allPeriods {
+		if periods[t] = (query.PeriodWeight{Period: period, Weight: weights[period]}); len(periods) == 1 {
+			periods[t].Weight = 1
+		}
+	}
+	return periods
 }
 
 // withPeriods adds the periods that a usage names to a list.

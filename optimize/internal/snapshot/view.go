@@ -33,13 +33,14 @@ type View struct {
 	// IgnoreLimits lifts those on bandwidth and delay, to find out what they cost.
 	IgnoreLimits bool
 
-	limited   bool
-	onlyRTTs  bool // the topology states nothing
-	fresh     map[int]*Node
-	paid      map[int]bool
-	periods   []string // those that the queries name
-	free      map[int][]float64
-	penalties map[nodeInSpace]float64
+	limited    bool
+	onlyRTTs   bool // the topology states nothing
+	fresh      map[int]*Node
+	paid       map[int]bool
+	periods    []string // those that the queries or the calendar name
+	allPeriods []string // and those that nodes do
+	free       map[int][]float64
+	penalties  map[nodeInSpace]float64
 }
 
 type nodeInSpace struct {
@@ -63,6 +64,7 @@ func (c *Cluster) View(queries []query.Query, paid []int, m Measurements) *View 
 			v.fresh[id], v.limited = &m.Nodes[i], v.limited || hasPorts(&m.Nodes[i])
 		}
 	}
+	v.Topology.Calendar = v.Topology.Calendar.Or(queries)
 	v.setDimensions(queries)
 	return v
 }

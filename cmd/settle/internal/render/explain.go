@@ -39,6 +39,9 @@ func (p *page) operatorExplanation(op query.OperatorExplanation) {
 		p.linef("%s runs on %s", op.Name, Shares(op.Shares))
 	}
 	facts := newTable("", "")
+	for _, other := range lighterShares(op.Shares, op.SharesByPeriod) {
+		facts.row("in "+other.periods, other.shares)
+	}
 	if !op.Pinned && op.Reason != "" {
 		facts.row("why", op.Reason)
 	}

@@ -89,6 +89,9 @@ func (p *page) operators(placement query.Placement) {
 			in, far = rate(input[op.Name]), percent(remote[op.Name]/input[op.Name])
 		}
 		t.row(op.Name, role(op), in, far, Shares(op.Shares))
+		for _, other := range lighterShares(op.Shares, op.SharesByPeriod) {
+			t.row("", "", "", "", "in "+other.periods+": "+other.shares)
+		}
 	}
 	p.table("  ", t)
 }
@@ -112,6 +115,10 @@ func role(op query.PlacedOperator) string {
 		return "step of " + op.StepOf
 	case op.CopyOf != "":
 		return "copy of " + op.CopyOf
+	case op.SharesByPeriod != nil && len(op.Slots) > 0:
+		return "keyed, elastic"
+	case op.SharesByPeriod != nil:
+		return "elastic"
 	case len(op.Slots) > 0:
 		return "keyed"
 	}
@@ -124,6 +131,10 @@ func (p *page) nodeUse(nodes []query.NodeUse) {
 	for _, resource := range resources {
 		(*t)[0] = append((*t)[0], strings.ToUpper(resource))
 	}
+	scales := slices.ContainsFunc(nodes, func(n query.NodeUse) bool { return n.Idle > 0 })
+	if scales {
+		(*t)[0] = append((*t)[0], "TIME IN USE")
+	}
 	for _, n := range byName(nodes) {
 		row := []string{n.Name}
 		for _, resource := range resources {
@@ -132,6 +143,9 @@ func (p *page) nodeUse(nodes []query.NodeUse) {
 				cell = fmt.Sprintf("%s (%s)", amount(resource, n.Demand[resource]), percent(n.Utilisation[resource]))
 			}
 			row = append(row, cell)
+		}
+		if scales {
+			row = append(row, percent(1-n.Idle))
 		}
 		t.row(row...)
 	}
