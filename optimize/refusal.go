@@ -38,7 +38,14 @@ func (w *World) Diagnose(req Request) []string {
 	if err != nil {
 		return nil
 	}
-	return diagnose.Causes(r.measured(Measurements{}))
+	return r.causes()
+}
+
+// causes diagnoses a request that has no region yet.
+func (r *Region) causes() []string {
+	in := r.measured(Measurements{})
+	r.candidates.SetApart(in.View)
+	return diagnose.Causes(in)
 }
 
 // refusal explains a search that found nothing, although [diagnose.Causes] has none.

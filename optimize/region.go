@@ -16,6 +16,7 @@ import (
 	"github.com/settle/settle/optimize/internal/region"
 	"github.com/settle/settle/optimize/internal/reuse"
 	"github.com/settle/settle/optimize/internal/search"
+	"github.com/settle/settle/optimize/internal/snapshot"
 	"github.com/settle/settle/query"
 )
 
@@ -27,6 +28,8 @@ type Region struct {
 	queries    []*logical.Query
 	reuse      *reuse.Finder
 	candidates *region.Region
+	// occupancies hold what queries outside the request take.
+	occupancies []snapshot.Occupancy
 	// findTime is what FindRegion took, which counts towards a plan's time.
 	findTime time.Duration
 	// last holds the placements of the latest plan, or else those that run.
@@ -41,16 +44,24 @@ func (w *World) FindRegion(req Request) (*Region, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := r.measured(Measurements{})
-	if len(diagnose.Obstacles(in.View, r.queries)) > 0 {
-		return nil, &NoPlacementError{Reasons: diagnose.Causes(in), Proven: true}
+	if err := r.find(); err != nil {
+		return nil, err
 	}
-	for _, q := range r.queries {
-		r.reuse.Locate(in.View, q, req.ReuseRadiusMs)
-	}
-	r.candidates.Select(r.measured(Measurements{}).View)
 	r.findTime = time.Since(began)
 	return r, nil
+}
+
+func (r *Region) find() error {
+	in := r.measured(Measurements{})
+	r.candidates.SetApart(in.View)
+	if len(diagnose.Obstacles(in.View, r.queries)) > 0 {
+		return &NoPlacementError{Reasons: diagnose.Causes(in), Proven: true}
+	}
+	for _, q := range r.queries {
+		r.reuse.Locate(in.View, q, r.request.ReuseRadiusMs)
+	}
+	r.candidates.Select(r.measured(Measurements{}).View)
+	return nil
 }
 
 // emptyRegion prepares a request's queries, and chooses no nodes yet.
@@ -58,7 +69,7 @@ func (w *World) emptyRegion(req Request) (*Region, error) {
 	if len(req.Queries) == 0 {
 		return nil, errors.New("there is no query to plan")
 	}
-	r := &Region{world: w, request: req, last: req.Running}
+	r := &Region{world: w, request: req, last: req.Running, occupancies: []snapshot.Occupancy{w.occupancy(req.Queries)}}
 	running := map[string]*query.Placement{}
 	for i := range slices.Backward(req.Running) {
 		running[req.Running[i].Name] = &req.Running[i]
@@ -88,6 +99,9 @@ func (r *Region) measured(m Measurements) search.Request {
 		paid = append(paid, q.Paid...)
 	}
 	view := r.world.cluster.View(r.request.Queries, paid, m)
+	for _, o := range r.occupancies {
+		view = view.Beside(o)
+	}
 	region.ReleaseReaders(view, r.queries)
 	return search.Request{
 		Builder: model.Builder{View: view, Region: r.candidates, Moves: cost.Moves(r.request.Moves)},
@@ -115,4 +129,9 @@ func (r *Region) Price(m Measurements) (query.Breakdown, error) {
 	}
 	plan, err := o.Plan(r.queries, r.world.offered.Running)
 	return plan.Breakdown, err
+}
+
+// Check returns every rule that some placements of the request's queries break.
+func (r *Region) Check(m Measurements, placements []query.Placement) error {
+	return r.measured(m).View.Checker(r.world.offered.Running).Check(r.request.Queries, placements)
 }

@@ -2,6 +2,7 @@ package optimize
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/settle/settle/allocate"
@@ -15,31 +16,39 @@ import (
 // [*NoPlacementError] if they fit nowhere. The plan's cost leaves out the cost of
 // moving, which it did weigh. Solve sets opts.Start itself.
 func (r *Region) Solve(ctx context.Context, solver allocate.Solver, m Measurements, opts allocate.Options) (query.Plan, error) {
+	return r.solve(ctx, solver, r.measured(m), opts)
+}
+
+func (r *Region) solve(ctx context.Context, solver allocate.Solver, in search.Request, opts allocate.Options) (query.Plan, error) {
 	began := time.Now()
 	ctx, cancel := r.lessFinishing(ctx)
 	defer cancel()
-	in := r.measured(m)
-	for round := 0; ; round++ {
+	causes := sync.OnceValue(func() []string { return diagnose.Causes(in) })
+	found, err := r.searchGrowing(ctx, solver, in, opts, func() bool { return len(causes()) > 0 })
+	switch {
+	case err != nil:
+		return query.Plan{}, err
+	case found.Best == nil && len(causes()) > 0:
+		return query.Plan{}, &NoPlacementError{Reasons: causes(), Proven: true}
+	case found.Best == nil:
+		return query.Plan{}, r.refusal(in, found, ctx.Err() != nil)
+	}
+	plan, err := found.Best.Plan(r.queries, r.world.offered.Running)
+	if err != nil {
+		return plan, err
+	}
+	r.annotate(&plan, in, found)
+	plan.Seconds, r.last = (r.findTime + time.Since(began)).Seconds(), plan.Queries
+	return plan, nil
+}
+
+// searchGrowing searches an ever larger region until it has a plan. It gives up early if
+// hopeless, which may be nil, says so.
+func (r *Region) searchGrowing(ctx context.Context, solver allocate.Solver, in search.Request, opts allocate.Options, hopeless func() bool) (search.Result, error) {
+	for {
 		found, err := search.Run(ctx, in, solver, opts)
-		if err != nil {
-			return query.Plan{}, err
-		}
-		if found.Best != nil {
-			plan, err := found.Best.Plan(r.queries, r.world.offered.Running)
-			if err != nil {
-				return plan, err
-			}
-			r.annotate(&plan, in, found)
-			plan.Seconds, r.last = (r.findTime + time.Since(began)).Seconds(), plan.Queries
-			return plan, nil
-		}
-		if round == 0 {
-			if causes := diagnose.Causes(in); len(causes) > 0 {
-				return query.Plan{}, &NoPlacementError{Reasons: causes, Proven: true}
-			}
-		}
-		if r.candidates.Whole || found.TooLarge || ctx.Err() != nil {
-			return query.Plan{}, r.refusal(in, found, ctx.Err() != nil)
+		if err != nil || found.Best != nil || r.candidates.Whole || found.TooLarge || ctx.Err() != nil || (hopeless != nil && hopeless()) {
+			return found, err
 		}
 		r.candidates.Grow(r.measured(Measurements{}).View)
 	}

@@ -17,6 +17,10 @@ type Cluster struct {
 	Spaces    map[string]Objective
 	Topology  Topology
 	Endpoints []Endpoint
+	// EmptyPools holds, under its name, what a member would be like of each pool with a count of 0.
+	EmptyPools []Node
+	// Running lists the queries that already take room, as in a snapshot.
+	Running []RunningQuery
 }
 
 // Endpoint is a place that runs no work, such as a broker or a database. An

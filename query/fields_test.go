@@ -61,11 +61,16 @@ func TestCloneSharesNothing(t *testing.T) {
 	}
 }
 
+const snapshotFields = `
+nodes: [{name: a}, {name: spare, count: 0}]
+jitter: 2
+running: {name: q, nodes: {a: {cpu: 1}}, links: {kind: bandwidth, from: a, to: b, rate: 1MB/s}}`
+
 // Between them the samples must set every field, so a field that no reader fills, or
 // that is lost on the way to an agent or into a snapshot, fails here.
 func TestEveryFieldIsReadAndWrittenBack(t *testing.T) {
 	isSet := map[string]bool{"Node.Endpoint": true, "Topology.Room": true, "Calendar.Even": true} // no file has these
-	for _, text := range []string{everyClusterField, everyNetworkField, officeHours, "nodes: {name: a}\njitter: 2"} {
+	for _, text := range []string{everyClusterField, everyNetworkField, officeHours, snapshotFields} {
 		cluster, err := readClusterText(text)
 		data, _ := json.Marshal(cluster)
 		reread, rereadErr := readClusterText(string(data))

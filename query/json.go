@@ -127,12 +127,22 @@ func (c Cluster) MarshalJSON() ([]byte, error) {
 	file := struct {
 		Objective *Objective           `json:"objective,omitempty"`
 		Spaces    map[string]Objective `json:"spaces,omitempty"`
-		Nodes     []Node               `json:"nodes"`
+		Nodes     []any                `json:"nodes"`
 		Latency   json.RawMessage      `json:"latency"`
 		Jitter    json.RawMessage      `json:"jitter,omitempty"`
 		Endpoints []Endpoint           `json:"endpoints,omitempty"`
 		Topology
-	}{Spaces: maps.Clone(c.Spaces), Nodes: c.Nodes, Endpoints: c.Endpoints, Topology: c.Topology}
+		Running []RunningQuery `json:"running,omitempty"`
+	}{Spaces: maps.Clone(c.Spaces), Endpoints: c.Endpoints, Topology: c.Topology, Running: c.Running}
+	for _, node := range c.Nodes {
+		file.Nodes = append(file.Nodes, node)
+	}
+	for _, pool := range c.EmptyPools {
+		file.Nodes = append(file.Nodes, struct {
+			Node
+			Count int `json:"count"`
+		}{Node: pool})
+	}
 	for name, objective := range file.Spaces {
 		// Null would bring the default weights back.
 		if objective.Load == nil {

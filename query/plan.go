@@ -1,5 +1,13 @@
 package query
 
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/settle/settle/internal/charset"
+)
+
 // Slots is the number of key slots of a keyed operator.
 const Slots = 16384
 
@@ -13,6 +21,10 @@ type Plan struct {
 	Solver    string      `json:"solver"`
 	Breakdown Breakdown   `json:"breakdown"`
 	Queries   []Placement `json:"queries"`
+	// Unplaced lists the queries that a partial plan leaves out.
+	Unplaced []Unplaced `json:"unplaced,omitempty"`
+	// Pools says how many nodes of each pool it takes. Only a what-if plan has it.
+	Pools []PoolUse `json:"pools,omitempty"`
 	// Nodes lists the nodes that hold a share, by name.
 	Nodes []NodeUse `json:"nodes,omitempty"`
 	// Links lists the limits on bandwidth that carry a flow, fullest first.
@@ -22,6 +34,22 @@ type Plan struct {
 	// Notes say where the plan rests on an estimate or a bounded search.
 	Notes   []string `json:"notes,omitempty"`
 	Seconds float64  `json:"seconds"`
+}
+
+// Unplaced is a query that does not fit.
+type Unplaced struct {
+	Name    string   `json:"name"`
+	Reasons []string `json:"reasons"`
+}
+
+// PoolUse counts the nodes of a pool.
+type PoolUse struct {
+	Name string `json:"name"`
+	// Count is how many it has, and Used how many of those hold work.
+	Count int `json:"count"`
+	Used  int `json:"used"`
+	// Needed is how many would hold work if pools could grow until the unplaced queries fit.
+	Needed int `json:"needed"`
 }
 
 // Status says whether a plan is proven best within its scope.
@@ -140,4 +168,25 @@ type Flow struct {
 	From  string  `json:"from"`
 	To    string  `json:"to"`
 	Share float64 `json:"share"`
+}
+
+// maxPlanBytes holds a plan of the largest query file several times over.
+const maxPlanBytes = 512 << 20
+
+// ReadPlan reads a plan that was saved as JSON. It does not check it.
+func ReadPlan(path string) (plan Plan, err error) {
+	text, err := opener(openOnHost).read(path, maxPlanBytes)
+	if err == nil {
+		text, _, err = charset.Decode(text)
+	}
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &plan)
+	}
+	if err == nil && plan.Queries == nil {
+		err = errors.New("it lists no queries")
+	}
+	if err != nil {
+		return Plan{}, fmt.Errorf("%s: %w; give a file that 'settle plan --json' wrote", path, err)
+	}
+	return plan, nil
 }

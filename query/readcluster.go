@@ -2,7 +2,6 @@ package query
 
 import (
 	"io/fs"
-
 	"path"
 	"path/filepath"
 	"slices"
@@ -14,7 +13,7 @@ import (
 )
 
 var (
-	clusterFields = slices.Concat([]string{"nodes", "latency"}, spacesFields, topologyFields, []string{"jitter", "endpoints"})
+	clusterFields = slices.Concat([]string{"nodes", "latency"}, spacesFields, topologyFields, []string{"jitter", "endpoints", "running"})
 	nodeFields    = []string{"name", "capacity", "site", "count", "load", "headroom", "price", "labels"}
 )
 
@@ -80,8 +79,9 @@ func (r *clusterReader) readCluster(file tree.Record) Cluster {
 	}
 	sites := newSiteFinder("site of the latency table", c.Latency.siteNames())
 	lines := map[string]int{} // of each name of a node or an endpoint
-	c.Nodes = readNodes(file.Field("nodes"), sites, lines)
+	c.Nodes, c.EmptyPools = readNodes(file.Field("nodes"), sites, lines)
 	c.Endpoints = readEndpoints(file.Field("endpoints"), sites, lines)
+	c.Running = readRunning(file.Field("running"))
 
 	inUse := c.sitesInUse()
 	if c.Latency.Sites == nil && r.tableFaults == nil {
@@ -92,10 +92,10 @@ func (r *clusterReader) readCluster(file tree.Record) Cluster {
 	return c
 }
 
-// sitesInUse returns each site of a node or an endpoint once.
+// sitesInUse returns each site of a node, a pool or an endpoint once.
 func (c Cluster) sitesInUse() []string {
 	inUse := map[string]bool{}
-	for _, place := range c.Places() {
+	for _, place := range slices.Concat(c.Places(), c.EmptyPools) {
 		inUse[place.Site] = true
 	}
 	delete(inUse, "") // of a node whose site is unknown
@@ -118,26 +118,30 @@ func parseOneDocument(data string, faults *fault.List) (tree.Value, bool) {
 	return documents[0], ok
 }
 
-func readNodes(v tree.Value, sites siteFinder, lines map[string]int) []Node {
+func readNodes(v tree.Value, sites siteFinder, lines map[string]int) (nodes, emptyPools []Node) {
 	if v.Len() == 0 {
 		v.Failf("missing; list at least one node")
 	}
 	if !v.AtMost(maxNodes, "nodes") {
-		return nil
+		return nil, nil
 	}
-	nodes := make([]Node, 0, v.Len())
+	nodes = make([]Node, 0, v.Len())
 	for _, item := range v.List() {
 		r, ok := item.Labelled().Record(nodeFields)
 		if !ok {
 			continue
 		}
-		count := readPositiveCount(r.Field("count"), maxNodes)
-		if len(nodes)+max(1, count) > maxNodes {
+		count, pooled := r.Field("count").Number(quantity.Count)
+		if float64(len(nodes))+max(1, count) > maxNodes {
 			r.Failf("with these the cluster is above the limit of %d nodes; use fewer", maxNodes)
 			break
 		}
-		members := expandPool(readNode(r), count, r.Field("name"))
+		members := expandPool(readNode(r), int(count), r.Field("name"))
 		sites.assign(members, r.Field("site"))
+		if pooled && count == 0 {
+			emptyPools = append(emptyPools, members...)
+			continue
+		}
 		for _, member := range members {
 			if !claimName(member.Name, lines, r.Field("name")) {
 				break
@@ -145,7 +149,7 @@ func readNodes(v tree.Value, sites siteFinder, lines map[string]int) []Node {
 		}
 		nodes = append(nodes, members...)
 	}
-	return nodes
+	return nodes, emptyPools
 }
 
 func readNode(r tree.Record) Node {

@@ -181,7 +181,7 @@ func TestOperatorFaults(t *testing.T) {
 		"demand: {memory: 1, cpu: }":           "cpu: missing",
 		"demand: 4":                            "give a mapping",
 		"rate: 1, Rate: 2":                     "given twice",
-		"selectivity: [1]":                            "found a list",
+		"selectivity: [1]":                     "found a list",
 		"adapt: maybe":                         "neither true nor false",
 		"apart: [x]":                           "itself",
 		"apart: [zz]":                          "unknown operator",

@@ -58,6 +58,7 @@ func TestSchemasAndManualNameEveryField(t *testing.T) {
 		"cluster": clusterFields, "cluster#/$defs/node": nodeFields,
 		"cluster#/$defs/table": latencyFields, "cluster#/$defs/objective": objectiveFields,
 		"cluster#/$defs/site": siteFields, "cluster#/$defs/link": linkFields, "cluster#/$defs/endpoint": endpointFields,
+		"cluster#/$defs/running": runningFields, "cluster#/$defs/link_rate": linkRateFields,
 		"cluster#/$defs/calendar": calendarFields, "cluster#/$defs/hours": hoursFields,
 	} {
 		got, want := slices.Sorted(maps.Keys(compileSchema(t, name).Properties)), slices.Sorted(slices.Values(fields))

@@ -92,6 +92,9 @@ const (
 	Bandwidth LimitKind = "bandwidth" // all that goes from one site to another
 )
 
+// IsPort reports whether the limit's From or To is a node, and not a site.
+func (l Limit) IsPort() bool { return l.Kind == PortIn || l.Kind == PortOut }
+
 // String names the limit in a sentence, as in "the uplink of plant-7".
 func (l Limit) String() string {
 	if l.Kind == Bandwidth {

@@ -32,8 +32,8 @@ func (c *Controller) Explain(ctx context.Context, d *catalog.Deployment, node st
 	return explanation, err
 }
 
-// Snapshot returns the living nodes as a cluster file has them, without what the
-// queries use. RTTs that no node has measured come from coordinates.
+// Snapshot returns the living nodes as a cluster file has them, and what the queries
+// take of them. RTTs that no node has measured come from coordinates.
 func (c *Controller) Snapshot(ctx context.Context) query.Cluster {
 	s := c.newScheduler()
 	living := s.members.Living()
@@ -56,6 +56,11 @@ func (c *Controller) Snapshot(ctx context.Context) query.Cluster {
 		}
 	}
 	cluster.Latency, cluster.Topology = s.bySite(rtts), among(s.measuredTopology(), places)
+	for _, e := range c.Catalog.Entries() {
+		if d := e.Live().Current; d != nil {
+			cluster.Running = append(cluster.Running, cluster.Topology.Running(d.Placed(), s))
+		}
+	}
 	return cluster
 }
 

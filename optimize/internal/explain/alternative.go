@@ -108,7 +108,7 @@ func (e *Explainer) present(i int) query.Breakdown {
 func (e *Explainer) freed(i, to int) float64 {
 	var sum float64
 	for _, s := range e.plan.Shares[i] {
-		_, shared := e.others[e.view.Node(s.Node).Name]
+		_, shared := e.others.Nodes[e.view.Node(s.Node).Name]
 		for other, shares := range e.plan.Shares {
 			shared = shared || (other != i && shares.On(s.Node) > 0)
 		}

@@ -31,23 +31,23 @@ type Explainer struct {
 	plan      *logical.Plan
 	// streams holds those of each vertex, and readers those of them to other queries.
 	streams, readers [][]logical.Stream
-	// others is what the request's other queries use, by node, and residual what all leave.
-	others   map[string]query.Usage
-	residual *region.Residual
+	// own and others are what the query and the request's other queries take, and residual
+	// is what all leave.
+	own, others snapshot.Occupancy
+	residual    *region.Residual
 	// scaling says that some query of the request has shares or rates by period.
 	scaling         bool
 	otherPlacements []query.Placement
-	// sends and othersSend hold what goes through each limit on bandwidth.
-	sends, othersSend map[query.Limit]query.LinkUse
 }
 
 // New returns the explainer of a query's placement, beside the placements of its request.
 func New(req search.Request, q *logical.Query, p query.Placement, all []query.Placement) *Explainer {
 	e := &Explainer{req: req, view: req.View, query: q, placement: p, residual: req.Region.Residual(req.View)}
-	others := lists.Filter(all, func(other query.Placement) bool { return other.Name != p.Name })
-	e.others, e.sends, e.othersSend = query.Demands(others), linkUses(e.view, p), linkUses(e.view, others...)
-	e.otherPlacements, e.scaling = others, slices.ContainsFunc(req.Queries, func(q *logical.Query) bool { return q.Timed })
-	for name, usage := range e.others {
+	e.otherPlacements = lists.Filter(all, func(other query.Placement) bool { return other.Name != p.Name })
+	e.scaling = slices.ContainsFunc(req.Queries, func(q *logical.Query) bool { return q.Timed })
+	e.own.AddPlaced(e.view, p)
+	e.others.AddPlaced(e.view, e.otherPlacements...)
+	for name, usage := range e.others.Nodes {
 		if id, known := e.view.ID(name); known {
 			e.residual.Take(id, usage, 1)
 		}
@@ -163,24 +163,8 @@ func (e *Explainer) operator(i int, ideal region.Point, asked string) query.Oper
 
 // alone returns the request for the query by itself, in the room that the others leave.
 func (e *Explainer) alone() search.Request {
-	m := e.view.Measured
-	m.Nodes = slices.Clone(m.Nodes)
-	paid := e.view.Paid()
-	for name, usage := range e.others {
-		if id, known := e.view.ID(name); known {
-			node := *e.view.Node(id)
-			node.Room = e.view.Room(id).Plus(-1, usage)
-			m.Nodes, paid = append(m.Nodes, node), append(paid, id)
-		}
-	}
 	alone := e.req
-	alone.Queries, alone.Moves = []*logical.Query{e.query}, cost.Moves{}
-	alone.View = e.view.View([]query.Query{*e.query.Query}, paid, m)
-	alone.View.Topology.Room = map[query.Limit]float64{}
-	maps.Copy(alone.View.Topology.Room, e.view.Topology.Room)
-	for _, use := range e.othersSend {
-		alone.View.Topology.Room[use.Limit] = max(0, use.Capacity-use.Rate)
-	}
+	alone.View, alone.Queries, alone.Moves = e.view.Beside(e.others), []*logical.Query{e.query}, cost.Moves{}
 	return alone
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/settle/settle/optimize/internal/cost"
 	"github.com/settle/settle/optimize/internal/logical"
 	"github.com/settle/settle/optimize/internal/search"
-	"github.com/settle/settle/optimize/internal/snapshot"
 	"github.com/settle/settle/query"
 )
 
@@ -25,8 +24,8 @@ func (e *Explainer) exceeded(i, id int) []string {
 	var rules []string
 	moved := e.moved(i, id)
 	for _, use := range v.Topology.LinkUses([]query.Placement{moved}, v.Network()) {
-		left := max(0, use.Capacity-e.othersSend[use.Limit].Rate)
-		if query.Exceeds(use.Rate, max(left, e.sends[use.Limit].Rate)) {
+		left := max(0, use.Capacity-e.others.Links[use.Limit])
+		if query.Exceeds(use.Rate, max(left, e.own.Links[use.Limit])) {
 			rules = append(rules, fmt.Sprintf("%s has %.4g MB/s left for the query, and %.4g MB/s is needed", use.Limit, left/megabyte, use.Rate/megabyte))
 		}
 	}
@@ -66,16 +65,6 @@ func (e *Explainer) moved(i, id int) query.Placement {
 		}
 	}
 	return p
-}
-
-func linkUses(v *snapshot.View, placements ...query.Placement) map[query.Limit]query.LinkUse {
-	sent := map[query.Limit]query.LinkUse{}
-	if v.Limited() {
-		for _, use := range v.Topology.LinkUses(placements, v.Network()) {
-			sent[use.Limit] = use
-		}
-	}
-	return sent
 }
 
 // limitedBy plans the query alone with no limit on bandwidth or delay. If that is cheaper

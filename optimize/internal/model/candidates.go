@@ -153,7 +153,7 @@ func (b poolBound) members(representative int) []int {
 		}
 	}
 	for limit, room := range b.View.OwnLimits(representative) {
-		if (limit.Kind == query.PortIn || limit.Kind == query.PortOut) && room > 0 {
+		if limit.IsPort() && room > 0 {
 			fill += b.rate / room
 		}
 	}

@@ -77,12 +77,7 @@ func (o *Outcome) Plan(queries []*logical.Query, running func(string) (query.Que
 	for k, q := range queries {
 		specs[k], plan.Queries = *q.Query, append(plan.Queries, *placements[q.Name])
 	}
-	room := func(node string) query.Usage {
-		id, _ := v.ID(node)
-		return v.Room(id)
-	}
-	checker := query.Checker{Network: net, Topology: v.Topology, Provider: running, Room: room}
-	if err := checker.Check(specs, plan.Queries); err != nil {
+	if err := v.Checker(running).Check(specs, plan.Queries); err != nil {
 		return query.Plan{}, fmt.Errorf("the placement breaks a rule: %w", err)
 	}
 	for _, s := range o.readers {

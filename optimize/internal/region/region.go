@@ -45,6 +45,7 @@ type Region struct {
 	// rest of their pool, and spares lists that rest, by pool.
 	anchored map[int]bool
 	spares   map[int][]int
+	occupied []int
 	// open holds the latest candidates of a vertex with no rules of its own, as most are.
 	open    []int
 	openKey listInView
@@ -67,9 +68,22 @@ func New(c *snapshot.Cluster, queries []*logical.Query, opts Options) *Region {
 	return r
 }
 
-// anchor records the nodes that the queries are tied to.
+// SetApart makes the pools' members that other queries occupy candidates of their own.
+func (r *Region) SetApart(v *snapshot.View) {
+	for _, members := range r.cluster.Pools {
+		if len(members) > 1 {
+			r.occupied = append(r.occupied, lists.Filter(members, v.Occupied)...)
+		}
+	}
+	r.anchor()
+}
+
+// anchor records the nodes that are unlike the rest of their pool.
 func (r *Region) anchor() {
 	r.anchored, r.spares = map[int]bool{}, map[int][]int{}
+	for _, id := range r.occupied {
+		r.anchored[id] = true
+	}
 	for _, q := range r.queries {
 		q.Anchors = lists.SortedSet(q.Anchors)
 		for _, id := range q.Anchors {

@@ -49,7 +49,7 @@ func (s *search) mayClimb() bool {
 // climb starts again and again from the cheapest candidate that it has not left yet,
 // which gets it out of a local optimum. It returns the new ones that set a record.
 func (s *search) climb(candidates []*candidate, width int) ([]*candidate, error) {
-	until, cancel := portion(s.ctx, climbShare)
+	until, cancel := Portion(s.ctx, climbShare)
 	defer cancel()
 	c := &climber{search: s, until: until, width: width, seen: map[string]bool{}, waiting: slices.Clone(candidates)}
 	for _, known := range candidates {

@@ -133,7 +133,7 @@ func (s *search) mayWin(c *candidate) bool {
 // round spends a part of the remaining effort: each contender but the last gets
 // half of what those before it leave.
 func (s *search) round(candidates []*candidate, part float64) error {
-	ctx, cancel := portion(s.ctx, part)
+	ctx, cancel := Portion(s.ctx, part)
 	defer cancel()
 	work := part * float64(s.opts.Work)
 	for open := s.contenders(candidates); len(open) > 0; open = lists.Filter(open[1:], s.mayWin) {
@@ -145,7 +145,7 @@ func (s *search) round(candidates []*candidate, part float64) error {
 		if s.opts.Work > 0 {
 			opts.Work, work = max(1, int64(share*work)), (1-share)*work
 		}
-		own, cancel := portion(ctx, share)
+		own, cancel := Portion(ctx, share)
 		err := s.solve(own, open[0], s.solver, opts)
 		cancel()
 		if err != nil {
@@ -155,8 +155,8 @@ func (s *search) round(candidates []*candidate, part float64) error {
 	return nil
 }
 
-// portion returns a context that ends after a part of the time that ctx has left.
-func portion(ctx context.Context, part float64) (context.Context, context.CancelFunc) {
+// Portion returns a context that ends after a part of the time that ctx has left.
+func Portion(ctx context.Context, part float64) (context.Context, context.CancelFunc) {
 	if deadline, limited := ctx.Deadline(); limited && part < 1 {
 		return context.WithTimeout(ctx, time.Duration(part*float64(time.Until(deadline))))
 	}
@@ -165,6 +165,13 @@ func portion(ctx context.Context, part float64) (context.Context, context.Cancel
 
 // progress reports one candidate's figures as those of the whole search.
 func (s *search) progress(c *candidate, candidates []*candidate) func(cost, bound float64) {
+	if s.AnyPlan {
+		return func(found, _ float64) {
+			if found < cost.Infinite {
+				s.found()
+			}
+		}
+	}
 	if s.opts.Progress == nil {
 		return nil
 	}

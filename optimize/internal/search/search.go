@@ -23,6 +23,8 @@ type Request struct {
 	model.Builder
 	Queries []*logical.Query
 	Reuse   *reuse.Finder
+	// AnyPlan ends the search at the first plan.
+	AnyPlan bool
 }
 
 // Result is what a search found and proved.
@@ -56,11 +58,18 @@ type search struct {
 	dp     *dp.Planner
 	// shapesLeft says that there are shapes beyond the candidates.
 	shapesLeft bool
+	// found is called for each better plan.
+	found func()
 }
 
 // Run searches until it has a proof, has spent opts.Work or ctx ends. Finding nothing is no error.
 func Run(ctx context.Context, req Request, solver allocate.Solver, opts allocate.Options) (Result, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	s := newSearch(ctx, req, solver, opts)
+	if req.AnyPlan {
+		s.found = cancel
+	}
 	if s.lacksNodes() {
 		return s.Result, nil
 	}
@@ -68,7 +77,7 @@ func Run(ctx context.Context, req Request, solver allocate.Solver, opts allocate
 	var running *model.Outcome
 	if logical.AnyRuns(s.Queries) {
 		running, _ = s.Complete(s.Reuse.Running(s.Queries))
-		if s.keep(running); running != nil && running.Set.AllHeld() {
+		if s.keep(running); running != nil && (req.AnyPlan || running.Set.AllHeld()) {
 			return s.Result, nil
 		}
 	}
@@ -88,7 +97,7 @@ func Run(ctx context.Context, req Request, solver allocate.Solver, opts allocate
 }
 
 func newSearch(ctx context.Context, req Request, solver allocate.Solver, opts allocate.Options) *search {
-	s := &search{Request: req, ctx: ctx, solver: solver, opts: opts}
+	s := &search{Request: req, ctx: ctx, solver: solver, opts: opts, found: func() {}}
 	deadline, limited := ctx.Deadline()
 	lateAt := time.Now().Add(time.Duration(dpShare * float64(time.Until(deadline))))
 	s.dp = &dp.Planner{View: req.View, Region: req.Region, Late: func() bool {
@@ -142,7 +151,7 @@ func (s *search) provedByDP() bool {
 		o, _ := s.Complete(ideal) // it may overfill a node
 		s.keep(o)
 	}
-	return s.meets(bound) || (s.Late && s.Best != nil)
+	return s.meets(bound) || ((s.Late || s.AnyPlan) && s.Best != nil)
 }
 
 // meets reports whether the best outcome is as cheap as a lower bound.
@@ -154,5 +163,6 @@ func (s *search) keep(o *model.Outcome) {
 	const noise = 1e-9
 	if o.Total() < s.Best.Total()*(1-noise) {
 		s.Best = o
+		s.found()
 	}
 }

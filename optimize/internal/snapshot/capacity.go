@@ -12,9 +12,10 @@ import (
 
 // setDimensions gives the view one for each resource that the queries need, in each
 // period that a query or a node names and, if there is any, that the calendar does.
-func (v *View) setDimensions(queries []query.Query) {
+func (v *View) setDimensions() {
 	resources := map[string]bool{}
-	for _, q := range queries {
+	v.periods, v.Dimensions = nil, nil
+	for _, q := range v.queries {
 		v.periods = append(v.periods, q.Periods...)
 		for i := range q.Operators {
 			for resource := range q.Operators[i].Demand {
@@ -26,6 +27,11 @@ func (v *View) setDimensions(queries []query.Query) {
 	periods := slices.Concat(v.periods, v.Cluster.periods)
 	for _, n := range v.fresh {
 		periods = withPeriods(periods, n.Room)
+	}
+	for _, nodes := range v.occupied {
+		for _, demand := range nodes {
+			periods = withPeriods(periods, demand)
+		}
 	}
 	if len(periods) == 0 {
 		periods = []string{query.OtherPeriods}
@@ -68,10 +74,16 @@ func withPeriods(periods []string, usage query.Usage) []string {
 // Room returns what the request's queries may use of a node.
 func (v *View) Room(id int) query.Usage {
 	n := v.Node(id)
-	if n.Room == nil {
-		return query.Usage{query.OtherPeriods: n.Free()}
+	room := n.Room
+	if room == nil {
+		room = query.Usage{query.OtherPeriods: n.Free()}
 	}
-	return n.Room
+	for _, nodes := range v.occupied {
+		if demand := nodes[n.Name]; len(demand) > 0 {
+			room = room.Plus(-1, demand)
+		}
+	}
+	return room
 }
 
 // Free returns a node's room by dimension. A period that only other nodes name must

@@ -64,7 +64,7 @@ func (v *View) OwnLimits(id int) iter.Seq2[query.Limit, float64] {
 // counts against the limit if it goes from the one side to the other.
 func (v *View) Sides(limit query.Limit, id int) (sends, receives bool) {
 	name := v.SiteName(id)
-	if limit.Kind == query.PortIn || limit.Kind == query.PortOut {
+	if limit.IsPort() {
 		name = v.Node(id).Name
 	}
 	sends, receives = name == limit.From, name == limit.To

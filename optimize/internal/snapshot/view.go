@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 
@@ -37,6 +36,8 @@ type View struct {
 	onlyRTTs   bool // the topology states nothing
 	fresh      map[int]*Node
 	paid       map[int]bool
+	queries    []query.Query
+	occupied   []map[string]query.Usage
 	periods    []string // those that the queries or the calendar name
 	allPeriods []string // and those that nodes do
 	free       map[int][]float64
@@ -52,7 +53,7 @@ type nodeInSpace struct {
 // of other queries, and so cost nothing more.
 func (c *Cluster) View(queries []query.Query, paid []int, m Measurements) *View {
 	v := &View{
-		Cluster: c, Measured: m, Topology: *cmp.Or(m.Topology, &c.Topology),
+		Cluster: c, queries: queries, Measured: m, Topology: *cmp.Or(m.Topology, &c.Topology),
 		fresh: map[int]*Node{}, paid: map[int]bool{}, free: map[int][]float64{}, penalties: map[nodeInSpace]float64{},
 	}
 	v.onlyRTTs, v.limited = v.Topology.IsZero(), c.hasPorts || limitsSites(v.Topology)
@@ -65,7 +66,7 @@ func (c *Cluster) View(queries []query.Query, paid []int, m Measurements) *View 
 		}
 	}
 	v.Topology.Calendar = v.Topology.Calendar.Or(queries)
-	v.setDimensions(queries)
+	v.setDimensions()
 	return v
 }
 
@@ -79,14 +80,11 @@ func (v *View) Node(id int) *Node {
 
 // Price returns what it adds to a plan's cost to use a node.
 func (v *View) Price(id int) float64 {
-	if v.paid[id] {
+	if v.paid[id] || v.Occupied(id) {
 		return 0
 	}
 	return v.Node(id).Price
 }
-
-// Paid returns the nodes that cost nothing more.
-func (v *View) Paid() []int { return slices.Sorted(maps.Keys(v.paid)) }
 
 // Penalty returns the ms that a node's load adds to each stream into it.
 func (v *View) Penalty(space *Space, id int) float64 {
@@ -169,6 +167,12 @@ func (v *View) HasLabel(label string) bool {
 
 // Network returns the view by node name, as query prices and checks plans.
 func (v *View) Network() query.Network { return network{v} }
+
+// Checker returns one for the view's rooms and limits. Running is as [query.Checker.Provider].
+func (v *View) Checker(running func(string) (query.Query, query.Placement, bool)) query.Checker {
+	room := func(node string) query.Usage { return v.Room(v.ids[node]) }
+	return query.Checker{Network: v.Network(), Topology: v.Topology, Provider: running, Room: room}
+}
 
 type network struct{ view *View }
 

@@ -18,8 +18,9 @@ import (
 
 type explainCommand struct {
 	*planner
-	remote *remote
-	node   string
+	remote      *remote
+	question    *question
+	node, saved string
 }
 
 func newExplain() *cobra.Command {
@@ -29,15 +30,16 @@ func newExplain() *cobra.Command {
 		Long: `Say why a query is placed as it is: each operator's ideal point, region and mapping
 error, the nodes that lost and the runner-up plans.
 
-With --cluster it plans the query files first. QUERY may be left out where they hold
-only one.`,
+With --cluster it plans the query files first, unless --plan gives a plan of them that
+'settle plan --json' wrote. QUERY may be left out where they hold only one.`,
 		Example: `  settle explain congestion slow --node paris
-  settle explain --cluster cluster.yaml query.yaml`,
+  settle explain --cluster cluster.yaml --plan plan.json query.yaml`,
 		Args: takes(1, -1),
 	}
-	c := explainCommand{planner: addPlanner(cmd), remote: addRemote(cmd)}
+	c := explainCommand{planner: addPlanner(cmd), remote: addRemote(cmd), question: addQuestion(cmd)}
 	out := addOutput(cmd)
 	cmd.Flags().StringVar(&c.node, "node", "", "ask why not on this `NODE`")
+	cmd.Flags().StringVar(&c.saved, "plan", "", "explain the plan in this JSON `FILE`, and do not plan again")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("node", c.remote.completer(nodeNames)))
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		if c.cluster != "" {
@@ -46,7 +48,7 @@ only one.`,
 		return c.remote.completer(queryNames)(cmd, args, prefix)
 	}
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		if err := c.check("time-limit", "region", "solver", "reuse-radius"); err != nil {
+		if err := c.check("time-limit", "region", "solver", "reuse-radius", "plan", "without", "scale"); err != nil {
 			return err
 		}
 		explain := c.offline
@@ -85,6 +87,9 @@ func (c *explainCommand) offline(args []string) (query.Explanation, error) {
 	if err != nil {
 		return none, err
 	}
+	if cluster, queries, err = c.question.apply(cluster, queries); err != nil {
+		return none, err
+	}
 	nodes := mapped(cluster.Places(), func(n query.Node) string { return n.Name })
 	if c.node != "" && !slices.Contains(nodes, c.node) {
 		return none, badInputf("%s has no node %q; %s", c.cluster, c.node, fault.Hint(c.node, nodes))
@@ -93,7 +98,13 @@ func (c *explainCommand) offline(args []string) (query.Explanation, error) {
 	if err != nil {
 		return none, err
 	}
-	region, plan, err := c.solve(start, cluster, queries)
+	var region *optimize.Region
+	var plan query.Plan
+	if c.saved == "" {
+		region, plan, err = c.solve(start, cluster, queries)
+	} else {
+		region, plan, err = c.load(cluster, queries, name)
+	}
 	if refusal, ok := errors.AsType[*optimize.NoPlacementError](err); ok {
 		q := queries[slices.IndexFunc(queries, func(q query.Query) bool { return q.Name == name })]
 		refusal.Reasons = append(refusal.Reasons, optimize.FromCluster(cluster).WhyNot(q, operator, c.node)...)
@@ -107,6 +118,38 @@ func (c *explainCommand) offline(args []string) (query.Explanation, error) {
 		return explanation, err
 	}
 	return narrow(explanation, placement, operator)
+}
+
+// load returns the saved plan, which must place a query and keep every rule, with its region.
+func (c *explainCommand) load(cluster query.Cluster, queries []query.Query, name string) (*optimize.Region, query.Plan, error) {
+	plan, err := query.ReadPlan(orStdin(c.saved))
+	if err != nil {
+		return nil, plan, badInput(err)
+	}
+	if k := slices.IndexFunc(plan.Unplaced, func(q query.Unplaced) bool { return q.Name == name }); k >= 0 {
+		return nil, plan, exitError{errors.New(c.saved + " leaves " + name + " unplaced: " + strings.Join(plan.Unplaced[k].Reasons, "; ")), exitNoPlacement}
+	}
+	placed := mapped(plan.Queries, func(p query.Placement) string { return p.Name })
+	if !slices.Contains(placed, name) {
+		return nil, plan, badInputf("%s does not place %s; %s", c.saved, name, fault.Hint(name, placed))
+	}
+	request := c.request(nil)
+	for _, own := range placed {
+		k := slices.IndexFunc(queries, func(q query.Query) bool { return q.Name == own })
+		if k < 0 {
+			return nil, plan, badInputf("%s also places %s; give the file of that query too", c.saved, own)
+		}
+		request.Queries = append(request.Queries, queries[k])
+	}
+	request.Running = plan.Queries
+	region, err := optimize.FromCluster(cluster).FindRegion(request)
+	if err == nil {
+		err = region.Check(optimize.Measurements{}, plan.Queries)
+	}
+	if err != nil {
+		return nil, plan, badInputf("%s is no plan for this cluster and these queries: %v", c.saved, err)
+	}
+	return region, plan, nil
 }
 
 // isFile tells a query file from the name of a query or an operator.

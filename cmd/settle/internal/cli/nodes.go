@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -129,22 +130,16 @@ func newSnapshot() *cobra.Command {
 	return clientCommand(&cobra.Command{
 		Use:   "snapshot [FILE]",
 		Short: "Write the live cluster as a cluster file, in JSON",
-		Long: `Write the live cluster as a cluster file, in JSON. Such a file has no node states, so
-a warning names the nodes that take no new work, and those that are left out.`,
+		Long: `Write the live cluster as a cluster file, in JSON, with the room that its queries take.
+Such a file has no node states, so a warning names the nodes that take no new work,
+and those that are left out.`,
 		Example: `  settle snapshot > now.json
   settle plan --cluster now.json query.yaml`,
 		Args: takes(0, 1),
 	}, nil, func(s session) error {
-		cluster, err := s.agent.Snapshot(s.ctx)
+		cluster, err := takeSnapshot(s.cmd, s.agent)
 		if err != nil {
 			return err
-		}
-		list, err := s.agent.Nodes(s.ctx)
-		if err != nil {
-			return err
-		}
-		for _, warning := range render.SnapshotWarnings(list.Nodes) {
-			say(s.cmd, "warning: %s", warning)
 		}
 		var text bytes.Buffer
 		if err := writeJSON(&text, cluster, "  "); err != nil {
@@ -155,4 +150,17 @@ a warning names the nodes that take no new work, and those that are left out.`,
 		}
 		return s.print(cluster, text.String())
 	})
+}
+
+// takeSnapshot also warns of the nodes whose state a cluster file cannot hold.
+func takeSnapshot(cmd *cobra.Command, agent *api.Client) (json.RawMessage, error) {
+	cluster, err := agent.Snapshot(cmd.Context())
+	if err != nil {
+		return nil, err
+	}
+	list, err := agent.Nodes(cmd.Context())
+	for _, warning := range render.SnapshotWarnings(list.Nodes) {
+		say(cmd, "warning: %s", warning)
+	}
+	return cluster, err
 }

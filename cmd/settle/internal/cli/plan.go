@@ -22,22 +22,29 @@ type planCommand struct {
 	*planner
 	out              *output
 	remote           *remote
+	question         *question
+	partial          bool
 	export, svg, dot string
 }
 
 func newPlan() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "plan FILE...",
+		Use:   "plan [FILE...]",
 		Short: "Print a placement of queries, and change nothing",
 		Long: `Print a placement of queries, and change nothing. Without --cluster it asks an
 agent, and shows how the plan differs from what runs.
 
+--without and --scale ask what if. The answer lists the queries that would not fit, and
+the servers that each pool would need. Without --cluster it is about the cluster's own
+queries, and files add to those or replace them.
+
 The time limit covers the whole command. Ctrl-C prints the best plan so far.`,
 		Example: `  settle plan --cluster cluster.yaml --svg plan.svg query.yaml
-  settle plan --cluster cluster.yaml --region all --time-limit 1m --json *.yaml`,
-		Args: takes(1, -1),
+  settle plan --cluster cluster.yaml --region all --time-limit 1m --json *.yaml
+  settle plan --without region=eu-west-1 --scale 2`,
 	}
-	c := planCommand{planner: addPlanner(cmd), out: addOutput(cmd), remote: addRemote(cmd)}
+	c := planCommand{planner: addPlanner(cmd), out: addOutput(cmd), remote: addRemote(cmd), question: addQuestion(cmd)}
+	cmd.Flags().BoolVar(&c.partial, "partial", false, "place the queries that fit, by priority, and list the rest")
 	cmd.Flags().StringVar(&c.export, "export", "", "write the model to this MPS `FILE`, for any other solver")
 	cmd.Flags().StringVar(&c.svg, "svg", "", "draw the plan in this `FILE`")
 	cmd.Flags().StringVar(&c.dot, "dot", "", "write the plan to this Graphviz `FILE`")
@@ -45,7 +52,12 @@ The time limit covers the whole command. Ctrl-C prints the best plan so far.`,
 		if err := c.check("export", "reuse-radius"); err != nil {
 			return err
 		}
-		if c.cluster == "" {
+		switch {
+		case len(files) == 0 && (c.cluster != "" || !c.question.asked()):
+			return badInput(takes(1, -1)(cmd, files))
+		case c.partial || c.question.asked():
+			return c.whatIf(files)
+		case c.cluster == "":
 			return c.live(files)
 		}
 		return c.offline(files)
@@ -61,6 +73,7 @@ func (c *planCommand) offline(files []string) error {
 	}
 	region, plan, err := c.solve(start, cluster, queries)
 	if err == nil {
+		plan.Notes = append(plan.Notes, runningNote(cluster, queries)...)
 		err = c.show(plan, plan, func() string { return render.Plan(plan) })
 	}
 	if region != nil && c.export != "" {

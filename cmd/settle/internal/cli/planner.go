@@ -63,29 +63,39 @@ func (p *planner) read(files []string) (query.Cluster, []query.Query, error) {
 
 // solve places queries within the time limit, counted from start. It returns the
 // region wherever it found one, even if nothing fits there.
-func (p *planner) solve(start time.Time, cluster query.Cluster, queries []query.Query) (*optimize.Region, query.Plan, error) {
+func (p *planner) solve(start time.Time, cluster query.Cluster, queries []query.Query) (region *optimize.Region, plan query.Plan, err error) {
+	plan, err = p.withSolver(start, func(ctx context.Context, solver allocate.Solver, opts allocate.Options) (query.Plan, error) {
+		if region, err = optimize.FromCluster(cluster).FindRegion(p.request(queries)); err != nil {
+			return query.Plan{}, err
+		}
+		return region.Solve(ctx, solver, optimize.Measurements{}, opts)
+	})
+	return region, plan, err
+}
+
+func (p *planner) request(queries []query.Query) optimize.Request {
+	return optimize.Request{Queries: queries, Region: p.region, ReuseRadiusMs: p.reuseRadius}
+}
+
+// withSolver plans with the chosen solver, within the time limit, and shows the progress.
+func (p *planner) withSolver(start time.Time, solve func(context.Context, allocate.Solver, allocate.Options) (query.Plan, error)) (query.Plan, error) {
 	solver, err := openSolver(p.solver, func(message string) { say(p.cmd, "%s", message) })
 	if err != nil {
-		return nil, query.Plan{}, err
+		return query.Plan{}, err
 	}
 	defer solver.close()
 	meter := startMeter(p.cmd.ErrOrStderr(), start)
 	defer meter.stop()
 
-	request := optimize.Request{Queries: queries, Region: p.region, ReuseRadiusMs: p.reuseRadius}
-	region, err := optimize.FromCluster(cluster).FindRegion(request)
-	if err != nil {
-		return nil, query.Plan{}, err
-	}
 	ctx, cancel := context.WithDeadline(p.cmd.Context(), start.Add(p.solveTime()))
 	defer cancel()
-	plan, err := region.Solve(ctx, solver.Solver, optimize.Measurements{}, allocate.Options{Progress: meter.report})
+	plan, err := solve(ctx, solver.Solver, allocate.Options{Progress: meter.report})
 	plan.Seconds = time.Since(start).Seconds()
 	if p.cmd.Context().Err() != nil {
 		if err != nil {
-			return region, plan, fmt.Errorf("interrupted: %w", err)
+			return plan, fmt.Errorf("interrupted: %w", err)
 		}
 		plan.Notes = append(plan.Notes, "interrupted, so this is the best plan so far")
 	}
-	return region, plan, err
+	return plan, err
 }

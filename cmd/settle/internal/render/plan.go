@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/settle/settle/api"
@@ -67,8 +68,26 @@ func (p *page) plan(plan query.Plan) {
 		p.gap()
 		p.linkUse("", plan.Links)
 	}
+	if len(plan.Pools) > 0 {
+		t := newTable("POOL", "HAS", "USES", "NEEDS")
+		for _, pool := range plan.Pools {
+			t.row(pool.Name, strconv.Itoa(pool.Count), strconv.Itoa(pool.Used), strconv.Itoa(pool.Needed))
+		}
+		p.gap()
+		p.table("", t)
+	}
+	for _, q := range plan.Unplaced {
+		p.gap()
+		p.linef("%s does not fit:", q.Name)
+		p.list("  ", q.Reasons)
+	}
 	p.gap()
-	p.list("", summary(plan))
+	if len(plan.Unplaced) > 0 {
+		p.linef("Placed %d of %s", len(plan.Queries), Count(len(plan.Queries)+len(plan.Unplaced), "query"))
+	}
+	if len(plan.Queries) > 0 || len(plan.Unplaced) == 0 {
+		p.list("", summary(plan))
+	}
 	p.list("Note: ", plan.Notes)
 }
 
@@ -205,3 +224,6 @@ func Progress(cost, bound, seconds float64) string {
 	}
 	return fmt.Sprintf("%.1f s  cost %s  bound %s  gap %s", seconds, Cost(cost), Cost(bound), gap(cost, bound))
 }
+
+// Names lists the first few of some names, and counts the rest.
+func Names(names []string) string { return abridged(names, 5) }

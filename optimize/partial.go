@@ -1,0 +1,208 @@
+package optimize
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/settle/settle/allocate"
+	"github.com/settle/settle/internal/lists"
+	"github.com/settle/settle/optimize/internal/cost"
+	"github.com/settle/settle/optimize/internal/diagnose"
+	"github.com/settle/settle/optimize/internal/search"
+	"github.com/settle/settle/optimize/internal/snapshot"
+	"github.com/settle/settle/query"
+)
+
+const (
+	// Finding out which queries fit takes up to choosingShare of the time limit, and one try
+	// at fitting several together up to attemptShare of what is left of that.
+	choosingShare, attemptShare = 0.6, 0.3
+	// besideWork is the solver's work on a query in the room that others leave.
+	besideWork = 20_000
+)
+
+// SolvePartial plans as many of a request's queries as fit, and lists the others in
+// [query.Plan.Unplaced]. It takes them by falling priority and otherwise in the order listed,
+// and keeps each that fits together with those kept before it.
+func (w *World) SolvePartial(ctx context.Context, req Request, solver allocate.Solver, opts allocate.Options) (query.Plan, error) {
+	began := time.Now()
+	whole, err := w.emptyRegion(req)
+	if err != nil {
+		return query.Plan{}, err
+	}
+	c := &chooser{world: w, request: req, solver: solver, work: opts.Work, view: whole.measured(Measurements{}).View}
+	choosing, cancel := search.Portion(ctx, choosingShare)
+	defer cancel()
+	if err := c.choose(choosing); err != nil {
+		return query.Plan{}, err
+	}
+	plan, err := c.optimise(ctx, opts)
+	plan.Unplaced, plan.Seconds = c.unplaced, time.Since(began).Seconds()
+	return plan, err
+}
+
+// chooser finds out which queries of a request fit.
+type chooser struct {
+	world   *World
+	request Request
+	solver  allocate.Solver
+	work    int64
+	view    *snapshot.View
+
+	// kept holds the queries that fit, placements a way in which they do, and occupancy
+	// what that takes.
+	kept       []query.Query
+	placements []query.Placement
+	occupancy  snapshot.Occupancy
+	unplaced   []query.Unplaced
+}
+
+func (c *chooser) choose(ctx context.Context) error {
+	if fit, err := c.keepTogether(ctx, c.request.Queries); fit || err != nil {
+		return err
+	}
+	for _, q := range lists.SortedBy(c.request.Queries, func(q query.Query) float64 { return -float64(q.Priority) }) {
+		err := c.keepBeside(ctx, q)
+		refused, isRefusal := errors.AsType[*NoPlacementError](err)
+		if !isRefusal {
+			if err != nil {
+				return err
+			}
+			continue
+		}
+		if c.kept != nil && ctx.Err() == nil {
+			// It may fit if the others move, or share with it.
+			fit, err := c.keepTogether(ctx, append(slices.Clip(c.kept), q))
+			if err != nil {
+				return err
+			} else if fit {
+				continue
+			}
+		}
+		c.unplaced = append(c.unplaced, query.Unplaced{Name: q.Name, Reasons: c.reasons(q, refused)})
+	}
+	return nil
+}
+
+// about returns the request for some of its queries.
+func (c *chooser) about(queries ...query.Query) Request {
+	req := c.request
+	req.Queries = queries
+	return req
+}
+
+// keepBeside keeps a query if it fits in the room that the kept ones leave where they are.
+func (c *chooser) keepBeside(ctx context.Context, q query.Query) error {
+	r, err := c.region(c.about(q), c.occupancy)
+	if err != nil {
+		return err
+	}
+	// This is quick, and decides even when time is up, so only work limits it.
+	plan, err := r.solve(context.WithoutCancel(ctx), allocate.Builtin{}, r.forAnyPlan(), allocate.Options{Work: besideWork})
+	if err == nil {
+		c.kept, c.placements = append(c.kept, q), append(c.placements, plan.Queries...)
+		c.occupancy.AddPlaced(c.view, plan.Queries...)
+	}
+	return err
+}
+
+// keepTogether keeps some queries, in place of those kept so far, if it finds a plan for all.
+func (c *chooser) keepTogether(ctx context.Context, queries []query.Query) (fit bool, err error) {
+	ctx, cancel := search.Portion(ctx, attemptShare)
+	defer cancel()
+	r, err := c.region(c.about(queries...), snapshot.Occupancy{})
+	if _, refused := errors.AsType[*NoPlacementError](err); refused {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	in := r.forAnyPlan()
+	found, err := r.searchGrowing(ctx, c.solver, in, allocate.Options{Work: c.work}, nil)
+	if err != nil || found.Best == nil {
+		return false, err
+	}
+	plan, err := found.Best.Plan(r.queries, c.world.offered.Running)
+	c.kept, c.placements, c.occupancy = slices.Clip(queries), plan.Queries, snapshot.Occupancy{}
+	c.occupancy.AddPlaced(c.view, plan.Queries...)
+	return true, err
+}
+
+// region finds that of some of the queries, beside others that are kept.
+func (c *chooser) region(req Request, kept snapshot.Occupancy) (*Region, error) {
+	r, err := c.world.emptyRegion(req)
+	if err != nil {
+		return nil, err
+	}
+	r.occupancies = []snapshot.Occupancy{c.world.occupancy(c.request.Queries), kept}
+	return r, r.find()
+}
+
+func (r *Region) forAnyPlan() search.Request {
+	in := r.measured(Measurements{})
+	in.AnyPlan = true
+	return in
+}
+
+// reasons says why a query was not kept: what it lacks in any case, or else beside the kept ones.
+func (c *chooser) reasons(q query.Query, refused *NoPlacementError) []string {
+	if c.kept == nil {
+		return refused.Reasons
+	}
+	if r, err := c.world.emptyRegion(c.about(q)); err == nil {
+		r.occupancies = []snapshot.Occupancy{c.world.occupancy(c.request.Queries)}
+		if causes := r.causes(); causes != nil {
+			return causes
+		}
+	}
+	names := make([]string, len(c.kept))
+	for k := range names {
+		names[k] = c.kept[k].Name
+	}
+	return append(refused.Reasons, "that is in the room left by "+diagnose.Brief(names)+", of a higher priority or listed earlier")
+}
+
+// optimise returns the best plan of the kept queries.
+func (c *chooser) optimise(ctx context.Context, opts allocate.Options) (query.Plan, error) {
+	if c.kept == nil {
+		return query.Plan{Status: query.Optimal, Scope: query.ScopeRegion, Bound: new(0.0), Solver: "builtin", Queries: []query.Placement{}}, nil
+	}
+	kept := map[string]bool{}
+	for _, q := range c.kept {
+		kept[q.Name] = true
+	}
+	req := c.about(lists.Filter(c.request.Queries, func(q query.Query) bool { return kept[q.Name] })...)
+	known, err := c.asKept(req)
+	if err != nil {
+		return known, err
+	}
+	// Starting from the known plan would hide from the solver that nodes are alike.
+	r, err := c.region(req, snapshot.Occupancy{})
+	if err != nil {
+		return known, err
+	}
+	plan, err := r.Solve(ctx, c.solver, Measurements{}, opts)
+	if _, refused := errors.AsType[*NoPlacementError](err); refused || (err == nil && cost.Less(known.Cost, plan.Cost) && plan.Status != query.Optimal) {
+		return known, nil
+	}
+	return plan, err
+}
+
+// asKept returns the plan that showed the kept queries to fit.
+func (c *chooser) asKept(req Request) (query.Plan, error) {
+	// Providers come before the queries that reuse them in the order in which they were kept.
+	listed := req.Queries
+	req.Queries, req.Running, req.Moves = c.kept, c.placements, MoveCost{}
+	r, err := c.region(req, snapshot.Occupancy{})
+	if err != nil {
+		return query.Plan{}, err
+	}
+	plan, err := r.solve(context.Background(), allocate.Builtin{}, r.forAnyPlan(), allocate.Options{Work: besideWork})
+	position := map[string]float64{}
+	for k, q := range listed {
+		position[q.Name] = float64(k)
+	}
+	plan.Queries = lists.SortedBy(plan.Queries, func(p query.Placement) float64 { return position[p.Name] })
+	return plan, err
+}
