@@ -468,7 +468,7 @@ paths:
       summary: Write the live cluster as a cluster file
       responses:
         "200":
-          description: A cluster file with its latency table inline, for `settle plan --cluster`.
+          description: A cluster file with its latency table inline and the room that its queries take, for `settle plan --cluster`.
           content: {application/json: {schema: {$ref: "#/components/schemas/ClusterFile"}}}
         default: {$ref: "#/components/responses/Error"}
 
@@ -1027,11 +1027,27 @@ components:
         solver: {type: string}
         breakdown: {$ref: "#/components/schemas/Breakdown"}
         queries: {type: array, items: {$ref: "#/components/schemas/Placement"}}
+        unplaced: {type: array, items: {$ref: "#/components/schemas/Unplaced"}, description: "The queries that `settle plan --partial` leaves out."}
+        pools: {type: array, items: {$ref: "#/components/schemas/PoolUse"}, description: "Only in a partial or a what-if plan of `settle plan`."}
         nodes: {type: array, items: {$ref: "#/components/schemas/NodeUse"}}
         links: {type: array, items: {$ref: "#/components/schemas/LinkUse"}, description: "The limits on bandwidth that carry a flow, fullest first."}
         region: {type: array, items: {type: string}, description: The nodes that the solver could choose from.}
         notes: {type: array, items: {type: string}, description: Where the plan rests on an estimate or a bounded search.}
         seconds: {type: number, description: The time that planning took.}
+    Unplaced:
+      type: object
+      required: [name, reasons]
+      properties:
+        name: {type: string}
+        reasons: {type: array, items: {type: string}}
+    PoolUse:
+      type: object
+      required: [name, count, used, needed]
+      properties:
+        name: {type: string}
+        count: {type: integer, description: The nodes that the pool has.}
+        used: {type: integer, description: Those of them that hold work.}
+        needed: {type: integer, description: Those that would if pools could grow until the unplaced queries fit.}
     DryRun:
       allOf:
         - $ref: "#/components/schemas/Plan"
@@ -1169,6 +1185,7 @@ components:
         operators: {type: array, items: {$ref: "#/components/schemas/OperatorExplanation"}}
         price: {type: number, description: The part of the cost that is the query's share of node prices.}
         restart_cost: {type: number, description: "What an optional move must save first, where a move restarts the whole query."}
+        limited_by: {type: string, description: "Set where a limit on bandwidth or delay, not the cost, decided."}
         runners_up: {type: array, items: {$ref: "#/components/schemas/RunnerUp"}, description: "Other shapes of the query, cheapest first."}
     OperatorExplanation:
       type: object
@@ -1178,6 +1195,7 @@ components:
         name: {type: string}
         pinned: {type: boolean}
         shares: {$ref: "#/components/schemas/Shares"}
+        reason: {type: string, description: "Set for an operator that is pinned, reused or read by other queries."}
         ideal: {type: array, items: {type: number}, description: "The coordinate that relaxation chose, in ms."}
         region: {type: array, items: {type: string}, description: "The candidates, nearest first."}
         mapping_error_ms: {type: number, description: "The distance from the ideal point to the chosen nodes, weighted by share."}

@@ -157,7 +157,7 @@ func (c Cluster) MarshalJSON() ([]byte, error) {
 	if file.Latency, err = c.Latency.marshal(); err != nil {
 		return nil, err
 	}
-	if jitter := c.Topology.Jitter; jitter.Sites != nil || jitter.UniformMs > 0 {
+	if jitter := c.Topology.Jitter; len(jitter.Sites) > 0 || jitter.UniformMs > 0 {
 		if file.Jitter, err = jitter.marshal(); err != nil {
 			return nil, err
 		}
@@ -178,7 +178,7 @@ func (c *Cluster) UnmarshalJSON(data []byte) error {
 }
 
 func (l Latency) marshal() ([]byte, error) {
-	if l.Sites == nil {
+	if len(l.Sites) == 0 { // A cluster of one node has no pair to measure.
 		return json.Marshal(l.UniformMs)
 	}
 	sites := l.siteNames()

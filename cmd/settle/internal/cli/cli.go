@@ -122,7 +122,7 @@ func takes(least, most int) cobra.PositionalArgs {
 		if i := slices.IndexFunc(args, isBlank); i >= 0 {
 			return fmt.Errorf("argument %d is empty, as from an unset shell variable; give it a value: %s", i+1, cmd.UseLine())
 		}
-		for _, name := range []string{"addr", "cluster", "node", "if-version"} {
+		for _, name := range []string{"addr", "cluster", "node", "plan", "if-version"} {
 			if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && isBlank(flag.Value.String()) {
 				return fmt.Errorf("--%s is empty, as from an unset shell variable; give it a value, or leave it out", name)
 			}

@@ -42,6 +42,7 @@ The time limit covers the whole command. Ctrl-C prints the best plan so far.`,
 		Example: `  settle plan --cluster cluster.yaml --svg plan.svg query.yaml
   settle plan --cluster cluster.yaml --region all --time-limit 1m --json *.yaml
   settle plan --without region=eu-west-1 --scale 2`,
+		Args: takes(0, -1),
 	}
 	c := planCommand{planner: addPlanner(cmd), out: addOutput(cmd), remote: addRemote(cmd), question: addQuestion(cmd)}
 	cmd.Flags().BoolVar(&c.partial, "partial", false, "place the queries that fit, by priority, and list the rest")
