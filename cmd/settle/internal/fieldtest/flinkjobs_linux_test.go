@@ -2,6 +2,7 @@ package fieldtest
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -11,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/settle/settle/api"
 )
 
 // cheaper has a stream far above the first guess, so that it pays to leave a node that is merely busy.
@@ -27,6 +30,23 @@ func (b *testbed) cheaper(t *testing.T) {
 		t.Errorf("the plan has the cars at %.0f B/s, where they are about %d", rate, events*eventBytes)
 	}
 	b.remove(t, "learner")
+}
+
+// brokerLinks makes all traffic with the broker dear, but that of edge.
+const brokerLinks = `
+sites: {broker: {egress: 1000}}
+links: [{from: broker, to: edge, egress: 0}, {from: w1, to: broker, egress: 1000}, {from: w_2.eu, to: broker, egress: 1000}]`
+
+func (b *testbed) endpoint(t *testing.T) {
+	broker := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer broker.Close()
+	must(b.edge.PutEndpoint(t.Context(), api.Endpoint{Name: "broker", Address: broker.Addr().String()}))
+	b.submit(t, placed+"-Dsettle.operator.cars.endpoint=broker -Dsettle.operator.to-files.endpoint=broker -Dsettle.operator.jams.requires.role=worker",
+		"roads --name brokered --out "+t.TempDir())
+	if where, err := b.asPlanned("brokered"); err != nil || where["Source: cars -> read -> time"]["edge"] != 1 || where["alerts: Writer -> alerts: Committer"]["edge"] != 1 {
+		t.Errorf("the source and the sink should be on edge: %v, %v", where, err)
+	}
+	b.remove(t, "brokered")
 }
 
 // largeVertex needs 6 cores for 4 subtasks, where a node has 3.4 and edge has less.

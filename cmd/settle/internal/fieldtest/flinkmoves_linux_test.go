@@ -48,7 +48,8 @@ type testbed struct {
 func newTestbed(t *testing.T) *testbed {
 	needFlink(t)
 	worker := []string{"--label", "role=worker", "--prepare-timeout", "15s", "--cool-down", "10s"}
-	b := &testbed{edge: newAgent(t, "edge", worker[2:]...), here: newAgent(t, "w1", worker...), there: newAgent(t, "w_2.eu", worker...)}
+	edge := slices.Concat(worker[2:], []string{"--config", configFile(t, brokerLinks)})
+	b := &testbed{edge: newAgent(t, "edge", edge...), here: newAgent(t, "w1", worker...), there: newAgent(t, "w_2.eu", worker...)}
 	startCluster(t, b.edge, b.here, b.there)
 	b.flink = startFlink(t, http.DefaultClient, []*agent{b.edge, b.here, b.there}, "parallelism.default: 2", "settle.profile-window: 5s",
 		// With these Flink notices a dead TaskManager in seconds, and the tests see its answers sooner.
@@ -129,6 +130,7 @@ func TestFlink(t *testing.T) {
 		b.moves(t, func(a *agent) { a.reportLoad(1, 5*time.Minute) })
 		b.there.reportLoad(0, time.Hour)
 	})
+	step("displaced", b.displace)
 	step("failed savepoint", b.failSavepoint)
 	step("failed start", b.failStart)
 	for _, request := range []string{"POST .*/stop", "POST /v1/jobs ", `/confirm .*"switch"`} {
@@ -174,10 +176,25 @@ func TestFlink(t *testing.T) {
 		must(b.edge.Undrain(t.Context(), b.there.name))
 	})
 	t.Run("cheaper", b.cheaper)
+	t.Run("endpoint", b.endpoint)
 	t.Run("large vertex", b.largeVertex)
 	t.Run("SQL", b.sql)
 	t.Run("misplaced", b.misplaced)
 	t.Run("refusals", b.refusals)
+}
+
+// displace has a query of a higher priority take the only worker for a while.
+func (b *testbed) displace(t *testing.T) {
+	b.progresses(t)
+	b.edge.place(parse("{name: urgent, priority: 1, operators: [{name: work, node: %s, demand: {cpu: 3.4}}]}", b.here.name))
+	within(t, 2*time.Minute, "roads stops", func() error {
+		if ids, err := b.live("roads"); err != nil || len(ids) > 0 {
+			return fmt.Errorf("it runs as %s: %w", ids, err)
+		}
+		return nil
+	})
+	must(b.edge.Remove(t.Context(), "urgent"))
+	b.settlesOn(t, "roads", "jams", b.here)
 }
 
 func (b *testbed) failSavepoint(t *testing.T) {

@@ -30,7 +30,7 @@ record Assignments(
     for (Map.Entry<String, JsonNode> node : list.path("nodes").properties()) {
       for (JsonNode assignment : node.getValue()) {
         JsonNode config = assignment.path("config");
-        if (assignment.path("share").asDouble() > 0) {
+        if (assignment.path("share").asDouble() > 0 && config.has("vertex")) {
           shares.add(
               new Share(
                   assignment.path("id").asText(),
@@ -49,6 +49,11 @@ record Assignments(
         list.path("phase").asText(),
         shares,
         hostDead);
+  }
+
+  /** Reports whether the job has to stop for one of a higher priority. */
+  boolean displaced() {
+    return shares.isEmpty() && reasons.stream().anyMatch(text -> text.startsWith("displaced by "));
   }
 
   Layout layout() {

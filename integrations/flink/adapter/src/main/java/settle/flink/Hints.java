@@ -24,7 +24,8 @@ final class Hints {
 
   private static final Pattern KEY =
       Pattern.compile(
-          "(.+?)\\.(?:(node|rate|state)|(demand|requires)\\.(.+))", Pattern.CASE_INSENSITIVE);
+          "(.+?)\\.(?:(node|endpoint|rate|state)|(demand|requires)\\.(.+))",
+          Pattern.CASE_INSENSITIVE);
 
   /** What Flink adds to the name that a user gave an operator or a table. */
   private static final Pattern DECORATION =
@@ -43,6 +44,10 @@ final class Hints {
   static void apply(Configuration config, JobGraph graph, JobRecord job, Agent agent)
       throws IOException, Refusal {
     for (Map.Entry<String, ObjectNode> hint : read(config).entrySet()) {
+      JsonNode endpoint = hint.getValue().remove("endpoint");
+      if (endpoint != null) {
+        connect(graph, job, hint.getKey(), endpoint.asText().strip());
+      }
       ObjectNode query = Json.object().put("name", job.query).put("engine", job.engine);
       query.putArray("operators").add(hint.getValue().put("name", Spec.validName(hint.getKey())));
       JsonNode inBaseUnits = agent.validate(query).at("/operators/0");
@@ -62,7 +67,7 @@ final class Hints {
       Matcher key = KEY.matcher(setting.getKey().substring(PREFIX.length()));
       if (!key.matches()) {
         throw new Refusal(
-            "%s must end in .node, .rate, .state, .demand.RESOURCE or .requires.LABEL",
+            "%s must end in .node, .endpoint, .rate, .state, .demand.RESOURCE or .requires.LABEL",
             setting.getKey());
       }
       ObjectNode hint = hints.computeIfAbsent(key.group(1), name -> Json.object());
@@ -76,20 +81,42 @@ final class Hints {
     return hints;
   }
 
+  /** Has a source read from an endpoint, or a sink write to one. */
+  static void connect(JobGraph graph, JobRecord job, String name, String endpoint) throws Refusal {
+    for (Match match : matches(graph, name)) {
+      Vertex vertex = job.vertex(match.vertex().getID().toString());
+      if (match.name().startsWith("Source: ")) {
+        vertex.readsFrom.add(endpoint);
+      } else if (match.name().startsWith("Sink: ") || match.name().endsWith(": Writer")) {
+        vertex.writesTo.add(endpoint);
+      } else if (!match.name().endsWith(": Committer")) {
+        throw new Refusal(
+            "%s%s.endpoint is for a source or a sink, and \"%s\" is neither",
+            PREFIX, name, match.name());
+      }
+    }
+  }
+
+  /** An operator, by the name that Flink gives it, and its vertex. */
+  private record Match(JobVertex vertex, String name) {}
+
   /** Returns the vertices that hold an operator of that uid or, failing that, of that name. */
   static List<JobVertex> find(JobGraph graph, String name) throws Refusal {
-    List<JobVertex> byUid = new ArrayList<>();
-    List<JobVertex> byName = new ArrayList<>();
+    return matches(graph, name).stream().map(Match::vertex).distinct().toList();
+  }
+
+  private static List<Match> matches(JobGraph graph, String name) throws Refusal {
+    List<Match> byUid = new ArrayList<>();
+    List<Match> byName = new ArrayList<>();
     Set<String> known = new TreeSet<>();
     for (JobVertex vertex : graph.getVertices()) {
       for (OperatorIDPair operator : vertex.getOperatorIDs()) {
         String full = Objects.toString(operator.getUserDefinedOperatorName(), vertex.getName());
         known.add(plainName(full));
         if (name.equals(operator.getUserDefinedOperatorUid())) {
-          byUid.add(vertex);
-        } else if ((name.equals(full) || name.equals(plainName(full)))
-            && !byName.contains(vertex)) {
-          byName.add(vertex);
+          byUid.add(new Match(vertex, full));
+        } else if (name.equals(full) || name.equals(plainName(full))) {
+          byName.add(new Match(vertex, full));
         }
       }
     }

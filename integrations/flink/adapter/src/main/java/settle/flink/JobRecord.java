@@ -1,7 +1,9 @@
 package settle.flink;
 
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 import org.apache.flink.api.common.JobStatus;
@@ -34,6 +36,9 @@ final class JobRecord {
   String space;
   String engine;
   String checkpointDir;
+
+  /** The query's priority and max_delay, as far as they are given. */
+  Map<String, String> rules = new TreeMap<>();
 
   /** The minor version of Flink that made the graph. */
   String flinkVersion;

@@ -21,13 +21,25 @@ final class Options {
       text("settle.state-dir", System.getProperty("user.home") + "/.local/state/settle-flink");
   static final ConfigOption<String> QUERY = text("settle.query", null);
   static final ConfigOption<String> SPACE = text("settle.space", null);
+  static final ConfigOption<String> PRIORITY = text("settle.priority", null);
+  static final ConfigOption<String> MAX_DELAY = text("settle.max-delay", null);
   static final ConfigOption<Duration> PROFILE_WINDOW =
       ConfigOptions.key("settle.profile-window")
           .durationType()
           .defaultValue(Duration.ofSeconds(30));
 
   private static final List<String> KEYS =
-      Stream.of(ADDR, TOKEN_FILE, CA_FILE, ENGINE, STATE_DIR, QUERY, SPACE, PROFILE_WINDOW)
+      Stream.of(
+              ADDR,
+              TOKEN_FILE,
+              CA_FILE,
+              ENGINE,
+              STATE_DIR,
+              QUERY,
+              SPACE,
+              PRIORITY,
+              MAX_DELAY,
+              PROFILE_WINDOW)
           .map(ConfigOption::key)
           .toList();
 

@@ -1,6 +1,7 @@
 package settle.flink;
 
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -8,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.BiFunction;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.flink.runtime.jobgraph.JobGraph;
@@ -27,6 +29,15 @@ final class Spec {
 
   private static final double SELECTIVITY = 0.5;
   private static final double CORES_PER_SUBTASK = 0.05;
+
+  /**
+   * Flink does not count what a vertex exchanges with an endpoint. It is taken to be this many
+   * times the vertex's streams, which draws the vertex to the endpoint.
+   */
+  private static final double ENDPOINT_FACTOR = 1.1;
+
+  /** An endpoint has whatever its readers take. */
+  private static final double ENDPOINT_BYTES_PER_SECOND = 1e12;
 
   /** Bounds the streams between two vertices, which grow as its square. */
   private static final int MAX_PARTS = 32;
@@ -134,12 +145,57 @@ final class Spec {
             sender.name(), rates.get(vertex.id).get(from) * sender.fraction() * part.fraction());
       }
     }
+    for (String endpoint : vertex.readsFrom) {
+      inputs.put(
+          validName("from " + endpoint),
+          part.fraction() * ENDPOINT_FACTOR * sent(vertex) / vertex.readsFrom.size());
+    }
     return inputs;
+  }
+
+  /** Returns the bytes per second of all a vertex's streams or, where it has none, a guess. */
+  private double sent(Vertex vertex) {
+    return outputs.containsKey(vertex.id)
+        ? rates.values().stream().mapToDouble(read -> read.getOrDefault(vertex.id, 0.0)).sum()
+        : vertex.hints.path("rate").asDouble(SOURCE_BYTES_PER_SECOND);
+  }
+
+  /** Returns the bytes per second of a vertex's largest stream, to a reader or to an endpoint. */
+  private double output(Vertex vertex) {
+    double output = outputs.getOrDefault(vertex.id, 0.0);
+    if (vertex.writesTo.isEmpty()) {
+      return output;
+    }
+    double read = rates.get(vertex.id).values().stream().mapToDouble(rate -> rate).sum();
+    double written = vertex.inputs.isEmpty() ? sent(vertex) : ENDPOINT_FACTOR * read;
+    return Math.max(output, vertex.hints.path("rate").asDouble(written));
+  }
+
+  /**
+   * Returns an operator for each endpoint that the job reads from, and for each that it writes to.
+   */
+  private Collection<ObjectNode> endpoints() {
+    Map<String, ObjectNode> operators = new TreeMap<>();
+    BiFunction<String, String, ObjectNode> pinned =
+        (direction, endpoint) ->
+            operators.computeIfAbsent(
+                validName(direction + endpoint),
+                name -> Json.object().put("name", name).put("node", endpoint));
+    for (Vertex vertex : job.vertices) {
+      for (String endpoint : vertex.readsFrom) {
+        pinned.apply("from ", endpoint).put("rate", ENDPOINT_BYTES_PER_SECOND);
+      }
+      for (String endpoint : vertex.writesTo) {
+        ArrayNode inputs = pinned.apply("to ", endpoint).withArrayProperty("inputs");
+        parts(vertex).forEach(part -> inputs.add(part.name()));
+      }
+    }
+    return operators.values();
   }
 
   private ObjectNode sizes(Vertex vertex, Part part) {
     return Json.object()
-        .put("rate", part.fraction() * outputs.getOrDefault(vertex.id, 0.0))
+        .put("rate", part.fraction() * output(vertex))
         .put("state", part.fraction() * vertex.hints.path("state").asDouble(vertex.stateBytes));
   }
 
@@ -150,6 +206,7 @@ final class Spec {
             .put("space", job.space)
             .put("engine", job.engine)
             .put("on_move", "restart");
+    job.rules.forEach(query::put);
     ArrayNode operators = query.putArray("operators");
     for (Vertex vertex : job.vertices) {
       for (Part part : parts(vertex)) {
@@ -172,6 +229,7 @@ final class Spec {
         operators.add(operator);
       }
     }
+    operators.addAll(endpoints());
     return query;
   }
 

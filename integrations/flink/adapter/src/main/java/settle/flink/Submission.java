@@ -55,6 +55,8 @@ final class Submission {
     job.query =
         Objects.requireNonNullElse(config.get(Options.QUERY), Spec.validName(stream.getJobName()));
     job.space = config.get(Options.SPACE);
+    config.getOptional(Options.PRIORITY).ifPresent(text -> job.rules.put("priority", text));
+    config.getOptional(Options.MAX_DELAY).ifPresent(text -> job.rules.put("max_delay", text));
     job.engine = config.get(Options.ENGINE);
     job.checkpointDir = checkpointDir(stream);
     JobGraph graph = graph(stream, loader);

@@ -82,7 +82,7 @@ final class Supervisor implements Runnable {
         return;
       }
     } catch (IOException | Refusal e) {
-      if (record.everRan && record.step == Step.STOPPED) {
+      if (record.everRan && record.step == Step.STOPPED && record.unplaced.isEmpty()) {
         place(record.layout, false); // A job does not wait for an agent to come back.
       }
       throw e;
@@ -135,6 +135,9 @@ final class Supervisor implements Runnable {
       return;
     }
     record.unplaced = wanted.shares().isEmpty() ? String.join("; ", wanted.reasons()) : "";
+    if (wanted.displaced() && record.step == Step.RUNNING) {
+      haltAnyway();
+    }
     String error = fault;
     // Flink can do nothing ahead of a move.
     if (fault.isEmpty() && !wanted.shares().isEmpty() && !wanted.phase().equals("prepare")) {
@@ -196,15 +199,20 @@ final class Supervisor implements Runnable {
     }
   }
 
-  private void remove() throws IOException, Refusal {
+  /** Stops the job with a savepoint or, if that fails, at its last checkpoint. */
+  private void haltAnyway() throws IOException, Refusal {
     try {
-      if (record.step == Step.RUNNING) {
-        halt(false);
-      } else if (record.step == Step.STARTING || record.step == Step.STOPPING) {
-        job.cancel();
-      }
+      halt(false);
     } catch (Refusal e) {
       log.problem(e.getMessage());
+      job.cancel();
+    }
+  }
+
+  private void remove() throws IOException, Refusal {
+    if (record.step == Step.RUNNING) {
+      haltAnyway();
+    } else if (record.step == Step.STARTING || record.step == Step.STOPPING) {
       job.cancel();
     }
     log.info(

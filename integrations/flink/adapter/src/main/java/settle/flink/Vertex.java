@@ -20,6 +20,11 @@ final class Vertex {
   /** The ids of the vertices that it reads. */
   Set<String> inputs = new TreeSet<>();
 
+  /** The endpoints of its sources and its sinks. */
+  Set<String> readsFrom = new TreeSet<>();
+
+  Set<String> writesTo = new TreeSet<>();
+
   /** What the user has said of it, as an operator's fields in base units. */
   ObjectNode hints = Json.object();
 

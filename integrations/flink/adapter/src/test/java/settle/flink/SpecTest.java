@@ -1,6 +1,7 @@
 package settle.flink;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import java.util.List;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.JsonNode;
@@ -41,6 +42,24 @@ class SpecTest {
 
   private static double sum(List<JsonNode> parts, String field) {
     return parts.stream().mapToDouble(part -> part.at(field).asDouble()).sum();
+  }
+
+  @Test
+  void endpointsFollowTheMeasuredStreams() throws Refusal {
+    var graph = Graphs.chain();
+    var job = Graphs.record(graph);
+    Hints.connect(graph, job, "cars", "broker");
+    Hints.connect(graph, job, "out", "db");
+    assertThrows(Refusal.class, () -> Hints.connect(graph, job, "count", "db"));
+    job.vertices.get(1).readRates.put(job.vertices.get(0).id, 1000.0);
+    job.vertices.get(2).readRates.put(job.vertices.get(1).id, 10.0);
+    JsonNode operators = new Spec(job).query().path("operators");
+    assertEquals("from broker", operators.at("/0/inputs/0/from").asText());
+    assertEquals(1100, operators.at("/0/inputs/0/rate").asDouble(), 1e-9);
+    assertEquals(11, operators.at("/2/rate").asDouble(), 1e-9);
+    assertEquals("broker", operators.at("/3/node").asText());
+    assertEquals(
+        "{\"name\":\"to db\",\"node\":\"db\",\"inputs\":[\"out\"]}", operators.get(4).toString());
   }
 
   @Test
