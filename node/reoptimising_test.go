@@ -89,7 +89,7 @@ func TestOptionalMoveNeedsALastingGain(t *testing.T) {
 		s.load("a", 0.95)
 		s.staysStill(5*time.Minute, "q")
 		must(s.client("b").Resume(s.ctx, "q"))
-		s.settlesOn(5*time.Minute, "q", "work", "b")
+		s.settlesOn(20*time.Minute, "q", "work", "b") // the gains that vanished count against it
 
 		s.load("a", 0)
 		if waited := s.settlesOn(time.Hour, "q", "work", "a"); waited < DefaultTuning().CoolDown-time.Second {

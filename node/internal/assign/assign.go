@@ -44,7 +44,7 @@ func (v View) Assignment(id string) (api.Assignment, bool) {
 	if !ok {
 		return api.Assignment{}, false
 	}
-	p := keeper.Live()
+	p := keeper.Live().Now()
 	before, after := find(p.Previous, id), find(p.Current, id)
 	if !before.on(v.Node) && !after.on(v.Node) {
 		return api.Assignment{}, false

@@ -19,7 +19,7 @@ import (
 func (v View) changeovers(id string) []api.Changeover {
 	var all []api.Changeover
 	for _, holder := range v.Catalog.Holders(id) {
-		p := holder.Live()
+		p := holder.Live().Now()
 		if p.Phase != api.Switch {
 			continue
 		}
@@ -65,7 +65,7 @@ func (v View) borrowed(name string, d *catalog.Deployment) map[string]bool {
 // hosts returns the nodes of an operator before and after its keeper's move.
 func (v View) hosts(id string) []string {
 	keeper, _ := v.Catalog.Keeper(id)
-	p := keeper.Live()
+	p := keeper.Live().Now()
 	nodes := append(append([]string{}, find(p.Previous, id).nodes()...), find(p.Current, id).nodes()...)
 	slices.Sort(nodes)
 	return slices.Compact(nodes)

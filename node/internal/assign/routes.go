@@ -77,7 +77,7 @@ func (v View) outputs(id string, startsHere bool) []api.Output {
 	outputs := []api.Output{}
 	for _, holder := range v.Catalog.Holders(id) {
 		keep := func(fromID, toID string) bool { return fromID == id && v.Catalog.Keeps(holder.Name, toID) }
-		p := holder.Live()
+		p := holder.Live().Now()
 		before, after := edges(p.Previous, keep), edges(p.Current, keep)
 		if startsHere && v.Catalog.Keeps(holder.Name, id) {
 			before = nil

@@ -58,6 +58,8 @@ type registers struct {
 	holders map[string][]string
 	moving  map[string]bool // by query
 	tenants map[string]int  // by node
+	// idle counts those of a node's tenants that hold no share of it in a period.
+	idle    map[[2]string]int
 	marks   map[string]Mark
 	offers  map[string]map[string]query.Objective
 	engines map[string][]string // each one's nodes, sorted
@@ -79,6 +81,7 @@ func New() *Catalog {
 		holders: map[string][]string{},
 		moving:  map[string]bool{},
 		tenants: map[string]int{},
+		idle:    map[[2]string]int{},
 		marks:   map[string]Mark{},
 		offers:  map[string]map[string]query.Objective{},
 		engines: map[string][]string{},

@@ -38,10 +38,12 @@ func (c *Catalog) Tenants(node string) int {
 
 // recount updates tenants for a changed entry.
 func (c *Catalog) recount(before, after Entry) {
-	for _, node := range before.Live().Current.Hosts() {
-		c.tenants[node]--
-	}
-	for _, node := range after.Live().Current.Hosts() {
-		c.tenants[node]++
+	for sign, d := range map[int]*Deployment{-1: before.Live().Current, 1: after.Live().Current} {
+		for _, idle := range d.idle() {
+			c.idle[idle] += sign
+		}
+		for _, node := range d.Hosts() {
+			c.tenants[node] += sign
+		}
 	}
 }

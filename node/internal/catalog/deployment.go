@@ -26,6 +26,8 @@ type Deployment struct {
 	SlotEpochs map[string][]api.SlotEpoch `json:"slot_epochs,omitempty"`
 	// Endpoints lists the names in the shares that are not those of nodes.
 	Endpoints []string `json:"endpoints,omitempty"`
+	// Period names the shares that elastic operators have now; without it, their heaviest.
+	Period string `json:"period,omitempty"`
 }
 
 // Placed returns the operators and streams.
@@ -71,21 +73,33 @@ func (d *Deployment) Declared(op query.PlacedOperator) query.Operator {
 	return query.Operator{}
 }
 
-// Hosts returns the nodes that hold a share, sorted.
+// Hosts returns the nodes that hold a share in any period, sorted.
 func (d *Deployment) Hosts() []string {
-	hosts := map[string]float64{}
+	nodes := map[string]float64{}
 	for _, op := range d.Placed().Operators {
-		maps.Copy(hosts, op.Shares)
+		maps.Copy(nodes, op.Shares)
+		for _, shares := range op.SharesByPeriod {
+			maps.Copy(nodes, shares)
+		}
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(hosts)), d.IsEndpoint)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(nodes)), d.IsEndpoint)
+}
+
+// RunsOn reports whether a node is among the hosts.
+func (d *Deployment) RunsOn(node string) bool {
+	return slices.ContainsFunc(d.Placed().Operators, func(op query.PlacedOperator) bool { return hosts(op, node) })
+}
+
+func hosts(op query.PlacedOperator, node string) bool {
+	return op.Shares[node] > 0 || (op.SharesByPeriod != nil && slices.Contains(op.Nodes(), node))
 }
 
 // Claims returns what the included operators need on a node.
 func (d *Deployment) Claims(node string, include func(query.PlacedOperator) bool) grants.Claims {
 	claims := grants.Claims{}
 	for _, op := range d.Placed().Operators {
-		if share := op.Shares[node]; share > 0 && include(op) {
-			claims[d.IDs[op.Name]] = query.Usage{}.Plus(share, op.Demand)
+		if hosts(op, node) && include(op) {
+			claims[d.IDs[op.Name]] = op.UsageOn(node)
 		}
 	}
 	// A restart ends the old before it starts the new. Claimed as one, under the
@@ -126,15 +140,17 @@ const ShareNoise = 1e-6
 
 // SameHosting reports whether two operators have the same shares and slots.
 func SameHosting(a, b query.PlacedOperator) bool {
-	same := func(x, y float64) bool { return max(x-y, y-x) <= ShareNoise }
-	return maps.EqualFunc(a.Shares, b.Shares, same) && maps.EqualFunc(a.Slots, b.Slots, slices.Equal)
+	same := func(x, y map[string]float64) bool {
+		return maps.EqualFunc(x, y, func(x, y float64) bool { return max(x-y, y-x) <= ShareNoise })
+	}
+	return same(a.Shares, b.Shares) && maps.EqualFunc(a.SharesByPeriod, b.SharesByPeriod, same) && maps.EqualFunc(a.Slots, b.Slots, slices.Equal)
 }
 
 // MovableOn returns the matching nodes that hold a share which the query may move.
 func (d *Deployment) MovableOn(matches func(node string) bool) []string {
 	var nodes []string
 	for _, op := range d.Placed().Operators {
-		for node := range op.Shares {
+		for _, node := range op.Nodes() {
 			if op.Reuses == "" && matches(node) && d.Declared(op).Node == "" {
 				nodes = append(nodes, node)
 			}

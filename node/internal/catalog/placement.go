@@ -53,8 +53,9 @@ const (
 	Breach   Cause = "breach"   // the placement no longer meets a rule
 	Overload Cause = "overload" // a host asked it to leave
 	Drain    Cause = "drain"
-	Profile  Cause = "profile" // engines measure other figures than it declares
-	Gain     Cause = "gain"    // a cheaper placement has been on offer for a while
+	Profile  Cause = "profile"  // engines measure other figures than it declares
+	Gain     Cause = "gain"     // a cheaper placement has been on offer for a while
+	Calendar Cause = "calendar" // another period's shares are due
 	// These are moves of a schedule, which was planned for several queries together.
 	Joint     Cause = "joint"     // it has been cheaper for a while
 	Rebalance Cause = "rebalance" // a user asked for it
@@ -119,6 +120,7 @@ func (p Placement) StopsAnything() bool {
 // beside its share in b, matches.
 func surplus(a, b *Deployment, matches func(inA, inB float64) bool) []string {
 	var nodes []string
+	a, b = a.Now(), b.Now()
 	for _, op := range a.Placed().Operators {
 		other, _ := b.Find(a.IDs[op.Name])
 		for node, share := range op.Shares {

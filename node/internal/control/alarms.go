@@ -79,7 +79,7 @@ func (as alarms) needs(e catalog.Entry) []need {
 		})
 	}
 	if len(seen) > 0 && e.Realised() {
-		if spec, notes := profile.Correct(*e.Spec, d.Spec, d.Placed(), seen); len(notes) > 0 {
+		if spec, notes := profile.Correct(*e.Spec, d.Spec, d.Profiled(), seen); len(notes) > 0 {
 			needs = append(needs, need{cause: catalog.Profile, reason: "the engine measures " + strings.Join(notes, "; "), spec: spec})
 		}
 	}

@@ -45,7 +45,7 @@ func (p Prices) cost(e catalog.Entry, more int) query.Breakdown {
 	cost.Traffic = e.Traffic()
 	for _, node := range d.Hosts() {
 		m, _ := p.view.Get(node)
-		cost.Price += m.Metadata.Price / float64(max(1, p.catalog.Tenants(node)+more))
+		cost.Price += m.Metadata.Price * p.catalog.PriceShare(d, node, more)
 	}
 	return cost
 }
@@ -104,7 +104,7 @@ func (s *scheduler) standalone(d *catalog.Deployment) query.Plan {
 	own := query.Breakdown{Load: plan.Breakdown.Load, Egress: streamCost(d, s.view.Topology, s, s.spaces).Egress}
 	own.Traffic = max(0, plan.Queries[0].Cost-own.Total())
 	for _, node := range d.Hosts() {
-		own.Price += s.ownPrice(node)
+		own.Price += s.ownPrice(node) * d.TimeOn(node, s.view.Topology.Calendar)
 	}
 
 	gap := proofGap * max(1, plan.Cost)

@@ -71,14 +71,17 @@ func (c *Controller) decision(j job, pr proposal) (p catalog.Placement, d api.De
 	switch {
 	case isMove(old, next):
 		p.Previous, p.Phase, d.Action = old, api.Prepare, api.ActionMove
-	case j.need.cause == catalog.Sharing && len(changes) > 0:
-		d.Action = api.ActionMove // which the shared operator's keeper has carried out
+	case old != nil && j.need.cause != catalog.Submit && j.need.cause != catalog.Profile && len(changes) > 0:
+		d.Action = api.ActionMove // which a shared operator's keeper has carried out, or which is for another period
 	case j.need.cause == catalog.Profile:
 		d.Action = api.ActionCorrect
 	case j.need.cause == catalog.Overload || j.need.cause == catalog.Refusal || j.need.cause == catalog.Gain || j.need.order != nil:
 		return p, d, errUnchanged // the reason is out of date
 	}
 	if d.Action == api.ActionMove {
+		if len(changes) == 0 {
+			changes = catalog.Changes(e.Name, old.Now().Placed(), next.Now().Placed())
+		}
 		for _, change := range changes {
 			d.Moved = append(d.Moved, change.Operator)
 		}

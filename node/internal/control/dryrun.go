@@ -131,7 +131,7 @@ func (c *Controller) combine(deployments []*catalog.Deployment, all pending) que
 		sum.Seconds += plan.Seconds
 		for _, node := range d.Hosts() {
 			m, _ := r.Get(node)
-			sum.Breakdown.Price += m.Metadata.Price / float64(max(1, c.Catalog.Tenants(node)+all.tenants[node]))
+			sum.Breakdown.Price += m.Metadata.Price * c.Catalog.PriceShare(d, node, all.tenants[node])
 			demands[node] = demands[node].Plus(1, claims(d, node).Sum())
 		}
 	}

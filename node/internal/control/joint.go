@@ -114,6 +114,7 @@ func (s *scheduler) move(placed query.Placement) sequence.Move {
 	e := s.Catalog.Entry(placed.Name)
 	spec := s.request.Queries[slices.IndexFunc(s.request.Queries, func(q query.Query) bool { return q.Name == placed.Name })]
 	next := &catalog.Deployment{Intent: e.Intent, Spec: spec, Plan: query.Plan{Queries: []query.Placement{placed}}}
+	next.Period = s.duePeriod(next)
 	next.Endpoints, next.IDs = s.pinnedEndpoints([]query.Query{spec}), s.identify(e, next, s.providers)
 	return sequence.Move{Query: e.Name, From: s.position(s.started[e.Name]), To: s.position(next)}
 }
@@ -134,7 +135,7 @@ func (s *scheduler) parts(plan query.Plan) (parts []part) {
 	var moves []sequence.Move
 	price := map[sequence.Place]float64{}
 	for _, placed := range plan.Queries {
-		if m := s.move(placed); m.From.Deployment == nil || isMove(m.From.Deployment, m.To.Deployment) || placed.Name == s.newcomer {
+		if m := s.move(placed); placed.Name == s.newcomer || !catalog.SameShares(m.From.Deployment.Placed(), placed) {
 			moves = append(moves, m)
 		}
 	}

@@ -24,7 +24,7 @@ const (
 // urgency orders the causes, most urgent first.
 var urgency = []catalog.Cause{
 	catalog.Room, catalog.Submit, catalog.Sharing, catalog.Failure, catalog.Refusal, catalog.Breach,
-	catalog.Profile, catalog.Overload, catalog.Drain, catalog.Rebalance, catalog.Joint, cured,
+	catalog.Calendar, catalog.Profile, catalog.Overload, catalog.Drain, catalog.Rebalance, catalog.Joint, cured,
 }
 
 func byUrgency(a, b catalog.Cause) int { return slices.Index(urgency, a) - slices.Index(urgency, b) }
@@ -102,8 +102,9 @@ func (c *Controller) upkeep(e catalog.Entry, t *task, r roster.Roster, marks map
 	_, sharing := c.running(e)
 	add(catalog.Sharing, sharing)
 	add(catalog.Breach, t.breach)
+	add(catalog.Calendar, c.whyScale(d))
 	lacking := d.MovableOn(func(node string) bool { return c.Catalog.Lacks(node, d.Engine()) })
-	dead := d.MovableOn(r.Dead)
+	dead := d.Now().MovableOn(r.Dead) // a node may well be switched off in the periods that do not need it
 	add(catalog.Failure, cmp.Or(nodesAre(dead, "dead"), nodesAre(lacking, "without "+d.Engine())), slices.Concat(dead, lacking)...)
 	draining := d.MovableOn(func(node string) bool { return marks[node].Draining })
 	add(catalog.Drain, nodesAre(draining, "draining"), draining...)

@@ -33,7 +33,7 @@ func (s *scheduler) proposal(j job, plan query.Plan) proposal {
 	// The register's counter only rises, so the epochs that come from it never restart.
 	next := &catalog.Deployment{Epoch: e.Version.Counter + 1, Intent: e.Intent, Digest: e.Digest, Spec: j.need.spec, Plan: plan}
 	next.Endpoints = s.pinnedEndpoints([]query.Query{next.Spec})
-	next.Plan = s.standalone(next)
+	next.Plan, next.Period = s.standalone(next), s.duePeriod(next)
 	if j.need.cause == catalog.Failure && s.members.Majority(len(s.members.Living())) {
 		next.Epoch += failoverEpochs
 	}
@@ -43,14 +43,14 @@ func (s *scheduler) proposal(j job, plan query.Plan) proposal {
 	}
 	next.IDs = s.identify(e, next, s.providers)
 	next.SlotEpochs = map[string][]api.SlotEpoch{}
-	for _, op := range next.Placed().Operators {
+	for _, op := range next.Now().Placed().Operators {
 		if len(op.Slots) == 0 {
 			continue
 		}
 		var stamps []api.SlotEpoch
 		id := next.IDs[op.Name]
 		keeper, _ := s.Catalog.Keeper(id)
-		from := keeper.Live().Current
+		from := keeper.Live().Current.Now()
 		was, ran := from.Find(id)
 		if ran && from.Declared(was).Key == next.Declared(op).Key {
 			stamps = from.SlotEpochs[was.Name]
@@ -65,7 +65,7 @@ func isMove(old, next *catalog.Deployment) bool {
 	if old == nil {
 		return false
 	}
-	if !slices.Equal(wiring(old), wiring(next)) {
+	if old, next = old.Now(), next.Now(); !slices.Equal(wiring(old), wiring(next)) {
 		return true
 	}
 	return slices.ContainsFunc(next.Placed().Operators, func(op query.PlacedOperator) bool {

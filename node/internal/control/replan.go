@@ -109,6 +109,11 @@ func (s *scheduler) propose(ctx context.Context, j job) (p proposal, err error) 
 			return p, nil
 		}
 	}
+	if j.need.cause == catalog.Calendar {
+		if p, ok := s.scale(j); ok {
+			return p, nil
+		}
+	}
 	s.meetsDelay = j.need.cause == catalog.Submit || j.need.late
 	// A user's submit goes where it is cheapest, unless it has just been rolled back.
 	if j.need.cause != catalog.Submit || s.mustAvoidBarred(j) {

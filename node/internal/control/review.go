@@ -61,7 +61,7 @@ func (c *Controller) review(ctx context.Context, j job) error {
 	}()
 	t.breach = ""
 	if slices.ContainsFunc(e.Stored.Hosts(), func(node string) bool { return !c.roster().Alive(node) }) {
-		return errLater // nothing moves for a host's restart, and a death has its own repair
+		return errLater // nothing moves for a host that restarts or is off until its period, and a death has its own repair
 	}
 	s := c.newScheduler(j.need.spec)
 	s.unresponsive, s.optional, s.solveTime = t.unresponsive, true, c.SolveTime/repairSpeedup

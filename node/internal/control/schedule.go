@@ -54,7 +54,11 @@ func (c *Controller) leaseRequests(sch schedule) map[string]peer.LeaseRequest {
 	requests, moves := map[string]peer.LeaseRequest{}, append(slices.Concat(sch.waves...), sch.newcomer)
 	for _, m := range moves {
 		p := catalog.Placement{Previous: m.From.Deployment, Current: m.To.Deployment}
-		for _, node := range slices.DeleteFunc(slices.Concat(p.Gainers(), p.Losers()), r.Dead) {
+		nodes := slices.Concat(p.Gainers(), p.Losers())
+		for _, place := range m.Takes() { // which may be for another period
+			nodes = append(nodes, place.Node)
+		}
+		for _, node := range slices.DeleteFunc(nodes, r.Dead) {
 			requests[node] = peer.LeaseRequest{ID: id, Rank: rank, Room: peak[sequence.Place{Node: node}]}
 		}
 	}

@@ -95,7 +95,9 @@ func (c *Controller) newScheduler(specs ...query.Query) *scheduler {
 	}
 	s.spaces, _ = c.Catalog.Spaces()
 	s.view = network.Of(s.members, c.Catalog)
-	s.endpoints = s.pinnedEndpoints(specs)
+	if s.endpoints = s.pinnedEndpoints(specs); s.view.Topology.Calendar.IsZero() {
+		s.request.Queries = fixed(specs)
+	}
 	for _, objective := range s.spaces {
 		s.weighsJitter = s.weighsJitter || objective.Jitter > 0
 	}
@@ -110,12 +112,13 @@ func (c *Controller) newScheduler(specs ...query.Query) *scheduler {
 		s.started[e.Name] = e.Stored.Current
 		s.operatorCost += e.Stored.Current.Plan.Cost / float64(len(running.Operators)*len(specs))
 		for _, op := range running.Operators {
-			for node, share := range op.Shares {
-				if op.Reuses != "" {
-					share = 0 // it counts for its keeper
-				}
+			counts := 1.0
+			if op.Reuses != "" {
+				counts = 0 // it counts for its keeper
+			}
+			for _, node := range op.Nodes() {
 				if !e.Stored.Current.IsEndpoint(node) {
-					s.held[node] = s.held[node].Plus(share, op.Demand)
+					s.held[node] = s.held[node].Plus(counts, op.UsageOn(node))
 				}
 			}
 		}
@@ -199,7 +202,7 @@ func usedBy(plan query.Plan) []string {
 	var nodes []string
 	for _, p := range plan.Queries {
 		for _, op := range p.Operators {
-			nodes = slices.AppendSeq(nodes, maps.Keys(op.Shares))
+			nodes = append(nodes, op.Nodes()...)
 		}
 	}
 	slices.Sort(nodes)

@@ -132,6 +132,7 @@ func (s *scheduler) approach(from, goal *catalog.Deployment, running bool) (_ qu
 		if !stays || was.Reuses != "" || catalog.SameHosting(was, is) || !allows(from.Declared(was), is, s) {
 			continue
 		}
+		operators[i].SharesByPeriod, operators[i].SlotsByPeriod = is.SharesByPeriod, is.SlotsByPeriod
 		if operators[i].Shares, operators[i].Slots = is.Shares, is.Slots; len(s.overcommitted(from, &partial, running)) > 0 {
 			operators[i] = was
 		} else {

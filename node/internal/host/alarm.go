@@ -128,14 +128,14 @@ func (h *Host) deviations(now time.Time) map[string][]profile.Observation {
 	byQuery := map[string][]profile.Observation{}
 	for id, series := range h.series {
 		keeper, _ := h.Catalog.Keeper(id)
-		d := keeper.Live().Current
+		d := keeper.Live().Current.Now()
 		if op, ok := d.Find(id); ok && op.Shares[h.Node.Name] > 0 && d.Digest == series.digest {
 			byQuery[keeper.Name] = append(byQuery[keeper.Name], series.Observation(op.Name, now))
 		}
 	}
 	maps.DeleteFunc(byQuery, func(name string, seen []profile.Observation) bool {
 		e := h.Catalog.Entry(name)
-		return e.Spec == nil || !e.Realised() || !profile.Deviates(*e.Spec, e.Stored.Current.Spec, e.Stored.Current.Placed(), seen)
+		return e.Spec == nil || !e.Realised() || !profile.Deviates(*e.Spec, e.Stored.Current.Spec, e.Stored.Current.Profiled(), seen)
 	})
 	return byQuery
 }

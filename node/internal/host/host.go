@@ -210,7 +210,7 @@ func (h *Host) ownUse() query.Resources {
 		if _, granted := h.table.Claim(id); granted {
 			keeper, _ := h.Catalog.Keeper(id)
 			op, _ := cmp.Or(keeper.Live().Previous, keeper.Live().Current).Find(id)
-			declared := query.Usage{}.Plus(op.Shares[h.Node.Name], op.Demand).Peak()
+			declared := op.UsageOn(h.Node.Name).Peak()
 			for resource, amount := range series.Latest() {
 				use[resource] += amount - declared[resource]
 			}

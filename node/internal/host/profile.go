@@ -48,7 +48,7 @@ func (h *Host) Profile(p api.Profile) error {
 	now := time.Now()
 	for _, m := range p.Assignments {
 		keeper, _ := h.Catalog.Keeper(m.ID)
-		op, _ := keeper.Live().Current.Find(m.ID)
+		op, _ := keeper.Live().Current.Now().Find(m.ID)
 		share := op.Shares[h.Node.Name]
 		if keeper.Moving() || share < smallestMeasuredShare {
 			continue

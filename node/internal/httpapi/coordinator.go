@@ -78,7 +78,7 @@ func (s *Server) queryAssignments(name string) (list api.QueryAssignments) {
 	r := s.roster()
 	s.Catalog.Read(func(still *catalog.Catalog) {
 		e := still.Entry(name)
-		p := e.Live()
+		p := e.Live().Now()
 		list = api.QueryAssignments{Epoch: p.Epoch, Phase: p.Step().Phase, Nodes: map[string][]api.Assignment{}}
 		list.State, list.Reasons = r.State(e, still)
 		hosts := map[string]map[string]float64{} // by operator ID

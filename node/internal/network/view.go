@@ -29,8 +29,8 @@ type View struct {
 // for sites and links, these are not in force, since the queries that it owns would break them.
 func Of(r roster.Roster, c *catalog.Catalog) View {
 	v := View{Roster: r, catalog: c}
-	if t, _ := c.Topology(); !t.IsZero() && len(r.Below(gossip.LevelNetwork)) == 0 {
-		v.Topology = t
+	if v.Topology, _ = c.Topology(); !v.Topology.IsZero() && len(r.Below(gossip.LevelNetwork)) > 0 {
+		v.Topology = query.Topology{Calendar: v.Topology.Calendar}
 	}
 	return v
 }

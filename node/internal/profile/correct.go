@@ -34,7 +34,7 @@ func (o Observations) Add(host string, seen ...Observation) {
 // Correct returns the running spec as observed, and a line on each change. declared
 // is the user's spec, and placed the plan of running.
 func Correct(declared, running query.Query, placed query.Placement, seen Observations) (query.Query, []string) {
-	c := corrector{placed: placed, seen: seen, flows: trace(running, placed, seen)}
+	c := corrector{placed: placed, seen: seen, flows: trace(running, placed, seen), varying: placed.Periods() != nil}
 	corrected := running
 	corrected.Operators = slices.Clone(running.Operators)
 	for i := range corrected.Operators {
@@ -79,6 +79,8 @@ type corrector struct {
 	seen   Observations
 	flows  map[string]flow
 	notes  []string
+	// varying says that rates differ by period, so that a low one says nothing of the peak.
+	varying bool
 }
 
 func differs(planned, measured float64) bool { return math.Abs(measured-planned) > deadBand*planned }
@@ -154,7 +156,7 @@ func (c *corrector) sizes(op *query.Operator) {
 			continue
 		}
 		rate := blend(parts[0], c.seen, *in.Rate, func(o Observation) (float64, bool) { v, ok := o.Inputs[in.From]; return v, ok })
-		if differs(*in.Rate, rate) {
+		if differs(*in.Rate, rate) && (rate > *in.Rate || !c.varying) {
 			op.Inputs[i].Rate = &rate
 			c.note(op.Name, "rate from "+in.From, *in.Rate, rate)
 		}
@@ -176,7 +178,7 @@ func (c *corrector) rate(op *query.Operator) {
 		}
 	}
 	if op.Rate != nil || total.plannedIn == 0 || total.plannedOut == 0 {
-		if differs(total.plannedOut, total.out) {
+		if differs(total.plannedOut, total.out) && (total.out > total.plannedOut || !c.varying) {
 			op.Rate, op.Selectivity = new(total.out), nil
 			c.note(op.Name, "rate", total.plannedOut, total.out)
 		}

@@ -28,7 +28,20 @@ func (r Roster) State(e catalog.Entry, c *catalog.Catalog) (api.QueryState, []st
 	case len(faults) > 0 || e.Blocked(catalog.Refusal):
 		return api.Degraded, reasons
 	}
-	return api.Placed, slices.Concat(reasons, queuedDrains(e, c), r.networkTrouble(e))
+	return api.Placed, slices.Concat(reasons, queuedDrains(e, c), r.networkTrouble(e), unscaled(e, c))
+}
+
+// unscaled says why elastic operators keep their peak shares.
+func unscaled(e catalog.Entry, c *catalog.Catalog) []string {
+	spec := e.Stored.Current.Spec
+	if !slices.ContainsFunc(spec.Operators, func(op query.Operator) bool { return op.Elastic }) || len(spec.Periods) == 0 {
+		return nil
+	}
+	t, _ := c.Topology()
+	if slices.ContainsFunc(t.Calendar.Periods(), func(period string) bool { return slices.Contains(spec.Periods, period) }) {
+		return nil
+	}
+	return []string{"its elastic operators do not scale, since no calendar in an agent's config names its periods"}
 }
 
 // networkTrouble says where a query that runs is late, or cut off from an endpoint.
@@ -70,7 +83,7 @@ func queuedDrains(e catalog.Entry, c *catalog.Catalog) (reasons []string) {
 // Faults says why a query's deployment runs only in part, if it does.
 func (r Roster) Faults(e catalog.Entry, c *catalog.Catalog) (faults []string) {
 	d := e.Live().Current
-	hosts := d.Hosts()
+	hosts := d.Now().Hosts()
 	for _, node := range hosts {
 		switch m, _ := r.Get(node); {
 		case r.Dead(node):
