@@ -26,6 +26,9 @@ type Status struct {
 	Spaces map[string]query.Objective `json:"spaces"`
 	// Queries counts the cluster's queries in each state.
 	Queries map[QueryState]int `json:"queries"`
+	// Period is the one that the cluster's calendar has now, and PeriodUntil when the next begins.
+	Period      string    `json:"period,omitempty"`
+	PeriodUntil time.Time `json:"period_until,omitzero"`
 	// Cost is the sum of the costs of all queries.
 	Cost float64 `json:"cost,omitempty"`
 	// Egress is the part of Cost that is paid for traffic between sites, in an hour.

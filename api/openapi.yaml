@@ -810,6 +810,8 @@ components:
         solver: {type: string}
         catching_up: {type: boolean, description: "The agent is not ready, so its counts may fall short."}
         paused: {type: boolean, description: Optional moves are paused for the whole cluster.}
+        period: {type: string, description: The period that the cluster's calendar has now.}
+        period_until: {type: string, format: date-time, description: When the next period begins.}
         spaces: {type: object, additionalProperties: {$ref: "#/components/schemas/Objective"}}
         queries: {type: object, additionalProperties: {type: integer}, description: The cluster's queries by state.}
         cost: {type: number, description: The sum of the costs of all queries.}
@@ -1002,6 +1004,7 @@ components:
         phase: {$ref: "#/components/schemas/Phase"}
         owner: {type: string, description: The node that re-optimises it.}
         paused: {type: boolean}
+        period: {type: string, description: "Names the `shares_by_period` that its elastic operators run with. Without it they have their `shares`."}
         spec: {$ref: "#/components/schemas/Spec"}
         version: {type: string, description: "Changes with each submit, and never with a move. Compare it only for equality."}
         team: {type: string, description: The one that it was submitted for.}

@@ -21,6 +21,8 @@ type Query struct {
 	Epoch uint64 `json:"epoch"`
 	// Plan holds this query alone, at its present cost; nil while nothing runs.
 	Plan *query.Plan `json:"plan,omitempty"`
+	// Period names the shares_by_period that its elastic operators run with. Without it they have their shares.
+	Period string `json:"period,omitempty"`
 	// Reasons say why it is pending or degraded, or why an overload stays.
 	Reasons []string `json:"reasons,omitempty"`
 	// Phase is that of the move under way, or [Run] at rest.

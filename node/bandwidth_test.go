@@ -218,16 +218,15 @@ func TestSnapshotKeepsTheNetwork(t *testing.T) {
 	})
 }
 
-func TestOlderAgentBarsTheNetworksFeatures(t *testing.T) {
+func TestOlderAgentBarsWhatItWouldMisread(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
 		s.plant(5)
-		metadata := s.agent("y").host.Metadata()
-		metadata.Level = 0
-		s.agent("y").gossip.SetMetadata(metadata, true)
-		time.Sleep(time.Second)
+		s.passForFirstRelease("y")
 		_, delayErr := s.client("x").Submit(s.ctx, parse("{name: q, max_delay: 5, operators: [{name: work}]}"))
 		_, endpointErr := s.client("x").PutEndpoint(s.ctx, api.Endpoint{Name: "kafka", Address: "kafka:9092"})
-		for _, err := range []error{delayErr, endpointErr} {
+		_, priorityErr := s.client("x").Submit(s.ctx, ranked(1, lone("q", 1)))
+		_, periodsErr := s.client("x").Submit(s.ctx, tills())
+		for _, err := range []error{delayErr, endpointErr, priorityErr, periodsErr} {
 			if status(err) != http.StatusConflict || !strings.Contains(err.Error(), "agent on y") {
 				s.Errorf("got %v", err)
 			}

@@ -64,6 +64,9 @@ func TestAnElasticOperatorScalesWithItsState(t *testing.T) {
 		if want := 10 + 20*2.0/(24*60); math.Abs(s.query("q").Plan.Breakdown.Price-want) > 1e-6 {
 			s.Errorf("the price is %v, want %v", s.query("q").Plan.Breakdown.Price, want)
 		}
+		if status := must(s.client("b").Status(s.ctx)); status.Period != "night" || status.PeriodUntil.UTC().Hour() != 7 || s.query("q").Period != "night" {
+			s.Errorf("it is %s until %v, and the query has its shares for %s", status.Period, status.PeriodUntil, s.query("q").Period)
+		}
 		must(s.client("a").Pause(s.ctx, ""))
 		k.open()
 		s.scalesAt("07:55", 3)

@@ -185,10 +185,7 @@ func TestRestartIsPricedWithAllStateAndProfilesReachTheHosts(t *testing.T) {
 func TestOlderAgentBarsCoordinators(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
 		s.line(abc)
-		metadata := s.agent("b").host.Metadata()
-		metadata.Level = 0
-		s.agent("b").gossip.SetMetadata(metadata, true)
-		time.Sleep(time.Second)
+		s.passForFirstRelease("b")
 		_, err := s.client("a").Submit(s.ctx, parse("{name: q, engine: flink, operators: [{name: work}]}"))
 		if status(err) != http.StatusConflict || !strings.Contains(err.Error(), "agent on b") {
 			s.Errorf("got %v", err)

@@ -110,6 +110,8 @@ type chaos struct {
 	// last two.
 	granted map[string]float64
 	free    map[string][]float64
+	// whole keeps the network in one piece, as the promise on bandwidth needs.
+	whole bool
 }
 
 func (c *chaos) anyNode() string { return c.names[c.rand.IntN(len(c.names))] }
@@ -126,6 +128,7 @@ func (c *chaos) anyQuery(name string) *query.Query {
 		q = pipeline(name, c.names[0], c.anyNode(), "distribution: keyed, key: k, demand: {cpu: 2}, signature: work")
 		q.Operators[0].Signature = "in"
 	}
+	q.Priority = c.rand.IntN(3) - 1
 	return &q
 }
 
@@ -189,10 +192,43 @@ func (c *chaos) watchGrants() {
 	}
 }
 
+// uplinkMB is that of each of two sites. It takes two of the pipelines' large streams.
+const uplinkMB = 23
+
+// watchUplinks fails if the latest placements that any agent holds overbook an uplink.
+func (c *chaos) watchUplinks() {
+	latest := map[string]catalog.Entry{}
+	for _, node := range c.names {
+		if agent := c.agent(node); agent != nil {
+			for name := range 6 {
+				if e := agent.catalog.Entry(fmt.Sprint("q", name)); e.Version.Compare(latest[e.Name].Version) > 0 || (e.Version == latest[e.Name].Version && e.Live().Current == nil) {
+					latest[e.Name] = e
+				}
+			}
+		}
+	}
+	sent := map[string]float64{}
+	for _, e := range latest {
+		d := e.Live().Current
+		for _, stream := range d.Placed().Streams {
+			for _, flow := range stream.Flows {
+				if to, _ := d.Find(d.IDs[stream.To]); to.Reuses == "" && c.nodes[flow.From].Site != c.nodes[flow.To].Site {
+					sent[c.nodes[flow.From].Site] += flow.Share * stream.Rate / megabyte
+				}
+			}
+		}
+	}
+	for site, mb := range sent {
+		if query.Exceeds(mb, uplinkMB) {
+			c.Errorf("%v MB/s leave %s", mb, site)
+		}
+	}
+}
+
 func (c *chaos) step() {
 	node := c.anyNode()
 	up := c.agent(node) != nil
-	switch roll := c.rand.IntN(20); {
+	switch roll := c.rand.IntN(22); {
 	case !up:
 		c.restart(node)
 	case roll < 8:
@@ -212,6 +248,7 @@ func (c *chaos) step() {
 		c.kill(node)
 	case roll < 15:
 		c.shutDown(node)
+	case roll < 17 && c.whole:
 	case roll < 16:
 		c.net.Cut(node, c.anyNode())
 	case roll < 17:
@@ -220,6 +257,9 @@ func (c *chaos) step() {
 		c.nodes[node].diskFull.Store(true)
 		time.Sleep(2 * time.Second)
 		c.nodes[node].diskFull.Store(false)
+	case roll < 20:
+		client := c.client(node)
+		c.writes.Go(func() { _, _ = client.Rebalance(c.ctx, api.RebalanceOptions{}) })
 	default:
 		c.net.Heal()
 	}
@@ -245,7 +285,7 @@ func runChaos(s *sim, seed uint64) {
 	c := &chaos{
 		sim: s, rand: rand.New(rand.NewPCG(seed, 0)),
 		issued: map[string][]*query.Query{}, acknowledged: map[string]ledger.Version{},
-		granted: map[string]float64{}, free: map[string][]float64{},
+		granted: map[string]float64{}, free: map[string][]float64{}, whole: seed%3 == 2,
 	}
 	at := map[string]float64{}
 	for i := range 4 + c.rand.IntN(5) {
@@ -253,6 +293,8 @@ func runChaos(s *sim, seed uint64) {
 	}
 	s.line(at, price(1), func(n *simNode) {
 		n.Headroom, n.skew = 0.15, time.Duration(c.rand.NormFloat64()*float64(time.Hour))
+		n.Site = map[bool]string{true: "west", false: "east"}[at[n.Name] < 75]
+		n.Topology.Sites = map[string]query.Site{"west": {Uplink: new(uplinkMB * megabyte)}, "east": {Uplink: new(uplinkMB * megabyte)}}
 	})
 	s.net.SetJitter(0.2)
 	s.net.SetLoss(0.05 * c.rand.Float64())
@@ -260,6 +302,9 @@ func runChaos(s *sim, seed uint64) {
 		s.attachEngines()
 	}
 	s.every(100*time.Millisecond, c.watchGrants)
+	if c.whole {
+		s.every(100*time.Millisecond, c.watchUplinks)
+	}
 	for range 80 {
 		c.step()
 	}

@@ -31,7 +31,7 @@ func (s *Server) describe(e catalog.Entry, r roster.Roster) api.Query {
 		q.Owner, q.Version, q.Team = r.Owner(e), e.Tag(), e.Team
 	}
 	if p.Current != nil {
-		q.Plan, q.Phase = &p.Current.Plan, api.Run
+		q.Plan, q.Phase, q.Period = &p.Current.Plan, api.Run, p.Current.Period
 	}
 	if p.Previous != nil {
 		q.Phase = p.Phase
@@ -87,6 +87,9 @@ func (s *Server) admitQueries(specs []query.Query) error {
 		err := s.admitEngine(s.Catalog.Entry(spec.Name), spec)
 		if spec.MaxDelayMs != nil {
 			err = cmp.Or(err, s.requireLevel(gossip.LevelNetwork, "max_delay"))
+		}
+		if spec.NeedsCalendar() {
+			err = cmp.Or(err, s.requireLevel(gossip.LevelJoint, "elastic operators and rates by period"))
 		}
 		if spec.Priority != 0 {
 			err = cmp.Or(err, s.requireLevel(gossip.LevelJoint, "priority"))

@@ -27,6 +27,7 @@ func (s *Server) status() api.Status {
 	}
 	cost := s.Control.Prices().Total()
 	status.Cost, status.Egress = cost.Total(), cost.Egress
+	status.Period, status.PeriodUntil = s.Control.Period()
 	status.Spaces, _ = s.Catalog.Spaces()
 	for _, m := range r {
 		status.Members[nodeStates[m.State]]++
