@@ -97,7 +97,7 @@ func (s *portfolio) round() bool {
 	}
 	s.effort = min(max(2*s.effort, firstRound, firstPerPair*int64(len(s.Movable)*len(s.Nodes))), longestRound)
 	cost, spent := s.Cost(), s.Budget.Spent
-	methods := []func(){s.branch, s.local.Consolidate, s.solveWindows, s.local.Walk}
+	methods := []func(){s.branch, s.consolidate, s.solveWindows, s.local.Walk}
 	if s.isBinPacking() {
 		methods = methods[:2]
 	}
@@ -130,6 +130,23 @@ func (s *portfolio) branch() {
 	if (needed || len(s.Movable) <= mostBranched) && s.relax.BranchAndBound() {
 		s.exhausted, s.shares[0], s.lastHope = s.Best != nil, mostShare, s.fruitless+3*s.effort
 	}
+}
+
+func (s *portfolio) consolidate() {
+	if len(s.Nestings) > 0 {
+		s.local.ConstructByLayer(solveLayer)
+	} else {
+		s.local.Consolidate()
+	}
+}
+
+// solveLayer looks for the fewest nodes first, since it may have little time.
+func solveLayer(layer *anytime.State) {
+	p := newPortfolio(layer)
+	if p.begin(nil); !p.Stopped() {
+		p.local.Consolidate()
+	}
+	p.improve()
 }
 
 // solveWindows gives each window a portfolio of its own.

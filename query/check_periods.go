@@ -50,16 +50,22 @@ func (a *checkRun) checkScaling(c *placedCircuit, v *Vertex) {
 // or a smaller share in a period with the very same demand.
 func shrinksOn(op *PlacedOperator, demand Usage, light, heavy string) (node string, found bool) {
 	before, after := op.SharesByPeriod[light], op.SharesByPeriod[heavy]
-	same := maps.Equal(demand.In(light), demand.In(heavy))
-	for _, node := range sortedKeys(before) {
-		if same && before[node] > after[node]+Tolerance {
-			return node, true
-		}
-		for resource, more := range demand.In(heavy) {
-			if less := demand.In(light)[resource]; Lighter(less, more) && before[node]*less > (after[node]+Tolerance)*more {
-				return node, true
-			}
+	var part float64 // the least that the heavy share may be of the light one
+	if maps.Equal(demand.In(light), demand.In(heavy)) {
+		part = 1
+	}
+	for resource, more := range demand.In(heavy) {
+		if less := demand.In(light)[resource]; Lighter(less, more) {
+			part = max(part, less/more)
 		}
 	}
-	return "", false
+	if part == 0 {
+		return "", false
+	}
+	for name, share := range before {
+		if part*share > after[name]+Tolerance && (!found || name < node) {
+			node, found = name, true
+		}
+	}
+	return node, found
 }

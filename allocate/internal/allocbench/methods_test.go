@@ -81,19 +81,30 @@ func problems(b *testing.B, patterns ...string) []*allocate.Problem {
 	b.Helper()
 	var all []*allocate.Problem
 	for _, folder := range cases(b, patterns...) {
-		cluster, err := query.ReadCluster(filepath.Join(folder, "cluster.json"))
-		if err != nil {
-			b.Fatal(err)
-		}
-		queries, err := query.ReadQueries(filepath.Join(folder, "queries.json"))
-		if err != nil {
-			b.Fatal(err)
-		}
-		region, err := optimize.FromCluster(cluster).FindRegion(optimize.Request{Queries: queries, Region: optimize.AllNodes})
-		if err != nil {
-			b.Fatal(err)
-		}
-		all = append(all, region.Problem())
+		all = append(all, problemIn(b, folder))
 	}
 	return all
+}
+
+func problemIn(b *testing.B, folder string) *allocate.Problem {
+	b.Helper()
+	cluster, queries := readCase(b, folder)
+	region, err := optimize.FromCluster(cluster).FindRegion(optimize.Request{Queries: queries, Region: optimize.AllNodes})
+	if err != nil {
+		b.Fatal(err)
+	}
+	return region.Problem()
+}
+
+func readCase(b *testing.B, folder string) (query.Cluster, []query.Query) {
+	b.Helper()
+	cluster, err := query.ReadCluster(filepath.Join(folder, "cluster.json"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	queries, err := query.ReadQueries(filepath.Join(folder, "queries.json"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	return cluster, queries
 }

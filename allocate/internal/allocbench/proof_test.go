@@ -70,11 +70,15 @@ func writeCase(b *testing.B, p *allocate.Problem) (folder string) {
 		}
 		operators = append(operators, operator)
 	}
+	servers := object{"name": "server", "count": len(p.Nodes), "capacity": resources(p.Nodes[0].Free)}
+	return writeFiles(b, object{"nodes": servers}, object{"name": "generated", "operators": operators})
+}
+
+// writeFiles saves a cluster and its queries, as JSON.
+func writeFiles(b *testing.B, cluster, queries any) (folder string) {
+	b.Helper()
 	folder = b.TempDir()
-	for name, content := range map[string]object{
-		"cluster.json": {"nodes": []object{{"name": "server", "count": len(p.Nodes), "capacity": resources(p.Nodes[0].Free)}}},
-		"queries.json": {"name": "generated", "operators": operators},
-	} {
+	for name, content := range map[string]any{"cluster.json": cluster, "queries.json": queries} {
 		text, err := json.Marshal(content)
 		if err == nil {
 			err = os.WriteFile(filepath.Join(folder, name), text, 0o600)

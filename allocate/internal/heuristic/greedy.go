@@ -15,6 +15,8 @@ type filling struct {
 	*Search
 	shares [][]problem.Share
 	room   [][]float64
+	// left holds the part of each operator that has no node yet.
+	left []float64
 	// paid marks the charges incurred so far.
 	paid []bool
 	// full holds a bit for each dimension in which a node has no room, which lets a
@@ -22,12 +24,23 @@ type filling struct {
 	full []uint64
 }
 
+func (s *Search) newFilling(placed [][]problem.Share) *filling {
+	f := &filling{s, slices.Clone(placed), s.RoomAfter(placed), make([]float64, len(placed)), s.Incurred(placed), make([]uint64, len(s.Nodes))}
+	for i, held := range placed {
+		f.shares[i], f.left[i] = slices.Clone(held), 1
+		for _, share := range held {
+			f.left[i] -= share.Fraction
+		}
+	}
+	return f
+}
+
 // fill returns placed with what it lacks of the operators of order added, one at a
 // time and each where it is cheapest, or nil if one of them finds no room.
 func (s *Search) fill(placed [][]problem.Share, order []int) [][]problem.Share {
-	f := filling{s, slices.Clone(placed), s.RoomAfter(placed), s.Incurred(placed), make([]uint64, len(s.Nodes))}
+	f := s.newFilling(placed)
 	for _, i := range s.steadiestFirst(order) {
-		if !f.place(i) {
+		if !f.place(i) || (s.Best != nil && s.HasPeriods() && s.Budget.Over()) {
 			return nil
 		}
 	}
@@ -36,29 +49,28 @@ func (s *Search) fill(placed [][]problem.Share, order []int) [][]problem.Share {
 
 // place fills an operator's cheapest nodes in turn, and reports whether all of it fitted.
 func (f *filling) place(i int) bool {
-	left := 1.0
-	for _, s := range f.shares[i] {
-		left -= s.Fraction
-	}
-	for f.shares[i] = slices.Clone(f.shares[i]); left > problem.Residue; {
-		node, fraction := f.cheapestNode(i, left)
+	for f.left[i] > problem.Residue {
+		node, fraction := f.cheapestNode(i, f.left[i])
 		if node < 0 {
 			return false
 		}
 		f.add(i, node, fraction)
-		left -= fraction
-		for _, heavy := range f.Implied[i] {
-			if more := heavy.Part*problem.FractionOn(f.shares[i], node) - problem.FractionOn(f.shares[heavy.Operator], node); more > 0 {
-				f.shares[heavy.Operator] = slices.Clone(f.shares[heavy.Operator])
-				f.add(heavy.Operator, node, more)
-			}
-		}
 	}
 	return true
 }
 
+// add puts more of an operator on a node, and of others what that implies.
 func (f *filling) add(i, node int, fraction float64) {
-	f.shares[i] = problem.WithMore(f.shares[i], node, fraction)
+	f.addOwn(i, node, fraction)
+	for _, heavy := range f.Implied[i] {
+		if more := heavy.Part*problem.FractionOn(f.shares[i], node) - problem.FractionOn(f.shares[heavy.Operator], node); more > problem.Residue {
+			f.addOwn(heavy.Operator, node, more)
+		}
+	}
+}
+
+func (f *filling) addOwn(i, node int, fraction float64) {
+	f.shares[i], f.left[i] = problem.WithMore(f.shares[i], node, fraction), f.left[i]-fraction
 	for _, charge := range f.Charges(i, node) {
 		f.paid[charge] = true
 	}
@@ -96,7 +108,11 @@ func (f *filling) cheapestNode(i int, left float64) (best int, taken float64) {
 			idlePool = f.Class[n][0]
 		}
 		tried++
-		fraction, held := min(left, f.PortionOf(f.Footprint[i], f.room[n], n)), problem.FractionOn(f.shares[i], n)
+		fraction, held := min(left, f.Portion(i, f.room[n], n)), problem.FractionOn(f.shares[i], n)
+		for _, heavy := range f.Implied[i] {
+			j := heavy.Operator
+			fraction = min(fraction, (problem.FractionOn(f.shares[j], n)+min(f.left[j], f.Portion(j, f.room[n], n)))/heavy.Part-held)
+		}
 		if fraction < min(left, problem.Dust) || (held == 0 && fraction < needed) || f.Barred(i, n, f.shares) {
 			continue
 		}
@@ -113,7 +129,7 @@ func (f *filling) cheapestNode(i int, left float64) (best int, taken float64) {
 			best, taken, least = n, fraction, cost
 		}
 	}
-	f.Budget.Spend(2*len(f.Domain[i]) + 40*tried)
+	f.Budget.Spend(2*len(f.Domain[i]) + tried*(40+len(f.Implied[i])*(40+len(f.Dimensions))))
 	return best, taken
 }
 

@@ -19,7 +19,13 @@ type Bounder struct {
 func New(s *anytime.State) *Bounder { return &Bounder{State: s} }
 
 // ByVolume proves what adding up demands shows.
-func (s *Bounder) ByVolume() { s.ProvePrices(lists.Sum(lists.UpTo(s.Terms()), s.leastCharges)) }
+func (s *Bounder) ByVolume() {
+	least := s.leastCharges(0)
+	for term := 1; term < s.Terms() && !s.Budget.Over(); term++ {
+		least += s.leastCharges(term)
+	}
+	s.ProvePrices(least)
+}
 
 // leastCharges returns a bound on the charges that the movable operators add in a term.
 func (s *Bounder) leastCharges(term int) float64 {
@@ -37,6 +43,9 @@ func (s *Bounder) leastCharges(term int) float64 {
 	}
 	for d := range s.Dimensions {
 		need := lists.Sum(operators, func(i int) float64 { return s.Takes(term, i, d) })
+		if need == 0 {
+			continue
+		}
 		room := func(n int) float64 { return max(s.Room[n][d]+2*s.Slack(n, d), 0) }
 		need -= lists.Sum(lists.Filter(nodes, func(n int) bool { return price(n) == 0 }), room)
 		count = max(count, lists.FewestReaching(priced, need, room))

@@ -145,13 +145,8 @@ func (m *Index) RoomAfter(shares [][]Share) [][]float64 {
 
 // Portion returns how much of an operator, up to all of it, fits in a node's room.
 func (m *Index) Portion(i int, room []float64, node int) float64 {
-	return m.PortionOf(m.Operators[i].Demand, room, node)
-}
-
-// PortionOf is Portion for any demand.
-func (m *Index) PortionOf(demands, room []float64, node int) float64 {
 	portion := 1.0
-	for d, demand := range demands {
+	for d, demand := range m.Operators[i].Demand {
 		if demand > 0 && demand > room[d]+m.Slack(node, d) {
 			portion = min(portion, max(room[d], 0)/demand)
 		}
@@ -235,8 +230,9 @@ func (m *Index) Demand(i, d int) float64 {
 // operator takes of it.
 func (m *Index) scarcity(term int) (scarcest int, bulk []float64) {
 	scarcest, highest := -1, 0.0
+	running := lists.Filter(m.Movable, func(i int) bool { return m.Operators[i].Incurs(term) })
 	for d := range m.Dimensions {
-		need := lists.Sum(m.Movable, func(i int) float64 { return m.Takes(term, i, d) })
+		need := lists.Sum(running, func(i int) float64 { return m.Takes(term, i, d) })
 		room := lists.Sum(lists.UpTo(len(m.Nodes)), func(n int) float64 { return max(m.Room[n][d], 0) })
 		if need > highest*room {
 			scarcest, highest = d, need/room

@@ -67,10 +67,11 @@ func (m *Model) unroll(scale bool) *unrolled {
 func byPeriod[K comparable](u *unrolled, key func(t int) K) [][]int {
 	numbers := map[K]int{}
 	return lists.GroupBy(lists.UpTo(len(u.periods)), func(t int) int {
-		if _, known := numbers[key(t)]; !known {
-			numbers[key(t)] = len(numbers)
+		k := key(t)
+		if _, known := numbers[k]; !known {
+			numbers[k] = t
 		}
-		return numbers[key(t)]
+		return numbers[k]
 	})
 }
 
@@ -88,7 +89,8 @@ func (u *unrolled) addCopies(q *logical.Query, x *query.Vertex, i int) {
 		if !slices.Contains(names, u.periods[t].Period) {
 			return heaviest
 		}
-		return names[slices.IndexFunc(names, func(name string) bool { return maps.Equal(x.Demand.In(name), x.Demand.In(u.periods[t].Period)) })]
+		same := func(a, b float64) bool { return !query.Lighter(a, b) && !query.Lighter(b, a) }
+		return names[slices.IndexFunc(names, func(name string) bool { return maps.EqualFunc(x.Demand.In(name), x.Demand.In(u.periods[t].Period), same) })]
 	}
 	groups := byPeriod(u, first)
 	if len(groups) == 1 {
@@ -143,12 +145,16 @@ func (u *unrolled) nest(demands map[int]query.Resources, resources query.Resourc
 	copies, parts := slices.Sorted(maps.Keys(demands)), map[[2]int]float64{}
 	for resource := range resources {
 		need := func(i int) float64 { return demands[i][resource] }
-		for _, light := range copies {
-			heavier := lists.Filter(copies, func(i int) bool { return need(light) > 0 && query.Lighter(need(light), need(i)) })
-			slices.SortFunc(heavier, lists.Ascending(need))
-			for k := 0; k < len(heavier) && !query.Lighter(need(heavier[0]), need(heavier[k])); k++ {
-				pair := [2]int{light, heavier[k]}
-				parts[pair] = max(parts[pair], need(light)/need(heavier[k]))
+		slices.SortFunc(copies, lists.Ascending(need))
+		for k, light := range copies {
+			var next float64
+			for _, heavy := range copies[k+1:] {
+				if need(light) == 0 || (next > 0 && query.Lighter(next, need(heavy))) {
+					break
+				}
+				if pair := [2]int{light, heavy}; query.Lighter(need(light), need(heavy)) {
+					next, parts[pair] = cmp.Or(next, need(heavy)), max(parts[pair], need(light)/need(heavy))
+				}
 			}
 		}
 	}
