@@ -63,7 +63,7 @@ const (
 )
 
 // Causes lists them all, so that the count of each one's moves can start at 0.
-var Causes = []Cause{Submit, Sharing, Failure, Refusal, Breach, Overload, Drain, Profile, Gain}
+var Causes = []Cause{Submit, Sharing, Failure, Refusal, Breach, Overload, Drain, Profile, Gain, Calendar, Joint, Rebalance, Room}
 
 // Penalties is what counts against a query and the nodes that have failed it.
 type Penalties struct {

@@ -74,7 +74,7 @@ func (c *Controller) needs(e catalog.Entry, t *task, r roster.Roster, marks map[
 
 	var needs []need
 	if !e.Realised() {
-		needs = append(needs, need{cause: catalog.Submit, reason: "submitted at " + e.Intent.Writer, spec: *e.Spec})
+		needs = append(needs, need{cause: catalog.Submit, reason: "submitted at " + e.Submitter, spec: *e.Spec})
 	}
 	if current != nil {
 		needs = slices.Concat(needs, c.upkeep(e, t, r, marks), t.order.needs(e))

@@ -101,7 +101,7 @@ func (s *Server) admitQueries(specs []query.Query) error {
 			return err
 		}
 	}
-	cluster := query.Cluster{Endpoints: v.Endpoints()}
+	cluster := query.Cluster{Endpoints: v.Endpoints(), Topology: query.Topology{Calendar: v.Topology.Calendar}}
 	cluster.Spaces, _ = s.Catalog.Spaces()
 	for _, m := range v.Roster {
 		cluster.Nodes = append(cluster.Nodes, m.Node())
