@@ -181,6 +181,24 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/rebalance:
+    post:
+      operationId: rebalance
+      tags: [cluster]
+      summary: Plan the running queries together, and start the moves
+      parameters:
+        - {name: dry_run, in: query, schema: {type: boolean}, description: Change nothing.}
+        - {name: time_limit, in: query, schema: {$ref: "#/components/schemas/Duration"}, description: The longest that planning may take.}
+      responses:
+        "200":
+          description: The moves, which have only begun, and what they save.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Rebalance"}}}
+        "400": {$ref: "#/components/responses/Error"}
+        "409":
+          description: Optional moves are paused, other moves are in the way, or an agent is too old.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/validate:
     post:
       operationId: validate
@@ -1060,6 +1078,24 @@ components:
             changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
             stages: {type: array, items: {$ref: "#/components/schemas/Stage"}, description: "In order, the moves of each query that needs more than one."}
             warnings: {type: array, items: {type: string}, description: The operators whose state a submit would discard.}
+    Rebalance:
+      type: object
+      required: [cost_before, cost_after, moves]
+      properties:
+        cost_before: {type: number, description: What the running queries cost now.}
+        cost_after: {type: number, description: What they cost once all the moves are over.}
+        moves: {type: array, items: {$ref: "#/components/schemas/Move"}, description: In the order in which they are made.}
+        notes: {type: array, items: {type: string}, description: "Which queries were left as they are, and why."}
+    Move:
+      type: object
+      description: A part of an operator that goes from one node to another.
+      required: [query, operator, from, to, share]
+      properties:
+        query: {type: string}
+        operator: {type: string}
+        from: {type: string, description: Empty for a step that a rewrite adds.}
+        to: {type: string, description: Empty for a step that a rewrite drops.}
+        share: {type: number}
     Stage:
       type: object
       required: [query, cost, changes]
@@ -1165,7 +1201,7 @@ components:
         query: {type: string}
         epoch: {$ref: "#/components/schemas/Epoch"}
         by: {type: string, description: The deciding node.}
-        action: {type: string, x-extensible-enum: [place, move, correct, rollback, wait, remove, supersede, lose, degrade, recover, submit, revert, delete, pause, resume, drain, undrain, forget, configure]}
+        action: {type: string, x-extensible-enum: [place, move, correct, rollback, wait, remove, supersede, lose, degrade, recover, displace, submit, revert, delete, pause, resume, drain, undrain, forget, rebalance, configure]}
         reason: {type: string}
         cost_before: {type: number}
         cost_after: {type: number}

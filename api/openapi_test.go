@@ -31,7 +31,7 @@ func TestOpenAPIDescribesEveryField(t *testing.T) {
 		"History": api.History{}, "Load": api.Load{}, "Nodes": api.Nodes{}, "Profile": api.Profile{},
 		"Queries": api.Queries{}, "Status": api.Status{}, "Written": api.Written{},
 		"Engine": api.Engine{}, "QueryAssignments": api.QueryAssignments{}, "QueryConfirmation": api.QueryConfirmation{},
-		"QueryProfile": api.QueryProfile{}, "Endpoints": api.Endpoints{},
+		"QueryProfile": api.QueryProfile{}, "Endpoints": api.Endpoints{}, "Rebalance": api.Rebalance{},
 	} {
 		compareType(t, name, reflect.TypeOf(value), doc.Components.Schemas[name].Value)
 	}

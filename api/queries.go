@@ -156,6 +156,7 @@ const (
 	ActionDrain     Action = "drain"
 	ActionUndrain   Action = "undrain"
 	ActionForget    Action = "forget"
+	ActionRebalance Action = "rebalance"
 	ActionConfigure Action = "configure" // added, changed or removed an endpoint
 )
 

@@ -35,8 +35,8 @@ price: 1                        # the cost of having the node in use
 engine: optional                # or `required`: no work without a confirming engine
 load_source: host               # or `reported`: only what PUT /v1/load says
 
-# The cost spaces, and the network's limits and prices. The highest version wins
-# across the cluster, so raise it with each change.
+# The cost spaces, the network's limits and prices, and the calendar. The highest
+# version wins across the cluster, so raise it with each change.
 # version: 1
 # objective: {traffic: 1, load: {cpu: 20}, jitter: 2}
 # spaces:
@@ -46,6 +46,11 @@ load_source: host               # or `reported`: only what PUT /v1/load says
 #   eu-central-1: {egress: 0.09}  # the price of a GB that leaves
 # links:
 #   - {from: eu-central-1, to: eu-west-1, egress: 0.02, bandwidth: 1Gbit/s}
+# calendar:                     # when each of the queries' periods holds
+#   time_zone: Europe/Berlin
+#   periods:
+#     - {name: day, days: mon-fri, from: "08:00", to: "20:00"}
+#     - {name: night}
 
 # When work moves. Overload and failure wait for none of the first four.
 min_gain: 0.1                   # an optional move must save this part of the cost,

@@ -124,7 +124,7 @@ func TestRolesOnEveryRoute(t *testing.T) {
 		s.place(edition(1))
 		allowed := map[string][]string{}
 		for _, secret := range []string{"r", "e", "a"} {
-			for _, route := range append(httpapi.Patterns(), "GET /v1/assignments?confirm=1") {
+			for _, route := range append(httpapi.Patterns(), "GET /v1/assignments?confirm=1", "POST /v1/rebalance?dry_run=true") {
 				code := s.request("a", strings.NewReplacer("{name}", "x", "{id}", "x").Replace(route), "", "Authorization", "Bearer "+secret).Code
 				switch plainRead := strings.HasPrefix(route, "GET") && !strings.Contains(route, "?"); {
 				case code == http.StatusUnauthorized, code == http.StatusForbidden && (plainRead || secret == "a"):
@@ -135,7 +135,7 @@ func TestRolesOnEveryRoute(t *testing.T) {
 			}
 		}
 		if diff := cmp.Diff(map[string][]string{
-			"r": {"POST /v1/plan", "POST /v1/validate"},
+			"r": {"POST /v1/plan", "POST /v1/validate", "POST /v1/rebalance?dry_run=true"},
 			"e": {
 				"DELETE /v1/queries/{name}", "POST /v1/assignments/{id}/confirm", "POST /v1/queries/{name}/confirm", "PUT /v1/engines/{name}",
 				"PUT /v1/load", "PUT /v1/profile", "PUT /v1/queries/{name}", "PUT /v1/queries/{name}/profile", "GET /v1/assignments?confirm=1",

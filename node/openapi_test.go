@@ -244,6 +244,7 @@ func (t apiTour) queries() {
 	t.refused(http.StatusPreconditionFailed)(c.SubmitWith(ctx, huge[0], api.SubmitOptions{IfVersion: api.Absent}))
 	t.ok(c.SubmitWith(ctx, t.parse("huge", 600)[0], api.SubmitOptions{Team: new("roads")}))
 	t.ok(c.Rollback(ctx, "huge", ""))
+	t.ok(c.Rebalance(ctx, api.RebalanceOptions{DryRun: true, TimeLimit: 100 * time.Millisecond}))
 	t.ok(c.Query(ctx, "q"))
 	t.ok(c.Explain(ctx, "q", "count", "c"))
 	t.refused(http.StatusConflict)(c.Explain(ctx, "huge", "", ""))

@@ -79,6 +79,10 @@ func neededRole(pattern string, r *http.Request) api.Role {
 		if isSet(r, "confirm") { // moves then wait for the reader
 			return api.RoleEngine
 		}
+	case "POST /v1/rebalance":
+		if isSet(r, "dry_run") {
+			return api.RoleRead
+		}
 	case "POST /v1/plan", "POST /v1/validate":
 		return api.RoleRead
 	case "POST /v1/assignments/{id}/confirm", "PUT /v1/load", "PUT /v1/profile",

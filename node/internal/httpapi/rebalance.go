@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/control"
 	"github.com/settle/settle/node/internal/gossip"
 )
@@ -35,6 +36,9 @@ func (s *Server) rebalance(w http.ResponseWriter, r *http.Request) error {
 		return fail(http.StatusConflict, "%v; try again shortly", err)
 	} else if err != nil {
 		return err
+	}
+	if !dryRun {
+		s.note(r, api.Decision{Action: api.ActionRebalance, Reason: "asked for a rebalance", CostBefore: answer.CostBefore, CostAfter: answer.CostAfter})
 	}
 	return send(w, http.StatusOK, answer)
 }

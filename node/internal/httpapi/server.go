@@ -98,6 +98,7 @@ func (s *Server) routes() map[string]handler {
 		"POST /v1/pause":                     s.pause,
 		"DELETE /v1/pause":                   s.pause,
 		"POST /v1/plan":                      limit(s.planning, s.dryRun),
+		"POST /v1/rebalance":                 limit(s.planning, s.rebalance),
 		"GET /v1/snapshot":                   limit(s.planning, s.snapshot),
 		"GET /v1/history":                    s.listHistory,
 		"GET /v1/assignments":                s.listAssignments,

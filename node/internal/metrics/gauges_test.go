@@ -4,8 +4,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/query"
@@ -35,4 +40,45 @@ func TestALargeClusterHasBoundedSeries(t *testing.T) {
 			t.Errorf("%s occurs %d times, want %d", series, got, want)
 		}
 	}
+}
+
+func TestAlertsAndManualNameRealMetrics(t *testing.T) {
+	text := scrape(State{
+		Status: api.Status{
+			Node: "a", Members: map[api.NodeState]int{api.Alive: 1}, Queries: map[api.QueryState]int{api.Placed: 1}, Links: []query.LinkUse{{}},
+		},
+		Nodes:     []api.Node{{Name: "a", Draining: true, Capacity: query.Resources{query.CPU: 4}, Coordinators: []string{"flink"}}},
+		All:       []Query{{Name: "q", MaxDelayMs: new(1.0), Wait: &api.Wait{Coordinator: "flink"}}},
+		Unreached: []string{"kafka"},
+	})
+	const metric, alert = `(settle_\w+)`, `(Settle[A-Z]\w+)`
+	rules, tests, manual := read(t, "configs/alerts.yaml"), read(t, "configs/alerts_test.yaml"), read(t, "docs/monitoring.md")
+	served := names("# TYPE "+metric, text)
+	if diff := cmp.Diff(served, names(metric, manual)); diff != "" {
+		t.Errorf("the manual's metrics: %s", diff)
+	}
+	for _, name := range names(metric, rules) {
+		if !slices.Contains(served, name) {
+			t.Errorf("a rule uses %s, which no agent serves", name)
+		}
+	}
+	if diff := cmp.Diff(names(alert, rules), names(alert, tests)) + cmp.Diff(names(alert, rules), names(alert, manual)); diff != "" {
+		t.Errorf("an alert lacks its test or its advice: %s", diff)
+	}
+}
+
+func read(t *testing.T, path string) string {
+	data, err := os.ReadFile("../../../" + path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func names(pattern, text string) (found []string) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		found = append(found, match[1])
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
 }

@@ -64,7 +64,7 @@ func newRoot() *cobra.Command {
 		}
 	}
 	group("Plan:", newPlan(), newExplain(), newValidate())
-	group("Queries:", newSubmit(), newApply(), newRollback(), newRemove(), newStatus(), newHistory(), newPause(), newResume(), newWatch())
+	group("Queries:", newSubmit(), newApply(), newRollback(), newRemove(), newStatus(), newHistory(), newRebalance(), newPause(), newResume(), newWatch())
 	group("Nodes:", newNodes(), newDrain(), newForget(), newEndpoint(), newSnapshot(), newFlinkConfig())
 	group("Backups:", newBackup(), newRestore())
 	group("Run:", newDemo(), newAgent(), newKeygen(), newVersion())

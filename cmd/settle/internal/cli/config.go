@@ -17,7 +17,7 @@ import (
 
 var (
 	// modelKeys are the config keys that package query reads, as in a cluster file.
-	modelKeys = []string{"objective", "spaces", "sites", "links", "version"}
+	modelKeys = []string{"objective", "spaces", "sites", "links", "calendar", "version"}
 	// secretKeys are known only to be refused, since a config file is often shared.
 	secretKeys = []string{"key", "token"}
 )

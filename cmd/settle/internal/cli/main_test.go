@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -23,7 +24,14 @@ import (
 // TestMain puts this binary on the PATH as settle.
 func TestMain(m *testing.M) {
 	highs.RunChildIfAsked()
-	testscript.Main(m, map[string]func(){"settle": func() { os.Exit(Main(os.Args[1:])) }})
+	testscript.Main(m, map[string]func(){"settle": func() {
+		if server := os.Getenv(dnsVariable); server != "" {
+			net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
+				return new(net.Dialer).DialContext(ctx, "udp", server)
+			}}
+		}
+		os.Exit(Main(os.Args[1:]))
+	}})
 }
 
 const (
@@ -31,6 +39,8 @@ const (
 	anyPort    = "127.0.0.1:0"
 	// noAgent keeps a test from reaching an agent that runs at the default address.
 	noAgent = "127.0.0.1:1"
+	// dnsVariable gives an agent under test the address of its DNS server.
+	dnsVariable = "TEST_DNS_SERVER"
 	// deadline is what the cluster gets to react to anything.
 	deadline = 30 * time.Second
 )

@@ -18,6 +18,9 @@ func Queries(queries ...api.Query) string {
 		if q.Version != "" {
 			facts = append(facts, "version "+q.Version)
 		}
+		if priority(q) != "" {
+			facts = append(facts, "priority "+priority(q))
+		}
 		if q.Team != "" {
 			facts = append(facts, "team "+q.Team)
 		}
@@ -60,6 +63,14 @@ func reasons(q api.Query) []string {
 	return append([]string{fmt.Sprintf("has waited %v for %v to confirm %s", waited, q.Wait, q.Phase)}, q.Reasons...)
 }
 
+// priority is empty for the default.
+func priority(q api.Query) string {
+	if q.Spec == nil || q.Spec.Priority == 0 {
+		return ""
+	}
+	return fmt.Sprint(q.Spec.Priority)
+}
+
 func queryState(q api.Query) string {
 	state := string(q.State)
 	if q.Phase != "" && q.Phase != api.Run {
@@ -72,7 +83,7 @@ func queryState(q api.Query) string {
 }
 
 func (p *page) queryTable(queries []api.Query) {
-	t := newTable("QUERY", "TEAM", "STATE", "EPOCH", "COST", "NODES", "WHY")
+	t := newTable("QUERY", "TEAM", "PRIORITY", "STATE", "EPOCH", "COST", "NODES", "WHY")
 	for _, q := range queries {
 		var cost string
 		held := map[string]float64{}
@@ -86,7 +97,7 @@ func (p *page) queryTable(queries []api.Query) {
 				}
 			}
 		}
-		t.row(q.Name, q.Team, queryState(q), fmt.Sprint(q.Epoch), cost, abridged(largestFirst(held), 4), abridged(reasons(q), 1))
+		t.row(q.Name, q.Team, priority(q), queryState(q), fmt.Sprint(q.Epoch), cost, abridged(largestFirst(held), 4), abridged(reasons(q), 1))
 	}
 	p.table("", t)
 }
