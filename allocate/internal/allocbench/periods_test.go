@@ -145,7 +145,7 @@ func (m *plainShifts) addFlows(t int, steady map[string]int) {
 				}
 				flow, ms := steady[key], m.cluster.Latency.Ms[from.Site[1]-'0'][to.Site[1]-'0']*count(a != b)
 				leaves := count(from.Site == "s0" && to.Site != "s0")
-				m.Cost[flow] += m.weights[t] * megabytes * (ms + 20*math.Pow(to.Load[query.CPU], 2) + 3.6*site.Egress*leaves)
+				m.Cost[flow] += m.weights[t] * megabytes * (ms + 20*to.Load[query.CPU]*to.Load[query.CPU] + 3.6*site.Egress*leaves)
 				sent[a], read[b], uplink = append(sent[a], term(flow, 1)), append(read[b], term(flow, 1)), append(uplink, term(flow, megabytes*leaves))
 			}
 		}

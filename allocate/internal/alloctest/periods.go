@@ -77,11 +77,12 @@ func (g *generator) scaleIn(i, periods int) {
 		p.Nestings = append(p.Nestings, allocate.Nesting{Light: i, Heavy: j, Part: 0.5})
 	}
 	for _, s := range p.Streams {
-		if s.From == i {
+		switch i {
+		case s.From:
 			s.From = j
-		} else if s.To == i {
+		case s.To:
 			s.To = j
-		} else {
+		default:
 			continue
 		}
 		s.Weight, s.Rates = s.Weight*g.pick(0.1, 1), slices.Clone(s.Rates)

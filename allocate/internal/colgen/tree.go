@@ -156,11 +156,12 @@ func (t *Tree) solve(b branch) ([]Branching, *Mix) {
 func (t *Tree) consider(r *relaxation, solved *Mix) {
 	solution := t.Evaluate(r.unmerged(solved.shares))
 	c := &Plan{solution, solved}
-	if solution == nil {
+	switch solution {
+	case nil:
 		if c = t.holdOneEnd(r, solved, t.cutoff); c == nil {
 			return
 		}
-	} else if solution == t.Best {
+	case t.Best:
 		t.bestPlan = c
 	}
 	// Alternating seldom wins back more than half of what the mix overlooked.

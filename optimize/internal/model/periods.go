@@ -89,8 +89,8 @@ func (u *unrolled) addCopies(q *logical.Query, x *query.Vertex, i int) {
 		if !slices.Contains(names, u.periods[t].Period) {
 			return heaviest
 		}
-		same := func(a, b float64) bool { return !query.Lighter(a, b) && !query.Lighter(b, a) }
-		return names[slices.IndexFunc(names, func(name string) bool { return maps.EqualFunc(x.Demand.In(name), x.Demand.In(u.periods[t].Period), same) })]
+		demand := x.Demand.In(u.periods[t].Period)
+		return names[slices.IndexFunc(names, func(name string) bool { return maps.EqualFunc(x.Demand.In(name), demand, sameAmount) })]
 	}
 	groups := byPeriod(u, first)
 	if len(groups) == 1 {
@@ -112,6 +112,8 @@ func (u *unrolled) addCopies(q *logical.Query, x *query.Vertex, i int) {
 	}
 	u.nest(demands, x.Demand.Peak())
 }
+
+func sameAmount(a, b float64) bool { return !query.Lighter(a, b) && !query.Lighter(b, a) }
 
 // copyFor returns the operator at position i as it is in some periods, such as the named one.
 func (u *unrolled) copyFor(q *logical.Query, x *query.Vertex, i int, periods []int, name string) allocate.Operator {
