@@ -39,7 +39,7 @@ func TestARefusalIsProvenWhereNoRewriteOrReuseCouldHelp(t *testing.T) {
 	}
 }
 
-func TestAnAggregateTooWideToSearchIsNotProvenTooLarge(t *testing.T) {
+func TestAWideAggregateThatNoNodeHoldsIsSplit(t *testing.T) {
 	sum := query.Operator{Name: "sum", Kind: query.Aggregate, Rate: new(1e3), Demand: map[string]query.Amount{query.CPU: {6}}}
 	q := query.Query{Name: "q"}
 	for i := range 65 {
@@ -47,9 +47,8 @@ func TestAnAggregateTooWideToSearchIsNotProvenTooLarge(t *testing.T) {
 		sum.Inputs = append(sum.Inputs, query.Input{From: q.Operators[i].Name})
 	}
 	q.Operators = append(q.Operators, sum)
-	_, err := attempt(t, optimize.NewWorld(row(2, nil), nil), optimize.Request{Queries: []query.Query{q}}, unmeasured)
-	if refusal(t, err).Proven {
-		t.Errorf("%v, although two steps would fit", err)
+	if plan := solve(t, optimize.NewWorld(row(2, nil), nil), optimize.Request{Queries: []query.Query{q}}); len(steps(plan.Queries[0])) != 1 {
+		t.Errorf("the steps are %v, want one", steps(plan.Queries[0]))
 	}
 }
 

@@ -34,11 +34,11 @@ func (c Circuit) Chains() [][]string {
 // everIdle reports whether nothing enters vertex i in some period, which leaves its
 // selectivity unknown.
 func (c Circuit) everIdle(i int) bool {
-	return c.Vertices[i].entering() == 0 || slices.ContainsFunc(c.timeline.circuits, func(in Circuit) bool { return in.everIdle(i) })
+	return c.Vertices[i].InputRate() == 0 || slices.ContainsFunc(c.timeline.circuits, func(in Circuit) bool { return in.everIdle(i) })
 }
 
 // Selectivity returns the vertex's output over its input, which must not be 0.
-func (v *Vertex) Selectivity() float64 { return v.Rate / v.entering() }
+func (v *Vertex) Selectivity() float64 { return v.Rate / v.InputRate() }
 
 // reorder returns the vertices with runs of filters in new orders.
 func (c Circuit) reorder(orders [][]string) ([]Vertex, error) {
@@ -63,7 +63,7 @@ func (c Circuit) reorder(orders [][]string) ([]Vertex, error) {
 		inputs := vertices[c.index[run[0]]].Inputs
 		for i, name := range orders[k] {
 			v := *c.Vertex(name)
-			scale := totalRate(inputs) / v.entering()
+			scale := totalRate(inputs) / v.InputRate()
 			v.Inputs, v.Rate, v.Demand = inputs, v.Rate*scale, scaledDemand(v.Demand, scale)
 			vertices[c.index[run[i]]] = v
 			inputs = []Feed{{From: name, Rate: v.Rate}}

@@ -27,7 +27,7 @@ func (a *checkRun) checkDelay(c *placedCircuit) {
 // derived returns the placement with the rates and the order of its circuit, in
 // place of those that it states.
 func (c *placedCircuit) derived() Placement {
-	p := Placement{Name: c.query}
+	p := Placement{Name: c.query, Operators: make([]PlacedOperator, 0, len(c.Vertices)), Streams: make([]Stream, 0, len(c.streams))}
 	for _, v := range c.Vertices {
 		p.Operators = append(p.Operators, *c.placed[v.Name])
 		for _, feed := range v.Inputs {

@@ -56,8 +56,8 @@ func (v *Vertex) Shuffles(sender *Vertex) bool {
 	return v.Keyed() && (!sender.Keyed() || sender.Operator.Key != v.Operator.Key)
 }
 
-// entering returns the sum of the vertex's inputs.
-func (v *Vertex) entering() float64 { return totalRate(v.Inputs) }
+// InputRate returns the bytes per second that enter the vertex.
+func (v *Vertex) InputRate() float64 { return totalRate(v.Inputs) }
 
 func totalRate(feeds []Feed) float64 {
 	var sum float64
@@ -120,7 +120,7 @@ func (q Query) circuit() (Circuit, error) {
 				senders = append(senders, part.Fingerprint)
 			}
 		}
-		v.Rate = op.rateFrom(v.entering())
+		v.Rate = op.rateFrom(v.InputRate())
 		parts[op.Name] = []Vertex{v}
 		if op.Distribution == PerInput && len(v.Inputs) > 0 {
 			parts[op.Name] = v.copies(senders)
@@ -156,7 +156,7 @@ func (in Input) feeds(parts []Vertex, reader Kind) []Feed {
 // copies returns a copy of the vertex for each of its inputs.
 func (v *Vertex) copies(senders []string) []Vertex {
 	copies := make([]Vertex, len(v.Inputs))
-	entering := v.entering()
+	entering := v.InputRate()
 	for i, feed := range v.Inputs {
 		part := proportion(feed.Rate, entering, 1, len(v.Inputs))
 		covers := []string{feed.From}

@@ -10,7 +10,7 @@ import (
 	"github.com/settle/settle/internal/fault"
 )
 
-// MaxQueryFileBytes is the size of the largest query file that is read.
+// MaxQueryFileBytes is the size of the largest query file that an agent takes.
 const MaxQueryFileBytes = 8 << 20
 
 // The limits lie well above what users bring. They keep a wrong or hostile file
@@ -19,16 +19,22 @@ const (
 	maxClusterFileBytes = 64 << 20
 	maxTableBytes       = 256 << 20
 
-	// A parsed value takes a hundred times the bytes of a short one in the file.
-	maxQueryFileItems = 1_000_000
-
 	maxQueries    = 10_000 // in a file
-	maxOperators  = 10_000 // in a query
 	maxJoinInputs = 64     // the search for a join order holds a set of inputs in a word
 	maxPeriods    = 366
 	maxNodes      = 200_000
 	maxEntries    = 100 // resources or labels in a mapping, and cost spaces
 	maxNameBytes  = 253 // the longest host name
+)
+
+// queryLimits bound a query file. A parsed value takes a hundred times the bytes of a short
+// one in the file, so its lines and commas count too.
+type queryLimits struct{ bytes, items, operators int }
+
+// An agent stores and gossips each query, so it takes smaller ones than can be planned from a file.
+var (
+	requestLimits = queryLimits{MaxQueryFileBytes, 1_000_000, 10_000}
+	fileLimits    = queryLimits{32 << 20, 2_500_000, 200_000}
 )
 
 // opener opens a file of the host or of an [fs.FS].

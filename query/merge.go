@@ -25,6 +25,14 @@ const maskBits = 64
 // Merge returns nil unless the vertex is a join or an aggregate of 3 to 64 inputs.
 // It is meant for a vertex that has no steps yet.
 func (v *Vertex) Merge() *Merge {
+	if v.Operator.Kind == Aggregate && len(v.Inputs) > maskBits {
+		return nil
+	}
+	return v.inputsToMerge()
+}
+
+// inputsToMerge is [Vertex.Merge] for an aggregate of any width, whose sets then fit no mask.
+func (v *Vertex) inputsToMerge() *Merge {
 	if kind := v.Operator.Kind; (kind != Join && kind != Aggregate) || v.StepOf != "" {
 		return nil
 	}
@@ -37,12 +45,12 @@ func (v *Vertex) Merge() *Merge {
 		m.Feeds[last] = append(m.Feeds[last], feed)
 		m.rates[last] += feed.Rate
 	}
-	if len(m.Inputs) < 3 || len(m.Inputs) > maskBits {
+	if len(m.Inputs) < 3 || (len(m.Inputs) > maskBits && v.Operator.Kind == Join) {
 		return nil
 	}
 	m.neighbours = make([]uint64, len(m.Inputs))
 	for _, p := range v.Operator.Predicates {
-		pair, _ := m.set(p.Between[:])
+		pair := m.set(p.Between[:])
 		m.pairs = append(m.pairs, pair)
 		for rest := pair; rest != 0; rest &= rest - 1 {
 			m.neighbours[bits.TrailingZeros64(rest)] |= pair
@@ -97,12 +105,12 @@ func (m *Merge) Step(set uint64) Step {
 	return step
 }
 
-// set returns the mask of some inputs, and whether each is known and named once.
-func (m *Merge) set(inputs []string) (set uint64, valid bool) {
+// set returns the mask of some inputs.
+func (m *Merge) set(inputs []string) (set uint64) {
 	for _, name := range inputs {
 		if i := slices.Index(m.Inputs, name); i >= 0 {
 			set |= 1 << i
 		}
 	}
-	return set, bits.OnesCount64(set) == len(inputs)
+	return set
 }

@@ -16,7 +16,7 @@ var queryFields = []string{"name", "operators", "space", "periods", "on_partitio
 // query, producers come before their readers, and otherwise the file's order
 // holds. The error is an [*InputError].
 func ParseQueries(filename string, data []byte) ([]Query, error) {
-	var r queryReader
+	r := queryReader{limits: requestLimits}
 	r.parse(filename, string(data))
 	return r.result()
 }
@@ -24,7 +24,7 @@ func ParseQueries(filename string, data []byte) ([]Query, error) {
 // ParseQuery reads the one query of a request to store it under name. The query
 // may leave its own name out.
 func ParseQuery(name string, data []byte) (Query, error) {
-	r := queryReader{onlyName: name}
+	r := queryReader{limits: requestLimits, onlyName: name}
 	r.parse("", string(data))
 	if len(r.queries) > 1 {
 		r.files[0].Addf(0, "", "there are %d queries; send one at a time", len(r.queries))
@@ -36,7 +36,8 @@ func ParseQuery(name string, data []byte) (Query, error) {
 	return queries[0], nil
 }
 
-// ReadQueries is [ParseQueries] for files, whose queries must all differ in name.
+// ReadQueries is [ParseQueries] for files, which may be larger, and whose queries must all
+// differ in name.
 func ReadQueries(paths ...string) ([]Query, error) {
 	var r queryReader
 	return r.read(paths)
@@ -51,6 +52,7 @@ func (c Cluster) ReadQueries(paths ...string) ([]Query, error) {
 
 // queryReader gathers the queries and the faults of one file or several.
 type queryReader struct {
+	limits queryLimits
 	// cluster, if set, holds the nodes and spaces that queries may name.
 	cluster *clusterNames
 	// onlyName, if set, is the name that a query has to have.
@@ -70,8 +72,9 @@ func (r *queryReader) result() ([]Query, error) {
 }
 
 func (r *queryReader) read(paths []string) ([]Query, error) {
+	r.limits = fileLimits
 	for _, path := range paths {
-		if data, err := opener(openOnHost).read(path, MaxQueryFileBytes); err != nil {
+		if data, err := opener(openOnHost).read(path, int64(r.limits.bytes)); err != nil {
 			r.startFile(path).Addf(0, "", "%v; give the path of a query file", err)
 		} else {
 			r.parse(path, data)
@@ -88,11 +91,11 @@ func (r *queryReader) startFile(name string) *fault.List {
 
 func (r *queryReader) parse(filename, data string) {
 	faults := r.startFile(filename)
-	if !withinSize(data, MaxQueryFileBytes, faults) {
+	if !withinSize(data, r.limits.bytes, faults) {
 		return
 	}
-	if strings.Count(data, ",")+strings.Count(data, "\n") > maxQueryFileItems {
-		faults.Addf(0, "", "the file has more lines and commas than the limit of %d; shorten or split it", maxQueryFileItems)
+	if strings.Count(data, ",")+strings.Count(data, "\n") > r.limits.items {
+		faults.Addf(0, "", "the file has more lines and commas than the limit of %d; shorten or split it", r.limits.items)
 		return
 	}
 	documents, ok := tree.Parse(data, faults)
@@ -136,7 +139,7 @@ func (r *queryReader) readQuery(record tree.Record, faults *fault.List) Query {
 	if operators.Len() == 0 {
 		operators.Failf("missing; list at least one operator")
 	}
-	if operators.IsList() && !operators.AtMost(maxOperators, "operators") {
+	if operators.IsList() && !operators.AtMost(r.limits.operators, "operators") {
 		return q
 	}
 	before := faults.Count()

@@ -91,7 +91,7 @@ func StreamBound(v *snapshot.View, id int, s logical.Stream) float64 {
 func Vertex(v *snapshot.View, q *logical.Query, x *query.Vertex, streams []logical.Stream, id int) query.Breakdown {
 	sum := Streams(v, id, streams...)
 	if x.Pin == "" {
-		sum.Load += Load(v, q.Space, logical.InputRate(x), id)
+		sum.Load += Load(v, q.Space, x.InputRate(), id)
 	}
 	return sum
 }

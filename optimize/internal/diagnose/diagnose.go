@@ -132,8 +132,7 @@ func relaxForRewrites(m *model.Model) {
 		}
 	}
 	eachVertex(m, func(q *logical.Query, x *query.Vertex, op *allocate.Operator) {
-		tooWide := x.Operator.Kind == query.Aggregate && len(x.Inputs) > rewrite.MaxInputs // for the planner, not for the rules
-		if !q.Frozen[logical.WrittenName(x)] && (x.Merge() != nil || tooWide) {
+		if !q.Frozen[logical.WrittenName(x)] && (x.Merge() != nil || rewrite.IsWide(x)) {
 			for d, dimension := range m.Dimensions {
 				if dimension.Resource == query.CPU {
 					op.Demand[d] = 0 // the last step scales nothing else

@@ -5,7 +5,6 @@ import (
 
 	"github.com/settle/settle/internal/lists"
 	"github.com/settle/settle/optimize/internal/cost"
-	"github.com/settle/settle/optimize/internal/logical"
 	"github.com/settle/settle/optimize/internal/region"
 	"github.com/settle/settle/optimize/internal/snapshot"
 	"github.com/settle/settle/query"
@@ -14,6 +13,9 @@ import (
 // LateNodes is how many nodes besides its query's anchors a vertex is tried on when
 // time is running out.
 const LateNodes = 12
+
+// mostAnchors is how many anchors a query may have for each of its vertices to try them all.
+const mostAnchors = 64
 
 // domain lists where a vertex may go, and its unary cost there.
 type domain struct {
@@ -61,7 +63,7 @@ func (r *run) domainOf(x *query.Vertex, change demandChange) domain {
 // candidates returns the nodes to try for a vertex, ascending.
 func (r *run) candidates(x *query.Vertex, hasRoom func(id int) bool) []int {
 	ids := r.region.Candidates(r.view, r.query, x)
-	limit := region.MaxSites * region.MaxSites / max(1, len(r.matrix.ids))
+	limit := region.MaxSites * region.MaxSites / max(1, len(ids))
 	switch {
 	case r.late:
 		limit, ids = LateNodes, r.centralFirst(ids)
@@ -78,12 +80,27 @@ func (r *run) candidates(x *query.Vertex, hasRoom func(id int) bool) []int {
 			chosen = append(chosen, id)
 		}
 	}
-	for _, id := range r.query.Anchors {
+	for _, id := range r.ties(x) {
 		if r.query.Admits(r.view, x, id) && hasRoom(id) {
 			chosen = append(chosen, id)
 		}
 	}
 	return lists.SortedSet(chosen)
+}
+
+// ties returns the nodes that save a vertex traffic or a move, however few others it tries.
+func (r *run) ties(x *query.Vertex) []int {
+	if len(r.query.Anchors) <= mostAnchors {
+		return r.query.Anchors
+	}
+	ids := r.query.Ran[x.Name].Nodes()
+	for _, feed := range x.Inputs[:min(len(x.Inputs), LateNodes)] {
+		t := r.tables[r.plan.Circuit.Index(feed.From)]
+		if entry, least := r.pick(t); least < cost.Infinite {
+			ids = append(ids, r.matrix.ids[t.at[entry]])
+		}
+	}
+	return ids
 }
 
 // centralFirst orders nodes by the summed cost of reaching them from the query's pins.
@@ -93,8 +110,8 @@ func (r *run) centralFirst(ids []int) []int {
 	}
 	if r.central == nil {
 		sums := make([]float64, len(r.matrix.ids))
-		for _, pin := range r.query.Pins {
-			lists.AddScaled(sums, r.matrix.row(r.matrix.index(pin)), 1)
+		for _, pin := range r.query.Pins[:min(len(r.query.Pins), mostAnchors)] {
+			lists.AddScaled(sums, r.matrix.row(r.matrix.index(pin), nil), 1)
 		}
 		r.central = lists.Picked(r.matrix.ids, lists.SortedBy(lists.UpTo(len(sums)), func(at int) float64 { return sums[at] }))
 	}
@@ -148,7 +165,7 @@ func (r *run) loadCosts(indices []int) []float64 {
 // partOf returns the part of a vertex's demand as written that one node must hold when
 // a rewrite leaves it some input rate.
 func partOf(x *query.Vertex, rate float64) float64 {
-	if written := logical.InputRate(x); written > 0 && !x.Splits() {
+	if written := x.InputRate(); written > 0 && !x.Splits() {
 		return rate / written
 	}
 	return 0

@@ -62,7 +62,11 @@ func (p *Planner) placeOnce(plan *logical.Plan, opts Options, t *tolls) *logical
 	for _, ignoreRoom := range []bool{false, true} {
 		r := p.newRun(plan, opts)
 		if r.ignoreRoom, r.tolls = ignoreRoom, t; r.solve() < cost.Infinite {
-			return r.result()
+			placed := r.result()
+			for _, name := range r.wide {
+				placed = p.addMergeTree(placed, name, opts.Residual)
+			}
+			return placed
 		}
 	}
 	return plan
@@ -120,6 +124,8 @@ type run struct {
 	fanOut  []int      // how many streams leave each vertex
 	readers [][]reader // those streams, once their readers have a node
 
+	// wide names the aggregates that are to get a merge tree.
+	wide []string
 	// partial says that some candidates were left out, so that the cost is no bound.
 	partial bool
 	// The answer: the rewrites added to the plan's, and each vertex's node.
@@ -172,7 +178,9 @@ func unreached(n int) []float64 { return slices.Repeat([]float64{cost.Infinite},
 func (r *run) solve() float64 {
 	chainOf := map[string][]string{}
 	if r.Shapes != AsGiven {
-		for _, chain := range r.plan.Rewrites().Chains {
+		choices := r.plan.Rewrites()
+		r.wide = choices.Wide
+		for _, chain := range choices.Chains {
 			for _, name := range chain {
 				chainOf[name] = chain
 			}
@@ -184,6 +192,8 @@ func (r *run) solve() float64 {
 		case chain != nil && x.Name == chain[len(chain)-1]:
 			r.tables[i], choose[i] = r.orderFilters(chain)
 		case chain != nil: // the last filter's table stands for the chain
+		case slices.Contains(r.wide, x.Name):
+			r.tables[i], choose[i] = r.placeWide(x)
 		case r.Shapes != AsGiven && !r.plan.Frozen[logical.WrittenName(x)] && x.Merge() != nil:
 			r.tables[i], choose[i] = r.splitIntoSteps(x)
 		default:
@@ -227,7 +237,7 @@ func (r *run) place(x *query.Vertex) (table, choice) {
 	t, inputs := r.domainOf(x, constant).table, r.tolls.inputs(x)
 	lists.AddScaled(t.cost, r.deliver(inputs, t.at), 1)
 	if x.Pin == "" {
-		lists.AddScaled(t.cost, r.loadCosts(t.at), logical.InputRate(x))
+		lists.AddScaled(t.cost, r.loadCosts(t.at), x.InputRate())
 	}
 	return t, func(entry int) {
 		r.assign(x.Name, t.at[entry])

@@ -7,7 +7,6 @@ import (
 
 	"github.com/settle/settle/internal/lists"
 	"github.com/settle/settle/optimize/internal/cost"
-	"github.com/settle/settle/optimize/internal/logical"
 	"github.com/settle/settle/optimize/internal/rewrite"
 	"github.com/settle/settle/query"
 )
@@ -42,7 +41,7 @@ func (r *run) orderFilters(chain []string) (table, choice) {
 	for _, name := range chain {
 		o.filters = append(o.filters, r.plan.Circuit.Vertex(name))
 	}
-	o.feeds, o.stages = o.filters[0].Inputs, map[uint64]*stage{0: {rate: logical.InputRate(o.filters[0])}}
+	o.feeds, o.stages = o.filters[0].Inputs, map[uint64]*stage{0: {rate: o.filters[0].InputRate()}}
 	window := len(chain)
 	if r.Shapes == Lightest || len(chain) > rewrite.ExactInputs {
 		slices.SortStableFunc(o.filters, func(a, b *query.Vertex) int { return cmp.Compare(a.Selectivity(), b.Selectivity()) })

@@ -29,17 +29,24 @@ func (m *matrix) index(id int) int {
 	return at
 }
 
-// row returns the costs from one index to every index. It is valid until the next call.
-func (m *matrix) row(from int) []float64 {
+// row returns the costs from one index, of which those to some are set, and all if to is nil.
+// It is valid until the next call.
+func (m *matrix) row(from int, to []int) []float64 {
 	if m.rows[from] != nil {
 		return m.rows[from]
 	}
-	if len(m.ids) > region.MaxSites { // too large to keep
+	if len(m.ids) <= region.MaxSites { // else the rows are too large to keep
+		m.rows[from] = cost.UnitFlows(m.view, m.space, m.ids[from], m.ids, nil)
+		return m.rows[from]
+	}
+	if to == nil || 2*len(to) > len(m.ids) || m.scratch == nil {
 		m.scratch = cost.UnitFlows(m.view, m.space, m.ids[from], m.ids, m.scratch)
 		return m.scratch
 	}
-	m.rows[from] = cost.UnitFlows(m.view, m.space, m.ids[from], m.ids, nil)
-	return m.rows[from]
+	for k, unit := range cost.UnitFlows(m.view, m.space, m.ids[from], lists.Picked(m.ids, to), nil) {
+		m.scratch[to[k]] = unit
+	}
+	return m.scratch
 }
 
 func (m *matrix) flow(rate float64, from, to int) float64 {
@@ -83,7 +90,7 @@ func (r *run) carry(from table, portion, rate float64, to []int) []float64 {
 			continue
 		}
 		r.stay[at] = portion * from.cost[k]
-		lower(least, portion*(from.cost[k]+r.prices[at]), rate, r.tolls.added(r.matrix.row(at), at), to)
+		lower(least, portion*(from.cost[k]+r.prices[at]), rate, r.tolls.added(r.matrix.row(at, to), at, to), to)
 	}
 	for i, at := range to {
 		least[i] = min(least[i], r.stay[at])

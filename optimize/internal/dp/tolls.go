@@ -20,6 +20,7 @@ type tolls struct {
 	limits []toll
 	// extraRate makes the streams of a path that was too slow count as heavier, by sender and reader.
 	extraRate map[[2]string]float64
+	row       []float64 // scratch space
 }
 
 type toll struct {
@@ -36,9 +37,8 @@ func (p *Planner) withinLimits(plan, placed *logical.Plan, opts Options) *logica
 	worth := -1.0
 	for round := 0; round < tollRounds && placed.Shares != nil; round++ {
 		exceeded := opts.Residual.Exceeded(placed)
-		path, ms := placed.SlowestPath(p.View)
-		slow := query.Exceeds(ms, p.View.MaxDelayMs(plan.Query.Query))
-		if !slow && len(exceeded) == 0 {
+		slow := placed.SlowStreams(p.View)
+		if (slow == nil && exceeded == nil) || (round > 0 && len(plan.Query.Rewrites.Wide) > 0 && p.Late()) {
 			break
 		}
 		if worth < 0 {
@@ -47,9 +47,9 @@ func (p *Planner) withinLimits(plan, placed *logical.Plan, opts Options) *logica
 		for _, use := range exceeded {
 			t.raise(p, use.Limit, worth/use.Rate)
 		}
-		if slow {
-			plan, opts.Shapes = placed, AsGiven // the path's streams are those of this shape
-			t.hasten(placed, path)
+		if slow != nil {
+			plan, opts.Shapes = placed, AsGiven // the streams are those of this shape
+			t.hasten(placed, slow)
 		}
 		placed = p.placeOnce(plan, opts, t)
 	}
@@ -68,17 +68,18 @@ func (t *tolls) raise(p *Planner, limit query.Limit, first float64) {
 	t.limits = append(t.limits, added)
 }
 
-// hasten raises the extra rate of each stream on a path of vertices.
-func (t *tolls) hasten(p *logical.Plan, path []*query.Vertex) {
-	var heaviest, extra float64
+// hasten raises the extra rate of some streams of a plan.
+func (t *tolls) hasten(p *logical.Plan, streams [][2]string) {
+	heaviest := 1.0
 	for i := range p.Circuit.Vertices {
-		heaviest = max(heaviest, logical.InputRate(&p.Circuit.Vertices[i]))
+		heaviest = max(heaviest, p.Circuit.Vertices[i].InputRate())
 	}
-	for k := 1; k < len(path); k++ {
-		extra = max(extra, (tollGrowth-1)*t.extraRate[[2]string{path[k-1].Name, path[k].Name}], firstToll*max(heaviest, 1))
+	extra := firstToll * heaviest
+	for _, s := range streams {
+		extra = max(extra, (tollGrowth-1)*t.extraRate[s])
 	}
-	for k := 1; k < len(path); k++ {
-		t.extraRate[[2]string{path[k-1].Name, path[k].Name}] += extra
+	for _, s := range streams {
+		t.extraRate[s] += extra
 	}
 }
 
@@ -107,14 +108,15 @@ func (t *tolls) between(from, to int) (sum float64) {
 	return sum
 }
 
-// added returns a row of costs from an index with the tolls added.
-func (t *tolls) added(row []float64, from int) []float64 {
+// added returns a row of costs from one index, with the tolls to some added. It is valid until
+// the next call.
+func (t *tolls) added(row []float64, from int, to []int) []float64 {
 	if t == nil || !slices.ContainsFunc(t.limits, func(l toll) bool { return l.sends[from] }) {
 		return row
 	}
-	row = slices.Clone(row)
-	for to := range row {
-		row[to] += t.between(from, to)
+	t.row = slices.Grow(t.row[:0], len(row))[:len(row)]
+	for _, at := range to {
+		t.row[at] = row[at] + t.between(from, at)
 	}
-	return row
+	return t.row
 }

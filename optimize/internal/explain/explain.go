@@ -170,6 +170,9 @@ func (e *Explainer) alone() search.Request {
 
 // runnersUp solves other shapes of the query.
 func (e *Explainer) runnersUp(alone search.Request) []query.RunnerUp {
+	if len(e.query.Rewrites.Wide) > 0 {
+		return nil // their names would list every input
+	}
 	var found []query.RunnerUp
 	for _, o := range search.OtherShapes(alone, e.plan, 2*shownShapes) {
 		if plan, err := o.Plan(alone.Queries, alone.Reuse.Offered.Running); err == nil {

@@ -3,6 +3,7 @@ package logical
 import (
 	"iter"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -126,30 +127,51 @@ func (p *Plan) Streams() [][]Stream {
 	return streams
 }
 
-// SlowestPath returns the vertices on the slowest path through a placed plan, if any share
-// may send to any other, and its delay.
-func (p *Plan) SlowestPath(v *snapshot.View) (path []*query.Vertex, ms float64) {
-	arrival, previous, last := make([]float64, len(p.Shares)), slices.Repeat([]int{-1}, len(p.Shares)), 0
+// Delays returns, for each vertex of a placed plan, the ms of the slowest path into it and
+// of that out of it, if any share may send to any other.
+func (p *Plan) Delays(v *snapshot.View) (before, after []float64) {
+	before, after = make([]float64, len(p.Shares)), make([]float64, len(p.Shares))
 	for i, x := range p.Circuit.Vertices {
 		for _, feed := range x.Inputs {
 			from := p.Circuit.Index(feed.From)
-			for _, sender := range p.Shares[from] {
-				for _, reader := range p.Shares[i] {
-					if at := arrival[from] + v.Hop(sender.Node, reader.Node).DelayMs(); at >= arrival[i] {
-						arrival[i], previous[i] = at, from
-					}
-				}
+			before[i] = max(before[i], before[from]+p.hopMs(v, from, i))
+		}
+	}
+	for i, x := range slices.Backward(p.Circuit.Vertices) {
+		for _, feed := range x.Inputs {
+			from := p.Circuit.Index(feed.From)
+			after[from] = max(after[from], after[i]+p.hopMs(v, from, i))
+		}
+	}
+	return before, after
+}
+
+func (p *Plan) hopMs(v *snapshot.View, from, to int) (ms float64) {
+	for _, sender := range p.Shares[from] {
+		for _, reader := range p.Shares[to] {
+			ms = max(ms, v.Hop(sender.Node, reader.Node).DelayMs())
+		}
+	}
+	return ms
+}
+
+// SlowStreams returns those of a placed plan that lie on a path which breaks its max_delay,
+// by sender and reader.
+func (p *Plan) SlowStreams(v *snapshot.View) [][2]string {
+	most := v.MaxDelayMs(p.Query.Query)
+	if math.IsInf(most, 1) {
+		return nil
+	}
+	var slow [][2]string
+	before, after := p.Delays(v)
+	for i, x := range p.Circuit.Vertices {
+		for _, feed := range x.Inputs {
+			if from := p.Circuit.Index(feed.From); query.Exceeds(before[from]+p.hopMs(v, from, i)+after[i], most) {
+				slow = append(slow, [2]string{feed.From, x.Name})
 			}
 		}
-		if arrival[i] >= arrival[last] {
-			last = i
-		}
 	}
-	for i := last; i >= 0; i = previous[i] {
-		path = append(path, &p.Circuit.Vertices[i])
-	}
-	slices.Reverse(path)
-	return path, arrival[last]
+	return slow
 }
 
 // String describes the plan, in words that are equal for equal plans.

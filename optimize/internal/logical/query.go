@@ -171,15 +171,6 @@ func (q *Query) Path(vertex string) string { return q.Name + "/" + vertex }
 // WrittenName returns the name of the vertex as written that x is, or is a step of.
 func WrittenName(x *query.Vertex) string { return cmp.Or(x.StepOf, x.Name) }
 
-// InputRate returns the bytes per second that enter a vertex.
-func InputRate(x *query.Vertex) float64 {
-	var rate float64
-	for _, feed := range x.Inputs {
-		rate += feed.Rate
-	}
-	return rate
-}
-
 // MustReuse reports whether a reused vertex must stay reused.
 func (q *Query) MustReuse() bool {
 	for name := range q.Reuses {

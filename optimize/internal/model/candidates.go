@@ -117,7 +117,7 @@ func (b Builder) poolBound(set logical.Set) poolBound {
 		}
 		for i := range p.Circuit.Vertices {
 			x := &p.Circuit.Vertices[i]
-			bound.rate += logical.InputRate(x)
+			bound.rate += x.InputRate()
 			for _, s := range p.Query.Readers[x.Name] {
 				bound.rate += s.Rate
 			}

@@ -150,7 +150,7 @@ func (m *Model) newOperator(q *logical.Query, x *query.Vertex, loads []float64) 
 	if op.Running != nil {
 		op.MoveCost, op.StartCost = m.builder.Moves.HandOver(x), m.builder.Moves.PerStart
 	}
-	if rate := logical.InputRate(x); x.Pin == "" && rate > 0 && loads != nil {
+	if rate := x.InputRate(); x.Pin == "" && rate > 0 && loads != nil {
 		op.Cost = make([]float64, len(loads))
 		lists.AddScaled(op.Cost, loads, rate)
 	}

@@ -22,31 +22,16 @@ func (m *Model) Connect() bool {
 			m.limitDelay(k, most)
 		}
 	}
-	first, last := m.numberSites()
+	sites, first, last := m.builder.View.NumberSites(m.IDs)
 	if len(first) > region.MaxSites {
-		for n := range m.Nodes {
-			m.Nodes[n].Site = 0
-		}
 		m.RTT = [][]float64{{0}}
 		return false
 	}
+	for n, site := range sites {
+		m.Nodes[n].Site = site
+	}
 	m.addDistances(first, last)
 	return true
-}
-
-// numberSites sets each node's site, and returns the ids of the first and the last node of each.
-func (m *Model) numberSites() (first, last []int) {
-	numbers := map[int]int{}
-	for n, id := range m.IDs {
-		key := m.builder.View.Site(id)
-		site, known := numbers[key]
-		if !known {
-			site, first, last = len(first), append(first, id), append(last, id)
-			numbers[key] = site
-		}
-		m.Nodes[n].Site, last[site] = site, id
-	}
-	return first, last
 }
 
 // addDistances fills the problem's tables by site, from the hops between their nodes.

@@ -127,7 +127,7 @@ func (u *unrolled) copyFor(q *logical.Query, x *query.Vertex, i int, periods []i
 	if costs := op.Cost; costs != nil {
 		op.Cost = make([]float64, len(costs))
 		for _, feed := range x.Inputs {
-			lists.AddScaled(op.Cost, costs, u.mean(periods, feed.RateIn)/logical.InputRate(x))
+			lists.AddScaled(op.Cost, costs, u.mean(periods, feed.RateIn)/x.InputRate())
 		}
 	}
 	// A move costs only what the copy that happens to be running has to hand over.

@@ -7,6 +7,7 @@ import (
 	"github.com/settle/settle/optimize/internal/cost"
 	"github.com/settle/settle/optimize/internal/logical"
 	"github.com/settle/settle/optimize/internal/region"
+	"github.com/settle/settle/optimize/internal/rewrite"
 	"github.com/settle/settle/optimize/internal/snapshot"
 	"github.com/settle/settle/query"
 )
@@ -62,10 +63,10 @@ func (b Builder) shortlists(p *logical.Plan, all [][]int, width int, residual *r
 		// Its neighbours' nodes and its own save traffic and moves, whatever their rank.
 		x := &p.Circuit.Vertices[i]
 		ties := slices.Concat(p.Shares[i].Nodes(), p.Query.Ran[x.Name].Nodes())
-		for _, s := range streams[i] {
+		for _, s := range b.bySite(streams[i]) {
 			ties = append(ties, s.Peer.Nodes()...)
 		}
-		ties = lists.Filter(ties, func(id int) bool { return lists.Contains(candidates, id) })
+		ties = lists.Filter(ties, func(id int) bool { return lists.Contains(b.Region.Of(p.Query), id) && p.Query.Admits(b.View, x, id) })
 		ranked := b.rank(p.Query, x, streams[i], candidates, residual)
 		if len(ranked) == 0 {
 			continue // the solver will say why none serves
@@ -84,11 +85,30 @@ func (b Builder) shortlists(p *logical.Plan, all [][]int, width int, residual *r
 // rank orders the candidates that have room for a vertex by what it would cost on each,
 // with its neighbours left where they are.
 func (b Builder) rank(q *logical.Query, x *query.Vertex, streams []logical.Stream, candidates []int, residual *region.Residual) []int {
-	demand := b.View.Demand(x.Demand)
+	demand, streams := b.View.Demand(x.Demand), b.bySite(streams)
 	fit := func(id int) snapshot.Fit { return snapshot.FitIn(demand, b.View.Free(id)) }
 	return lists.SortedBy(lists.Filter(candidates, func(id int) bool { return fit(id).Takes(x) }), func(id int) float64 {
 		return cost.Vertex(b.View, q, x, streams, id).Total() + residual.Price(id)/min(1, float64(fit(id)))
 	})
+}
+
+// bySite sums up a vertex's streams by the site of their other end, where they are many.
+func (b Builder) bySite(streams []logical.Stream) []logical.Stream {
+	if len(streams) <= rewrite.MaxInputs {
+		return streams
+	}
+	var sums []logical.Stream
+	numbers := map[int]int{}
+	for _, s := range streams {
+		if !s.Inbound || len(s.Peer) != 1 {
+			sums = append(sums, s)
+		} else if k, known := numbers[b.View.Site(s.Peer[0].Node)]; known {
+			sums[k].Rate += s.Rate
+		} else {
+			numbers[b.View.Site(s.Peer[0].Node)], sums = len(sums), append(sums, s)
+		}
+	}
+	return sums
 }
 
 // nearestFirst orders nodes by their RTT to the first of some shares, those of its site first.

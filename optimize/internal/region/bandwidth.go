@@ -11,15 +11,17 @@ import (
 )
 
 // linkUses returns what a placed plan sends through each limit on bandwidth. It takes a
-// stream to be spread over both ends' shares evenly.
-func linkUses(v *snapshot.View, p *logical.Plan) map[query.Limit]query.LinkUse {
+// stream to be spread over both ends' shares evenly, and leaves out those of one vertex.
+func linkUses(v *snapshot.View, p *logical.Plan, except int) map[query.Limit]query.LinkUse {
 	if !v.Limited() {
 		return nil
 	}
 	uses := map[query.Limit]query.LinkUse{}
 	for i, x := range p.Own() {
 		for _, feed := range x.Inputs {
-			addUses(uses, v, feed.Rate, p.Shares[p.Circuit.Index(feed.From)], p.Shares[i])
+			if from := p.Circuit.Index(feed.From); from != except && i != except {
+				addUses(uses, v, feed.Rate, p.Shares[from], p.Shares[i])
+			}
 		}
 		for _, s := range p.Query.Readers[x.Name] {
 			addUses(uses, v, s.Rate, p.Shares[i], s.Peer)
@@ -41,7 +43,7 @@ func addUses(uses map[query.Limit]query.LinkUse, v *snapshot.View, rate float64,
 // Exceeded returns what a placed plan sends through the limits that have no room left for it.
 func (r *Residual) Exceeded(p *logical.Plan) []query.LinkUse {
 	var exceeded []query.LinkUse
-	for limit, use := range linkUses(r.view, p) {
+	for limit, use := range linkUses(r.view, p, -1) {
 		if use.Rate > 0 && query.Exceeds(r.sent[limit]+use.Rate, use.Capacity) {
 			exceeded = append(exceeded, use)
 		}

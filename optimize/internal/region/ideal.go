@@ -56,7 +56,7 @@ func home(v *snapshot.View, q *logical.Query) int {
 	demand := v.TotalDemand(q.Written)
 	var rate float64
 	for i := range q.Written.Vertices {
-		rate += logical.InputRate(&q.Written.Vertices[i])
+		rate += q.Written.Vertices[i].InputRate()
 	}
 	best, least, bestFit := 0, cost.Infinite, 0.0
 	for _, members := range v.Pools {

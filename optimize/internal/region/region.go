@@ -41,6 +41,8 @@ type Region struct {
 	// them for each vertex as written.
 	nodes map[*logical.Query][]int
 	near  map[vertexOf][]int
+	// thinned holds, for a query with a wide aggregate, its candidates without most of its pins.
+	thinned map[*logical.Query][]int
 	// anchored marks the nodes that some query is tied to, which makes them unlike the
 	// rest of their pool, and spares lists that rest, by pool.
 	anchored map[int]bool
@@ -125,6 +127,9 @@ func (r *Region) HasCandidate(v *snapshot.View, q *logical.Query, x *query.Verte
 func (r *Region) around(q *logical.Query, x *query.Vertex) []int {
 	if r.PerOperator > 0 && !r.Whole {
 		return lists.SortedSet(slices.Concat(q.Anchors, r.near[vertexOf{q, logical.WrittenName(x)}]))
+	}
+	if thinned := r.thinned[q]; thinned != nil {
+		return thinned
 	}
 	return r.nodes[q]
 }

@@ -1,6 +1,7 @@
 package region
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/settle/settle/internal/lists"
@@ -28,19 +29,37 @@ func (r *Region) Residual(v *snapshot.View, plans ...*logical.Plan) *Residual {
 }
 
 // Add takes the room of a plan's own vertices, if it is placed.
-func (r *Residual) Add(p *logical.Plan) {
+func (r *Residual) Add(p *logical.Plan) { r.add(p, -1) }
+
+// Without returns what is left once all of a placed plan is added, except for one vertex and
+// its streams.
+func (r *Residual) Without(p *logical.Plan, vertex int) *Residual {
+	next := &Residual{view: r.view, region: r.region, left: map[int][]float64{}, sent: maps.Clone(r.sent)}
+	for id, left := range r.left {
+		next.left[id] = slices.Clone(left)
+	}
+	next.add(p, vertex)
+	return next
+}
+
+func (r *Residual) add(p *logical.Plan, except int) {
 	if p.Shares == nil {
 		return
 	}
 	for i, x := range p.Own() {
 		for _, s := range p.Shares[i] {
-			r.Take(s.Node, x.Demand, s.Fraction)
+			if i != except && (x.Demand != nil || !r.region.Pinned[s.Node]) {
+				r.Take(s.Node, x.Demand, s.Fraction)
+			}
 		}
 	}
-	for limit, use := range linkUses(r.view, p) {
+	for limit, use := range linkUses(r.view, p, except) {
 		r.sent[limit] += use.Rate
 	}
 }
+
+// Sent returns the bytes per second that go through a limit.
+func (r *Residual) Sent(limit query.Limit) float64 { return r.sent[limit] }
 
 // Take uses up a fraction of a demand on a node.
 func (r *Residual) Take(id int, demand query.Usage, fraction float64) {
@@ -85,10 +104,8 @@ func (r *Residual) Misfits(p *logical.Plan) int {
 		return 0
 	}
 	count := len(r.Exceeded(p))
-	if most := r.view.MaxDelayMs(p.Query.Query); most < cost.Infinite {
-		if _, ms := p.SlowestPath(r.view); query.Exceeds(ms, most) {
-			count++
-		}
+	if p.SlowStreams(r.view) != nil {
+		count++
 	}
 	for i, x := range p.Own() {
 		if !r.Fit(r.view.Demand(x.Demand), p.Shares[i][0].Node).Takes(x) {

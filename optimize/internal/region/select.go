@@ -7,6 +7,7 @@ import (
 	"github.com/settle/settle/internal/lists"
 	"github.com/settle/settle/mapping"
 	"github.com/settle/settle/optimize/internal/logical"
+	"github.com/settle/settle/optimize/internal/rewrite"
 	"github.com/settle/settle/optimize/internal/snapshot"
 	"github.com/settle/settle/query"
 )
@@ -18,6 +19,8 @@ const (
 	perQuery, fewestPerOperator, mostPerOperator = 400, 8, 48
 	// mostPins is how many of a query's pins get candidates of their own.
 	mostPins = 32
+	// pinsOfSite is how many of a site's pins stay candidates where a query has very many.
+	pinsOfSite = 8
 	// smallCluster is the size up to which a region would save no time.
 	smallCluster = 64
 	// With a latency table the region is all nodes, where the dynamic programme takes no
@@ -36,6 +39,7 @@ const (
 
 // Select chooses each query's candidates.
 func (r *Region) Select(v *snapshot.View) {
+	defer r.thin(v)
 	r.anchor() // services may have added anchors
 	r.nodes, r.near = map[*logical.Query][]int{}, map[vertexOf][]int{}
 	if r.Whole = r.takesAll(); r.Whole {
@@ -52,6 +56,30 @@ func (r *Region) Select(v *snapshot.View) {
 	r.admit(rankings)
 	for _, q := range r.queries {
 		r.nodes[q] = lists.SortedSet(append(r.nodes[q], q.Anchors...))
+	}
+}
+
+// thin leaves a query with a wide aggregate only a few of its pins in each site as candidates:
+// the roomiest. Its merge tree may use the others too.
+func (r *Region) thin(v *snapshot.View) {
+	r.thinned = map[*logical.Query][]int{}
+	for _, q := range r.queries {
+		if len(q.Rewrites.Wide) == 0 {
+			continue
+		}
+		dropped, count, total := map[int]bool{}, map[int]int{}, v.TotalDemand(q.Written)
+		for _, id := range lists.SortedBy(lists.SortedSet(q.Pins), func(id int) float64 { return -float64(snapshot.FitIn(total, v.Free(id))) }) {
+			count[v.Site(id)]++
+			dropped[id] = count[v.Site(id)] > pinsOfSite
+		}
+		for name, shares := range q.Ran {
+			if x := q.Written.Vertex(name); x == nil || x.Pin == "" {
+				for _, s := range shares {
+					delete(dropped, s.Node)
+				}
+			}
+		}
+		r.thinned[q] = lists.Filter(r.nodes[q], func(id int) bool { return !dropped[id] })
 	}
 }
 
@@ -147,6 +175,9 @@ func (r *Region) rank(v *snapshot.View, q *logical.Query) []ranking {
 			rankings = append(rankings, ranking{vertex, index.Nearest(ideals[i], (count+3)/4, cheap)})
 		}
 		for _, pin := range pins {
+			if len(pins) > mostPins && !rewrite.IsWide(x) {
+				break
+			}
 			at := v.Coordinate(pin).Vec
 			rankings = append(rankings, ranking{vertex, index.Nearest(at, (count+7)/8, usable)})
 			if site := v.Node(pin).Site; site != "" {
@@ -159,8 +190,12 @@ func (r *Region) rank(v *snapshot.View, q *logical.Query) []ranking {
 }
 
 // limitingPins returns the pins beside which an operator may have to run: to shrink a stream
-// before a thin link, or to keep a path short.
+// before a thin link, to keep a path short, or as a step of a merge tree.
 func limitingPins(v *snapshot.View, q *logical.Query) []int {
+	if len(q.Rewrites.Wide) > 0 {
+		_, first, _ := v.NumberSites(q.Pins)
+		return first[:min(len(first), MaxSites)]
+	}
 	if !v.Limited() && q.MaxDelayMs == nil {
 		return nil
 	}

@@ -22,6 +22,8 @@ const (
 type Choices struct {
 	// Merges are the joins and aggregates that may be split.
 	Merges []*query.Merge
+	// Wide names the aggregates that may be split too, but have more inputs than a mask holds.
+	Wide []string
 	// Chains are the runs of filters that may change order.
 	Chains [][]string
 	// Exact says that none is too large for a search of every shape.
@@ -36,6 +38,10 @@ func Find(written query.Circuit, frozen map[string]bool) Choices {
 		m := x.Merge()
 		if m != nil && !frozen[x.Name] {
 			c.Merges = append(c.Merges, m)
+		}
+		// Steps shrink nothing unless the aggregate does.
+		if IsWide(x) && !frozen[x.Name] && x.Rate < x.InputRate() {
+			c.Wide = append(c.Wide, x.Name)
 		}
 		merges := x.Operator.Kind == query.Join || x.Operator.Kind == query.Aggregate
 		if (merges && len(x.Inputs) > MaxInputs) || (m != nil && len(m.Inputs) > ExactInputs) {
@@ -57,6 +63,11 @@ func Find(written query.Circuit, frozen map[string]bool) Choices {
 	return c
 }
 
+// IsWide reports whether a vertex is an aggregate of more inputs than a mask holds.
+func IsWide(x *query.Vertex) bool {
+	return x.Operator.Kind == query.Aggregate && len(x.Inputs) > MaxInputs
+}
+
 // Subsets estimates how many sets of inputs and of filters a search goes through.
 func (c Choices) Subsets() int {
 	of := func(n int) int {
@@ -65,7 +76,8 @@ func (c Choices) Subsets() int {
 		}
 		return 1 << n
 	}
-	count := 0
+	const stepsOfWide = 64
+	count := stepsOfWide * len(c.Wide)
 	for _, m := range c.Merges {
 		count += of(len(m.Inputs))
 	}

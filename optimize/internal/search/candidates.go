@@ -83,7 +83,9 @@ func (s *search) candidates(running *model.Outcome) []*candidate {
 	}
 	if !few {
 		for _, shapes := range likelyShapes {
-			try(strategy{s.Queries, shapes}, noReuse)
+			if try(strategy{s.Queries, shapes}, noReuse); s.Best != nil && s.mostlyMergeTrees() {
+				break
+			}
 		}
 	}
 	for _, st := range sharing {

@@ -3,6 +3,7 @@ package search
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/settle/settle/allocate"
@@ -87,6 +88,9 @@ func Run(ctx context.Context, req Request, solver allocate.Solver, opts allocate
 	}
 	// 3. Otherwise the promising shapes and ways to share become candidates.
 	candidates := s.candidates(running)
+	if s.Best != nil && s.mostlyMergeTrees() {
+		return s.Result, nil
+	}
 	// 4. The solver places them, on shortlists of nodes that widen until one fits.
 	for width := model.FirstWidth * s.Region.Growth; ; width *= region.GrowthFactor {
 		err := s.evaluate(candidates, width)
@@ -138,6 +142,9 @@ func (s *search) lacksNodes() bool {
 // provedByDP finds DPBound, and reports whether a known outcome meets it or must do for
 // lack of time.
 func (s *search) provedByDP() bool {
+	if slices.ContainsFunc(s.Queries, func(q *logical.Query) bool { return len(q.Rewrites.Wide) > 0 }) {
+		return false // it has only an estimate of a merge tree's cost
+	}
 	if len(s.Region.Of(s.Queries[0])) > dp.LateNodes && s.dp.Late() {
 		return s.Best != nil // it would leave out nodes, and so give no bound
 	}
@@ -152,6 +159,20 @@ func (s *search) provedByDP() bool {
 		s.keep(o)
 	}
 	return s.meets(bound) || ((s.Late || s.AnyPlan) && s.Best != nil)
+}
+
+// mostlyMergeTrees reports whether the request is little else than the inputs of very wide
+// aggregates. A solver would take long over so many streams, and improve few steps.
+func (s *search) mostlyMergeTrees() bool {
+	const manyInputs, restShare = 1000, 0.01
+	inputs, unpinned := 0, 0
+	for _, q := range s.Queries {
+		unpinned += len(q.Written.Vertices) - len(q.Pins)
+		for _, name := range q.Rewrites.Wide {
+			inputs += len(q.Written.Vertex(name).Inputs)
+		}
+	}
+	return inputs >= manyInputs && float64(unpinned) <= restShare*float64(inputs)
 }
 
 // meets reports whether the best outcome is as cheap as a lower bound.

@@ -154,6 +154,21 @@ func (v *View) Site(id int) int {
 	return v.latency.siteOf[id]
 }
 
+// NumberSites numbers the sites of some nodes from 0. It returns each node's, and the first
+// and the last node of each site.
+func (v *View) NumberSites(ids []int) (sites, first, last []int) {
+	numbers := map[int]int{}
+	for _, id := range ids {
+		site, known := numbers[v.Site(id)]
+		if !known {
+			site, first, last = len(first), append(first, id), append(last, id)
+			numbers[v.Site(id)] = site
+		}
+		sites, last[site] = append(sites, site), id
+	}
+	return sites, first, last
+}
+
 // PoolsHold reports whether the members of each pool are still alike, which
 // measurements may end.
 func (v *View) PoolsHold() bool {
