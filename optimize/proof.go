@@ -46,6 +46,8 @@ func (r *Region) proof(planCost float64, in search.Request, found search.Result)
 	switch {
 	case planCost == 0:
 		return 0, true
+	case logical.AnyWide(r.queries) || query.Exceeds(found.DPBound, planCost):
+		return 0, false // a merge tree is not among the shapes that the bounds are about
 	case in.Moving() || cost.Meets(planCost, found.DPBound):
 		// A solver's bound counts the cost of moving, and so is none on the plan's.
 		return found.DPBound, r.coversCluster(in) && r.inexactQueries() == nil

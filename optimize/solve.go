@@ -23,6 +23,9 @@ func (r *Region) solve(ctx context.Context, solver allocate.Solver, in search.Re
 	began := time.Now()
 	ctx, cancel := r.lessFinishing(ctx)
 	defer cancel()
+	if causes := diagnose.StepsLackCores(in); causes != nil { // a search of so many inputs takes long to fail
+		return query.Plan{}, &NoPlacementError{Reasons: causes, Proven: true}
+	}
 	causes := sync.OnceValue(func() []string { return diagnose.Causes(in) })
 	found, err := r.searchGrowing(ctx, solver, in, opts, func() bool { return len(causes()) > 0 })
 	switch {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/settle/settle/internal/lists"
@@ -69,7 +70,7 @@ func (f *fleet) costs() (direct, spanning float64) {
 
 func TestAWideAggregateMergesAlongASpanningTreeOrBetter(t *testing.T) {
 	eachSeed(t, 3, func(t *testing.T, r *rand.Rand) {
-		f := newFleet(r, 1000, 20)
+		f := newFleet(r, oneOf(r, 60, 1000), 10)
 		if direct, spanning := f.costs(); f.plan(t).Cost > spanning*(1+1e-9) {
 			t.Errorf("it costs %v, one step in each site %v, and a spanning tree of those %v", f.plan(t).Cost, direct, spanning)
 		}
@@ -120,12 +121,20 @@ func TestMergeTreesKeepEveryLimit(t *testing.T) {
 				limit(f)
 				direct, _ := f.costs()
 				cost := f.plan(t).Cost
-				t.Log(cost / direct)
 				if cost > direct && name != "few sites have gateways" {
 					t.Errorf("it costs %v, and one step in each site with no limit %v", cost, direct)
 				}
 			})
 		})
+	}
+}
+
+func TestStepsThatLackCoresAreRefusedAtOnce(t *testing.T) {
+	f := newFleet(rand.New(rand.NewPCG(1, 1)), 100, 2)
+	f.query.Operators[100].Demand[query.CPU] = query.Amount{600}
+	_, err := attempt(t, optimize.FromCluster(f.cluster), optimize.Request{Queries: []query.Query{f.query}}, unmeasured)
+	if refused := refusal(t, err); !refused.Proven || !strings.Contains(refused.Error(), "have 512 free: short by 88") {
+		t.Errorf("got %v", refused)
 	}
 }
 

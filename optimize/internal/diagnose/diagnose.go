@@ -3,6 +3,7 @@
 package diagnose
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -31,12 +32,42 @@ func Causes(req search.Request) []string {
 	}
 	relaxForRewrites(m)
 	relaxForReuse(m, req.Reuse.Offered)
-	proven := causesIn(req, m)
+	proven := append(causesIn(req, m), StepsLackCores(req)...)
 	if len(obstacles) == 0 {
 		return proven
 	}
 	// No search will follow that could find out whether a rewrite makes up for these.
 	return slices.Concat(obstacles, proven, AsWritten(req, proven))
+}
+
+// StepsLackCores names each large aggregate for whose steps all nodes together have too few
+// cores. In any shape they read every input, and so need at least what it does as written.
+func StepsLackCores(req search.Request) []string {
+	var causes []string
+	v := req.View
+	for _, q := range req.Queries {
+		for _, name := range q.Rewrites.Large {
+			x := q.Written.Vertex(name)
+			demand := v.Demand(x.Demand)
+			for d, dimension := range v.Dimensions {
+				if dimension.Resource != query.CPU || q.Shareable {
+					continue
+				}
+				var free float64
+				for id := 0; id < len(v.Nodes) && free < demand[d]; id++ {
+					if x.Operator.Accepts(v.Node(id).Node) {
+						free += v.Free(id)[d]
+					}
+				}
+				if query.Exceeds(demand[d], free) {
+					causes = append(causes, fmt.Sprintf("%s needs at least %.4g cores of cpu in any steps, but the nodes that it may use have %.4g free: short by %.4g",
+						q.Path(name), demand[d], free, demand[d]-free))
+					break
+				}
+			}
+		}
+	}
+	return causes
 }
 
 // AsWritten returns the causes, other than known ones, that a rewrite or reuse might remove.

@@ -36,6 +36,7 @@ type Shapes int
 const (
 	AsGiven  Shapes = iota
 	Cheapest        // any
+	Trees           // the same, but with a merge tree for each large aggregate
 	Lightest        // steps of two inputs and the most selective filter first, which need least of one node
 )
 
@@ -179,7 +180,9 @@ func (r *run) solve() float64 {
 	chainOf := map[string][]string{}
 	if r.Shapes != AsGiven {
 		choices := r.plan.Rewrites()
-		r.wide = choices.Wide
+		if r.wide = choices.Wide; r.Shapes == Trees {
+			r.wide = choices.Large
+		}
 		for _, chain := range choices.Chains {
 			for _, name := range chain {
 				chainOf[name] = chain

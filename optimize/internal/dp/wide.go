@@ -10,7 +10,7 @@ import (
 	"github.com/settle/settle/query"
 )
 
-// placeWide returns the table of an aggregate that is too wide for a search of its steps, and
+// placeWide returns the table of an aggregate that is too large for a search of its steps, and
 // gets them from [Planner.addMergeTree] once all else is placed. The table is only an estimate:
 // a stream of the aggregate's own rate from the mean of its inputs.
 func (r *run) placeWide(x *query.Vertex) (table, choice) {
@@ -39,7 +39,7 @@ func (r *run) placeWide(x *query.Vertex) (table, choice) {
 	return t, func(entry int) { r.assign(x.Name, t.at[entry]) }
 }
 
-// addMergeTree returns a placed plan with steps for a wide aggregate.
+// addMergeTree returns a placed plan with steps for a large aggregate.
 func (p *Planner) addMergeTree(plan *logical.Plan, name string, residual *region.Residual) *logical.Plan {
 	i := plan.Circuit.Index(name)
 	x, q := &plan.Circuit.Vertices[i], plan.Query

@@ -191,6 +191,11 @@ func AnyRuns(queries []*Query) bool {
 	return slices.ContainsFunc(queries, func(q *Query) bool { return q.Running != nil })
 }
 
+// AnyWide reports whether any of a request's queries has an aggregate that only a merge tree can split.
+func AnyWide(queries []*Query) bool {
+	return slices.ContainsFunc(queries, func(q *Query) bool { return len(q.Rewrites.Wide) > 0 })
+}
+
 // HasChoices reports whether any rewrite or reuse is possible in a request.
 func HasChoices(queries []*Query) bool {
 	return slices.ContainsFunc(queries, func(q *Query) bool {

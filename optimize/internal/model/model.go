@@ -58,7 +58,7 @@ type readerStream struct {
 // newModel states a set over some nodes and those that it is tied to. Its operators may
 // go to any of them, and the network is left to [Model.Connect].
 func (b Builder) newModel(set logical.Set, ids []int) *Model {
-	m := &Model{builder: b, Set: set, local: map[int]int{}, byPath: map[string]int{}, Change: b.Moves.Change(set...)}
+	m := &Model{builder: b, Set: set, local: map[int]int{}, Change: b.Moves.Change(set...)}
 	m.Dimensions = b.View.Dimensions
 	for _, p := range set {
 		ids = append(ids, p.Query.Anchors...)
@@ -72,6 +72,11 @@ func (b Builder) newModel(set logical.Set, ids []int) *Model {
 	for n, id := range m.IDs {
 		m.local[id], m.Nodes = n, append(m.Nodes, allocate.Node{Name: b.View.Node(id).Name, Free: b.View.Free(id), Price: b.View.Price(id)})
 	}
+	vertices := 0
+	for _, p := range set {
+		vertices += len(p.Circuit.Vertices)
+	}
+	m.Operators, m.byPath = make([]allocate.Operator, 0, vertices), make(map[string]int, vertices)
 	loads := map[*snapshot.Space][]float64{}
 	for _, p := range set {
 		space := p.Query.Space

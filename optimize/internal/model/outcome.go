@@ -97,7 +97,7 @@ func (o *Outcome) Plan(queries []*logical.Query, running func(string) (query.Que
 // placement spells out plan k, given the placements of those before it.
 func (o *Outcome) placement(k int, earlier map[string]*query.Placement) query.Placement {
 	p := o.Set[k]
-	placement := query.Placement{Name: p.Query.Name, Streams: []query.Stream{}}
+	placement := query.Placement{Name: p.Query.Name, Operators: make([]query.PlacedOperator, 0, len(p.Circuit.Vertices)), Streams: make([]query.Stream, 0, len(p.Circuit.Vertices))}
 	for i := range p.Circuit.Vertices {
 		x, position := &p.Circuit.Vertices[i], o.operator[k][i]
 		binding, reused := p.Reused[x.Name]

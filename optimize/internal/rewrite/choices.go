@@ -22,8 +22,9 @@ const (
 type Choices struct {
 	// Merges are the joins and aggregates that may be split.
 	Merges []*query.Merge
-	// Wide names the aggregates that may be split too, but have more inputs than a mask holds.
-	Wide []string
+	// Large names the aggregates that may be split, but have too many inputs for a search of
+	// every shape. Wide names those of them that have more than a mask holds, and so no Merge.
+	Large, Wide []string
 	// Chains are the runs of filters that may change order.
 	Chains [][]string
 	// Exact says that none is too large for a search of every shape.
@@ -40,8 +41,10 @@ func Find(written query.Circuit, frozen map[string]bool) Choices {
 			c.Merges = append(c.Merges, m)
 		}
 		// Steps shrink nothing unless the aggregate does.
-		if IsWide(x) && !frozen[x.Name] && x.Rate < x.InputRate() {
-			c.Wide = append(c.Wide, x.Name)
+		if x.Operator.Kind == query.Aggregate && len(x.Inputs) > ExactInputs && !frozen[x.Name] && x.Rate < x.InputRate() {
+			if c.Large = append(c.Large, x.Name); IsWide(x) {
+				c.Wide = append(c.Wide, x.Name)
+			}
 		}
 		merges := x.Operator.Kind == query.Join || x.Operator.Kind == query.Aggregate
 		if (merges && len(x.Inputs) > MaxInputs) || (m != nil && len(m.Inputs) > ExactInputs) {

@@ -18,8 +18,18 @@ const (
 	shapesShare           = 0.15
 )
 
-// likelyShapes are those that are tried where there are too many to try all.
-var likelyShapes = []dp.Shapes{dp.Cheapest, dp.AsGiven, dp.Lightest}
+// likelyShapes returns those that are tried where there are too many to try all.
+func (s *search) likelyShapes() []dp.Shapes {
+	if s.gainsFromTrees() {
+		return []dp.Shapes{dp.Cheapest, dp.Trees, dp.AsGiven, dp.Lightest}
+	}
+	return []dp.Shapes{dp.Cheapest, dp.AsGiven, dp.Lightest}
+}
+
+// gainsFromTrees reports whether [dp.Trees] differs from [dp.Cheapest].
+func (s *search) gainsFromTrees() bool {
+	return slices.ContainsFunc(s.Queries, func(q *logical.Query) bool { return len(q.Rewrites.Large) > len(q.Rewrites.Wide) })
+}
 
 // candidate is a set of plans that competes in the solver.
 type candidate struct {
@@ -82,7 +92,7 @@ func (s *search) candidates(running *model.Outcome) []*candidate {
 		}
 	}
 	if !few {
-		for _, shapes := range likelyShapes {
+		for _, shapes := range s.likelyShapes() {
 			if try(strategy{s.Queries, shapes}, noReuse); s.Best != nil && s.mostlyMergeTrees() {
 				break
 			}

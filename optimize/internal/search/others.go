@@ -38,7 +38,7 @@ func (s *search) promisingShapes(chosen *logical.Plan) []logical.Set {
 	q := chosen.Query
 	sets, few := s.everyShape()
 	if !few {
-		for _, shapes := range likelyShapes {
+		for _, shapes := range s.likelyShapes() {
 			sets = append(sets, s.construct(strategy{s.Queries, shapes}, noReuse))
 		}
 		for k, step := range chosen.Shape.Steps {

@@ -3,7 +3,6 @@ package search
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/settle/settle/allocate"
@@ -142,7 +141,7 @@ func (s *search) lacksNodes() bool {
 // provedByDP finds DPBound, and reports whether a known outcome meets it or must do for
 // lack of time.
 func (s *search) provedByDP() bool {
-	if slices.ContainsFunc(s.Queries, func(q *logical.Query) bool { return len(q.Rewrites.Wide) > 0 }) {
+	if logical.AnyWide(s.Queries) {
 		return false // it has only an estimate of a merge tree's cost
 	}
 	if len(s.Region.Of(s.Queries[0])) > dp.LateNodes && s.dp.Late() {
@@ -156,6 +155,10 @@ func (s *search) provedByDP() bool {
 	}
 	if !s.meets(bound) {
 		o, _ := s.Complete(ideal) // it may overfill a node
+		s.keep(o)
+	}
+	if s.gainsFromTrees() && !s.AnyPlan && !s.dp.Late() { // the bound leaves out most of their shapes
+		o, _ := s.Complete(s.construct(strategy{s.Queries, dp.Trees}, noReuse))
 		s.keep(o)
 	}
 	return s.meets(bound) || ((s.Late || s.AnyPlan) && s.Best != nil)
