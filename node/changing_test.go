@@ -52,6 +52,9 @@ func TestOfWritersThatReadOneVersionOneSucceeds(t *testing.T) {
 			if got := s.editionAt("a"); got != fmt.Sprint(10*round+winner) {
 				s.Fatalf("round %d: writer %d succeeded, and the spec is %s", round, winner, got)
 			}
+			if reason := s.agent(s.names[winner]).catalog.History("q", 1)[0].Reason; reason != "submitted at "+s.names[winner] {
+				s.Errorf("%s won, and the history says %q", s.names[winner], reason)
+			}
 			if _, err := s.client("e").RemoveIf(s.ctx, "q", version); status(err) != http.StatusPreconditionFailed {
 				s.Fatalf("a removal at an old version gives %v", err)
 			}

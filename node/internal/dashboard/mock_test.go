@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -25,9 +26,11 @@ type mock struct {
 	nodes        []api.Node
 	queries      []api.Query
 	history      api.History
+	endpoints    []api.Endpoint
 	explanations map[string]query.Explanation
 	demo         bool
 	token        string
+	hung         bool   // holds every call
 	failure      string // answers every call with this error
 
 	mu      sync.Mutex
@@ -80,6 +83,11 @@ func (m *mock) serveAPI(w http.ResponseWriter, r *http.Request) {
 		m.mu.Lock()
 		m.blocked--
 	}
+	for m.hung && r.Context().Err() == nil {
+		m.mu.Unlock()
+		time.Sleep(50 * time.Millisecond)
+		m.mu.Lock()
+	}
 	status, body := m.answer(r)
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // the tab may have closed
@@ -102,7 +110,16 @@ func (m *mock) answer(r *http.Request) (status int, body any) {
 	case path == "/v1/queries":
 		return http.StatusOK, api.Queries{Index: m.index, Queries: m.queries}
 	case path == "/v1/history":
-		return http.StatusOK, m.history
+		const kept = 200 // as by an agent
+		history, name := m.history, r.FormValue("query")
+		history.Decisions = slices.DeleteFunc(slices.Clone(history.Decisions), func(d api.Decision) bool { return name != "" && d.Query != name })
+		history.Decisions = history.Decisions[:min(kept, len(history.Decisions))]
+		return http.StatusOK, history
+	case path == "/v1/endpoints":
+		return http.StatusOK, api.Endpoints{Endpoints: m.endpoints}
+	case explained && r.FormValue("node") != "":
+		answer := query.Alternative{Node: r.FormValue("node"), Reason: "no room for " + r.FormValue("operator")}
+		return http.StatusOK, query.Explanation{Operators: []query.OperatorExplanation{{Name: r.FormValue("operator"), Alternatives: []query.Alternative{answer}}}}
 	case explained:
 		return http.StatusOK, explanation
 	case m.demo && path == "/demo":

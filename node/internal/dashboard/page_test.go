@@ -22,7 +22,7 @@ func TestPageShowsAClusterAndFollowsIt(t *testing.T) {
 	p.await(`all("#space .ideal").length === 1 && all("#space .region path").length === 1 && one("#cost .trace")`)
 	p.awaitText(row("graph", "count"), "node-0 75%, node-1 25%")
 	p.awaitText("#graph", "5 MB/s")
-	p.awaitText("#decisions", "node-3 is overloadedcost 310 → 240")
+	p.awaitText("#decisions", "node-3 is overloadedcost at the time 310 → 240")
 	p.await(`one(%q).style.width === "37.5%%"`, row("nodes", "node-0")+` [title^="query-0"]`)
 	p.shoot("light")
 	p.click("#theme")

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/query"
@@ -29,6 +30,9 @@ func Status(s api.Status, queries []api.Query) string {
 	}
 	if s.Egress > 0 {
 		facts.row("Egress", Cost(s.Egress)+" an hour, which is part of that cost")
+	}
+	if s.Period != "" {
+		facts.row("Period", s.Period+until(s.PeriodUntil))
 	}
 	if s.Paused {
 		facts.row("Paused", "no optional moves until `settle resume`")
@@ -58,6 +62,13 @@ func Status(s api.Status, queries []api.Query) string {
 		p.decisions(s.Decisions)
 	}
 	return p.String()
+}
+
+func until(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return ", until " + t.Local().Format("Mon 15:04 MST")
 }
 
 // Nodes shows each member with what is granted of its capacity, and its other load.

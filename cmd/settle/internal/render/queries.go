@@ -21,6 +21,9 @@ func Queries(queries ...api.Query) string {
 		if priority(q) != "" {
 			facts = append(facts, "priority "+priority(q))
 		}
+		if q.Period != "" {
+			facts = append(facts, "in period "+q.Period)
+		}
 		if q.Team != "" {
 			facts = append(facts, "team "+q.Team)
 		}
@@ -91,7 +94,11 @@ func (p *page) queryTable(queries []api.Query) {
 			cost = Cost(q.Plan.Cost)
 			for _, placement := range q.Plan.Queries {
 				for _, op := range placement.Operators {
-					for node, share := range op.Shares {
+					shares, elastic := op.SharesByPeriod[q.Period]
+					if !elastic {
+						shares = op.Shares
+					}
+					for node, share := range shares {
 						held[node] += share
 					}
 				}

@@ -2,13 +2,16 @@
 // for all its tabs, so a tab holds two blocking reads, and none while it is hidden.
 
 import { request } from "./api.js";
-import { selectedQuery, state, subscribe, update } from "./state.js";
+import { byId } from "./dom.js";
+import { followLink, linked, selectedQuery, state, subscribe, update } from "./state.js";
 
 // Coordinates and costs drift without raising an index, so the reads are kept short.
 const NODES_WAIT_S = 2;
 const QUERIES_WAIT_S = 5;
 // A busy cluster would otherwise be read in a tight loop.
 const PAUSE_MS = 400;
+// An agent that hangs keeps its connections open, so only the lack of answers shows it.
+const SILENCE_MS = 1000 * NODES_WAIT_S + 3000;
 const RETRY_MS = 2000;
 // An explanation makes the agent measure and solve, so it is renewed sparingly.
 const EXPLAIN_MS = 15_000;
@@ -19,7 +22,9 @@ export function goLive() {
   let watching;
   const restart = () => {
     watching?.abort();
+    clearTimeout(silence);
     if (document.hidden) return;
+    expectAnswer();
     watching = new AbortController();
     watch("v1/nodes", NODES_WAIT_S, watching.signal, takeNodes);
     watch("v1/queries", QUERIES_WAIT_S, watching.signal, takeQueries);
@@ -27,6 +32,14 @@ export function goLive() {
   document.addEventListener("visibilitychange", restart);
   restart();
   subscribe(explainIfStale);
+  subscribe(readHistoryIfStale);
+}
+
+let silence;
+
+function expectAnswer() {
+  clearTimeout(silence);
+  silence = setTimeout(() => (byId("login").open ? expectAnswer() : update({ silent: true })), SILENCE_MS);
 }
 
 // The last failure of each list that has been tried, or null.
@@ -37,9 +50,12 @@ async function watch(path, waitS, signal, take) {
   while (!signal.aborted) {
     try {
       const list = await request(index === null ? path : `${path}?index=${index}&wait=${waitS}s`, { signal, waitS });
+      expectAnswer();
       await take(list, signal);
       index = list.index;
       failures.set(path, null);
+      expectAnswer();
+      update({ silent: false });
     } catch (error) {
       if (signal.aborted) return;
       index = null;
@@ -53,18 +69,29 @@ async function watch(path, waitS, signal, take) {
 
 async function takeNodes({ nodes }, signal) {
   const status = await request("v1/status", { signal });
-  // An agent that is catching up may refuse its history, and its nodes show what it waits for.
-  const { decisions, costs } = await request("v1/history", { signal }).catch((error) => {
-    if (status.catching_up) return {};
-    throw error;
-  });
+  // An agent that is catching up may refuse these, and its nodes show what it waits for.
+  const read = (path) => request(path, { signal }).catch((error) => (status.catching_up ? {} : Promise.reject(error)));
+  const [{ decisions, costs }, { endpoints }] = await Promise.all([read("v1/history"), read("v1/endpoints")]);
   if (!state.status || state.demo) await readDemo();
-  update({ nodes: nodes ?? [], status, decisions: decisions ?? [], costs: costs ?? [] });
+  update({ nodes: nodes ?? [], status, decisions: decisions ?? [], costs: costs ?? [], endpoints: endpoints ?? [] });
 }
 
 function takeQueries({ queries }) {
   update({ queries: queries ?? [] });
-  if (!selectedQuery() && queries?.length) update({ query: queries[0].name, operator: null });
+  if (!selectedQuery() && linked().query === null) followLink();
+}
+
+let historyAsked = {};
+
+/** Reads the selected query's own history, as often as that of the cluster. */
+async function readHistoryIfStale() {
+  const { query, decisions } = state;
+  if (!byId("only-selected").checked || query === null) return;
+  if (historyAsked.pending || (historyAsked.query === query && historyAsked.decisions === decisions)) return;
+  historyAsked = { query, decisions, pending: true };
+  const answer = await request(`v1/history?${new URLSearchParams({ query })}`).catch((error) => ({ error: error.message }));
+  historyAsked.pending = false;
+  update({ queryHistory: { ...answer, query } });
 }
 
 async function readDemo() {
@@ -97,4 +124,15 @@ async function explainIfStale() {
   }));
   asked = { about, at: Date.now(), pending: false };
   update({ explanation: { ...explanation, query: query.name } });
+}
+
+/** Asks why the selected operator is not on a node. */
+export async function askWhyNot(node) {
+  const { query, operator } = state;
+  const question = { query, operator, node };
+  update({ whyNot: question });
+  if (!node) return;
+  const path = `v1/queries/${encodeURIComponent(query)}/explain?${new URLSearchParams({ operator, node })}`;
+  const answer = await request(path).catch((error) => ({ error: error.message }));
+  if (state.whyNot === question) update({ whyNot: { ...question, answer } });
 }

@@ -10,8 +10,31 @@ export const operatorsOf = (query) => placementOf(query)?.operators ?? [];
 export const streamsOf = (query) => placementOf(query)?.streams ?? [];
 export const specOf = (query, name) => query?.spec?.operators?.find((operator) => operator.name === name);
 
-/** Returns an operator's [node, share] pairs, largest first. */
-export const sharesOf = (operator) => Object.entries(operator.shares ?? {}).sort((a, b) => b[1] - a[1]);
+/** Returns [node, share] pairs, largest first. */
+export const ranked = (shares) => Object.entries(shares ?? {}).sort((a, b) => b[1] - a[1]);
+
+/** Returns the shares that run now, which for an elastic operator are those of its query's period. */
+export const sharesOf = (query, operator) => ranked(own(operator.shares_by_period, query.period) ?? operator.shares);
+
+export const isEndpoint = (name) => state.endpoints.some((endpoint) => endpoint.name === name);
+
+/** Returns a test for the nodes that run nothing: the dead and the forgotten. Work runs on while an agent restarts. */
+export function lostNodes() {
+  const running = state.nodes.filter((node) => node.state !== "dead" && state.demo?.get(node.name) !== false);
+  const present = new Set([...running, ...state.endpoints].map(({ name }) => name));
+  return (name) => state.nodes.length > 0 && !present.has(name);
+}
+
+/** Returns the {from, to, rate} that a stream carries now. */
+export function flowsOf(query, stream, lost) {
+  const rate = own(stream.rate_by_period, query.period) ?? stream.rate;
+  return (own(stream.flows_by_period, query.period) ?? stream.flows ?? [])
+    .filter(({ from, to }) => !lost(from) && !lost(to))
+    .map(({ from, to, share }) => ({ from, to, rate: share * rate }));
+}
+
+/** Returns the cluster's cost from the same answer as each query's, so that they add up. */
+export const totalCost = () => state.queries.reduce((sum, query) => sum + (query.plan?.cost ?? 0), 0);
 
 const PALETTE_SIZE = 8;
 const colours = new Map();
@@ -45,7 +68,7 @@ export function demandByNode(resource) {
       const demand = own(operator.demand?.[""], resource);
       if (!demand || counted.has(operator.reuses)) continue;
       if (operator.reuses) counted.add(operator.reuses);
-      for (const [node, share] of sharesOf(operator)) {
+      for (const [node, share] of ranked(operator.shares)) {
         const queries = nodes.get(node) ?? new Map();
         nodes.set(node, queries.set(query.name, (queries.get(query.name) ?? 0) + share * demand));
       }
@@ -55,15 +78,15 @@ export function demandByNode(resource) {
 }
 
 /** Returns the bytes per second that a query sends between each pair of nodes. */
-export function circuitsOf(query) {
+export function circuitsOf(query, lost) {
   // What feeds a reused operator is carried by the query that provides it.
   const reused = new Set(operatorsOf(query).filter((operator) => operator.reuses).map((operator) => operator.name));
   const circuits = new Map();
   for (const stream of streamsOf(query)) {
-    for (const { from, to, share } of stream.flows ?? []) {
+    for (const { from, to, rate } of flowsOf(query, stream, lost)) {
       if (from === to || reused.has(stream.to)) continue;
       const key = JSON.stringify([query.name, from, to]);
-      circuits.set(key, { key, query: query.name, from, to, rate: (circuits.get(key)?.rate ?? 0) + share * stream.rate });
+      circuits.set(key, { key, query: query.name, from, to, rate: (circuits.get(key)?.rate ?? 0) + rate });
     }
   }
   return [...circuits.values()];
@@ -105,5 +128,9 @@ export const isUp = (node) => node.state === "alive" && state.demo?.get(node.nam
 export function standingOf(query) {
   if (query.state !== "placed") return [query.state, query.state === "degraded" ? "bad" : "warn"];
   if (query.phase && query.phase !== "run") return ["moving", "warn"];
+  if (query.reasons?.length > 0) return [isOnDrainingNode(query) ? "stuck" : "warning", "warn"];
   return query.paused ? ["paused", "plain"] : ["placed", "good"];
 }
+
+const isOnDrainingNode = (query) =>
+  state.nodes.some((node) => node.draining && operatorsOf(query).some((op) => own(op.shares, node.name) && !specOf(query, op.name)?.node));

@@ -1,11 +1,35 @@
 // Small pieces that several panels share.
 
 import { h } from "./dom.js";
+import { percent, rate } from "./format.js";
 import { state } from "./state.js";
 
-export const name = (text, tag = "span") => h(tag, { class: "name", title: text }, text);
+const TAIL = 7;
+
+/** Shows a name, which gives way in the middle where it lacks room, since names often differ only at the end. */
+export function name(text, tag = "span") {
+  const characters = [...text];
+  const parts = [characters.slice(0, -TAIL), characters.slice(-TAIL)].map((part) => h("span", null, part.join("")));
+  return h(tag, { class: "name", title: text }, parts);
+}
+
 export const dot = (colour) => h("i", { class: "dot", style: { "--colour": colour } });
 export const tag = (text, tone) => h("span", { class: ["tag", tone] }, text);
+
+/** Shows how full a limit on bandwidth is. */
+export function linkRow({ kind, from, to, rate: used, capacity, utilisation }) {
+  const place = [from, to].filter(Boolean).join(" → ");
+  const full = capacity > 0 ? utilisation : 1;
+  const tone = used > capacity * (1 + 1e-6) ? "bad" : full > 0.9 ? "warn" : "good";
+  return h(
+    "li",
+    { key: `${kind} ${place}`, class: ["link", tone], title: `${place}, ${kind}: ${rate(used)} of ${rate(capacity)}` },
+    name(place),
+    h("span", { class: "muted" }, kind === "bandwidth" ? "link" : kind),
+    h("span", { class: "bar" }, h("i", { style: { width: `${100 * full}%` } })),
+    h("span", { class: "number" }, percent(full)),
+  );
+}
 
 /** Fills a panel that has nothing to show, which it cannot claim before the agent has answered. */
 export function empty(headline, ...advice) {

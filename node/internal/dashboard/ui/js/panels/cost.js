@@ -1,8 +1,8 @@
 // The cluster's cost over time, with a tick for each decision.
 
 import { byId, h, patch } from "../dom.js";
-import { clock, number, roundUp } from "../format.js";
-import { colourOf } from "../model.js";
+import { clock, cost as showCost, number, roundUp } from "../format.js";
+import { colourOf, totalCost } from "../model.js";
 import { state } from "../state.js";
 import { empty } from "../widgets.js";
 
@@ -36,7 +36,7 @@ export function renderCost() {
   const trace = `M${samples.map((sample) => `${x(sample.at)},${y(sample.cost)}`).join("L")}`;
   const read = pointerX === null ? last : (samples.findLast((sample) => x(sample.at) <= pointerX) ?? first);
 
-  patch(byId("cost-reading"), pointerX === null ? number(read.cost) : `${number(read.cost)} at ${clock(read.at)}`);
+  patch(byId("cost-reading"), pointerX === null ? showCost(totalCost()) : `${showCost(read.cost)} at ${clock(read.at)}`);
   patch(
     panel,
     h(

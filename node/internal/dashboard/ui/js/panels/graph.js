@@ -1,8 +1,8 @@
 // The selected query's operators, each with the fraction that every node runs.
 
 import { byId, h, patch } from "../dom.js";
-import { clip, percent, rate } from "../format.js";
-import { colourOf, operatorsOf, sharesOf, specOf, streamsOf } from "../model.js";
+import { fit, percent, rate, widthOf } from "../format.js";
+import { colourOf, flowsOf, isEndpoint, lostNodes, operatorsOf, sharesOf, specOf, streamsOf } from "../model.js";
 import { selectedQuery, state, toggleOperator } from "../state.js";
 import { empty, listbox, options } from "../widgets.js";
 import { layOut } from "./layers.js";
@@ -53,17 +53,22 @@ function graphOf(query) {
   const placed = operatorsOf(query).length > 0;
   const operators = placed ? operatorsOf(query) : (query?.spec?.operators ?? []);
   const names = new Set(operators.map((operator) => operator.name));
+  const lost = lostNodes();
+  const carried = (stream) => flowsOf(query, stream, lost).reduce((sum, flow) => sum + flow.rate, 0);
   const edges = placed
-    ? streamsOf(query)
+    ? streamsOf(query).map((stream) => ({ from: stream.from, to: stream.to, rate: carried(stream) }))
     : operators.flatMap(({ name, inputs }) => (inputs ?? []).map((input) => ({ from: input.from ?? input, to: name })));
   return {
-    boxes: operators.map((operator) => boxOf(operator, specOf(query, operator.name))),
+    boxes: operators.map((operator) => boxOf(query, operator, lost)),
     edges: edges.filter(({ from, to }) => names.has(from) && names.has(to)),
   };
 }
 
-function boxOf(operator, spec) {
-  const rows = sharesOf(operator);
+/** A box's rows are [node, share, whether it is lost], with the lost ones first. */
+function boxOf(query, operator, lost) {
+  const spec = specOf(query, operator.name);
+  const rows = sharesOf(query, operator).map(([node, share]) => [node, share, lost(node)]);
+  rows.sort((a, b) => b[2] - a[2]);
   if (rows.length > MAX_ROWS) {
     const rest = rows.splice(MAX_ROWS - 1);
     rows.push([`${rest.length} more nodes`, rest.reduce((sum, [, share]) => sum + share, 0)]);
@@ -77,6 +82,8 @@ function noteOn(operator, spec) {
   if (operator.reuses) return "shared";
   if (operator.step_of) return "step";
   if (operator.copy_of) return "copy";
+  if (operator.shares_by_period) return "elastic";
+  if (isEndpoint(spec?.node)) return "endpoint";
   return spec?.node ? "pinned" : (spec?.kind ?? spec?.distribution ?? "");
 }
 
@@ -91,7 +98,7 @@ function curve(from, to, perSecond, fastest) {
   const labelY = otherY < ownY - 1 ? ownY + thickness / 2 + 11 : ownY - thickness / 2 - 4;
   return h(
     "g",
-    { class: "edge" },
+    { class: ["edge", perSecond === 0 && "idle"] },
     h("path", { d: `M${x1},${y1}C${x2 - GAP.x / 2},${y1} ${x2 - GAP.x / 2},${y2} ${x2},${y2}`, "stroke-width": thickness }),
     perSecond !== undefined && h("text", { x: labelX, y: labelY }, rate(perSecond)),
   );
@@ -100,7 +107,8 @@ function curve(from, to, perSecond, fastest) {
 function card(box, props) {
   const { name, title, note, rows } = box;
   const [left, right] = [9, CARD.width - 9];
-  const shares = rows.map(([node, share]) => `${node} ${percent(share)}`).join(", ");
+  const shares = rows.map(([node, share, lost]) => `${node} ${percent(share)}${lost ? " (lost)" : ""}`).join(", ");
+  const besides = (end) => right - left - widthOf(end, "10px") - 5;
   return h(
     "g",
     {
@@ -110,16 +118,16 @@ function card(box, props) {
     },
     h("title", null, `${name}: ${shares || "not placed"}`),
     h("rect", { class: "card", width: CARD.width, height: box.height, rx: 7 }),
-    h("text", { class: "title", x: left, y: 17 }, clip(title, 17 - Math.ceil(0.8 * note.length))),
+    h("text", { class: "title", x: left, y: 17 }, fit(title, besides(note), "600 12px")),
     h("text", { class: "note end", x: right, y: 17 }, note),
     rows.length === 0 && h("text", { class: "note", x: left, y: CARD.head + 12 }, "not placed"),
-    rows.map(([node, share], i) =>
+    rows.map(([node, share, lost], i) =>
       h(
         "g",
-        { key: node, transform: `translate(0,${CARD.head + i * CARD.row})` },
+        { key: node, class: [lost && "lost"], transform: `translate(0,${CARD.head + i * CARD.row})` },
         h("rect", { class: "share", x: 5, width: share * (CARD.width - 10), height: CARD.row - 2, rx: 3 }),
-        h("text", { x: left, y: 12 }, clip(node, 13)),
-        h("text", { class: "note end", x: right, y: 12 }, percent(share)),
+        h("text", { x: left, y: 12 }, fit(node, besides("100%"), "11px")),
+        h("text", { class: "note end", x: right, y: 12 }, lost ? "lost" : percent(share)),
       ),
     ),
   );

@@ -1,18 +1,17 @@
 // Each node's use of one resource, split by query.
 
 import { byId, h, patch } from "../dom.js";
-import { amount, clip, percent } from "../format.js";
+import { amount, isPort, percent } from "../format.js";
 import { colourOf, demandByNode, isUp, own, troubleOf } from "../model.js";
 import { state, toggleNode } from "../state.js";
-import { empty, listbox, more, options, tag } from "../widgets.js";
+import { empty, listbox, more, name, options, tag } from "../widgets.js";
 
 const MAX_ROWS = 600;
-const NAME_LENGTH = 15;
 // A list that fits on the screen keeps its order, so that rows stay under the pointer.
 const SORT_BEYOND = 16;
 
 export function renderNodes() {
-  const resources = [...new Set(["cpu", ...state.nodes.flatMap((node) => Object.keys(node.capacity ?? {}))])];
+  const resources = [...new Set(["cpu", ...state.nodes.flatMap((node) => Object.keys(node.capacity ?? {}))])].filter((r) => !isPort(r));
   patch(byId("resource"), resources.map((resource) => h("option", { key: resource, value: resource }, resource)));
   const resource = byId("resource").value;
 
@@ -23,8 +22,8 @@ export function renderNodes() {
     return;
   }
   if (state.nodes.length > SORT_BEYOND) {
-    const urgency = (node) => (troubleOf(node) ? Number.MAX_VALUE : committed(node, resource));
-    matches.sort((a, b) => urgency(b) - urgency(a));
+    const troubled = (node) => troubleOf(node) !== null;
+    matches.sort((a, b) => troubled(b) - troubled(a) || used(b, resource) - used(a, resource));
   }
   const shown = matches.slice(0, MAX_ROWS);
   const option = options(shown.map((node) => node.name), state.node, toggleNode);
@@ -39,7 +38,7 @@ export function renderNodes() {
 
 function searchText(node) {
   const labels = Object.entries(node.labels ?? {}).map(([key, value]) => `${key}=${value}`);
-  return [node.name, troubleOf(node)?.[0], ...labels].join(" ").toLowerCase();
+  return [node.name, node.site, troubleOf(node)?.[0], ...labels].join(" ").toLowerCase();
 }
 
 /** Returns the part of a node's capacity that is granted to queries. */
@@ -48,17 +47,18 @@ function committed(node, resource) {
   return capacity ? (own(node.committed, resource) ?? 0) / capacity : 0;
 }
 
+const used = (node, resource) => committed(node, resource) + (own(node.load, resource) ?? 0);
+
 function row(node, resource, demands, props) {
   const trouble = troubleOf(node);
   const measurable = isUp(node) && own(node.capacity, resource) > 0;
-  const used = committed(node, resource) + (own(node.load, resource) ?? 0);
   return h(
     "li",
     { class: ["row", !isUp(node) && "gone"], ...props },
-    h("span", { class: "name", title: node.name }, clip(node.name, NAME_LENGTH)),
+    name(node.name),
     measurable && bar(node, resource, demands),
     trouble && tag(...trouble),
-    h("span", { class: "number muted" }, measurable ? percent(used) : "–"),
+    h("span", { class: "number muted" }, measurable ? percent(used(node, resource)) : "–"),
   );
 }
 

@@ -1,16 +1,18 @@
 import { byId, h, patch } from "../dom.js";
-import { number } from "../format.js";
+import { cost } from "../format.js";
 import { colourOf, standingOf } from "../model.js";
 import { selectQuery, state } from "../state.js";
 import { dot, empty, listbox, more, name, options, tag } from "../widgets.js";
 
 const MAX_ROWS = 200;
 
+const urgency = (query) => (query.state !== "placed" ? 2 : query.reasons?.length > 0 ? 1 : 0);
+
 export function renderQueries() {
   const filter = byId("query-filter").value.trim().toLowerCase();
   const matches = state.queries
-    .filter((query) => `${query.name} ${standingOf(query)[0]}`.toLowerCase().includes(filter))
-    .sort((a, b) => (a.state === "placed") - (b.state === "placed"));
+    .filter((query) => [query.name, standingOf(query)[0], query.team].join(" ").toLowerCase().includes(filter))
+    .sort((a, b) => urgency(b) - urgency(a));
   if (matches.length === 0) {
     const advice = ["Add one with ", h("code", null, "settle submit FILE")];
     patch(byId("queries"), state.queries.length ? empty("No query matches") : empty("No queries yet", advice));
@@ -32,7 +34,8 @@ function row(query, props) {
     { class: "row", style: { "--colour": colourOf(query.name) }, ...props },
     dot(),
     name(query.name),
+    !!query.spec?.priority && tag(`priority ${query.spec.priority}`, "plain"),
     word !== "placed" && tag(word, tone),
-    h("span", { class: "number muted", title: "Cost" }, query.plan ? number(query.plan.cost) : "–"),
+    h("span", { class: "number muted", title: "Cost" }, query.plan ? cost(query.plan.cost) : "–"),
   );
 }

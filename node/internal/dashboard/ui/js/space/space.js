@@ -3,7 +3,7 @@
 
 import { byId, h, patch } from "../dom.js";
 import { clip, ms } from "../format.js";
-import { circuitsOf, colourOf, isUp, operatorsOf, penaltyOf, sharesOf, troubleOf } from "../model.js";
+import { circuitsOf, colourOf, isUp, lostNodes, operatorsOf, penaltyOf, sharesOf, troubleOf } from "../model.js";
 import { explained, selectedQuery, state } from "../state.js";
 import { empty } from "../widgets.js";
 import { Camera } from "./camera.js";
@@ -49,7 +49,11 @@ steer(panel, camera, {
   },
 });
 
-const hostsOf = (query) => new Set(operatorsOf(query).flatMap((operator) => Object.keys(operator.shares ?? {})));
+/** Returns the nodes that run any of a query's operators now. */
+function hostsOf(query, operators = operatorsOf(query)) {
+  const lost = lostNodes();
+  return new Set(operators.flatMap((operator) => sharesOf(query, operator)).map(([node]) => node).filter((node) => !lost(node)));
+}
 
 export function renderSpace() {
   const nodes = state.nodes.filter((node) => node.coordinate?.vec_ms?.length > 0);
@@ -117,14 +121,15 @@ function idealsOf(spots) {
         x: x + nearest.nudge[0],
         y: y + nearest.nudge[1],
         region: find(operator.region ?? []),
-        hosts: find(sharesOf(operator).map(([node]) => node)),
+        hosts: find([...hostsOf(selectedQuery(), [operator])]),
       };
     });
 }
 
 function circuits(spots) {
+  const lost = lostNodes();
   const all = state.queries
-    .flatMap(circuitsOf)
+    .flatMap((query) => circuitsOf(query, lost))
     .filter(({ from, to }) => spots.has(from) && spots.has(to))
     .sort((a, b) => b.rate - a.rate);
   const selected = all.filter(({ query }) => query === state.query).slice(0, MAX_CIRCUITS.selected);
