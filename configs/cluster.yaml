@@ -30,3 +30,15 @@ nodes:
   - {name: mumbai,        capacity: {cpu: 4, memory: 16GiB}, load: {cpu: 0.15}, headroom: 0.15, labels: {area: asia}}
   - {name: singapore,     capacity: {cpu: 8, memory: 32GiB}, load: {cpu: 0.25}, headroom: 0.15, labels: {area: asia}}
   - {name: tokyo,         capacity: {cpu: 8, memory: 32GiB}, load: {cpu: 0.2},  headroom: 0.15, labels: {area: asia}}
+
+# A node is a site of its own unless it names one. These limits hold for all queries together.
+sites:
+  mumbai:    {uplink: 30Mbit/s}
+  sao-paulo: {uplink: 20Mbit/s, egress: 0.15}   # the price of a GB that leaves
+  dublin:    {egress: 0.09}
+links:
+  - {from: dublin, to: london, bandwidth: 24Mbit/s, egress: 0.02}
+
+# A broker runs no agent, but a source or a sink can be pinned to it.
+endpoints:
+  - {name: orders-kafka, site: dublin}

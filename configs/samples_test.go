@@ -42,7 +42,11 @@ func plan(t *testing.T, cluster query.Cluster, queries []query.Query) query.Plan
 func TestSamplesShowWhatTheyClaim(t *testing.T) {
 	cluster, queries := embeddedSamples()
 	var operators []query.PlacedOperator
-	for _, placement := range plan(t, cluster, queries).Queries {
+	all := plan(t, cluster, queries)
+	if len(all.Links) < 3 || all.Links[0].Utilisation < 0.999 || all.Breakdown.Egress == 0 {
+		t.Errorf("no limit binds, or nothing is paid: %+v, %+v", all.Links, all.Breakdown)
+	}
+	for _, placement := range all.Queries {
 		operators = append(operators, placement.Operators...)
 	}
 	for feature, shows := range map[string]func(query.PlacedOperator) bool{

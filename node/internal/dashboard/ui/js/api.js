@@ -36,7 +36,7 @@ function askForToken(refused) {
   hint.className = refused ? "bad" : "plain";
   hint.textContent = refused
     ? "The agent refused that token. Try again."
-    : "Enter the token that the agent was started with. It is kept until this tab closes.";
+    : "Enter one of its tokens; the role read is enough. It is kept until this tab closes.";
   const dialog = byId("login");
   byId("token").value = "";
   dialog.showModal();

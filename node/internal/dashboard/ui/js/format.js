@@ -33,7 +33,7 @@ export function clock(at) {
 export function clip(text, length) {
   const characters = [...text];
   if (characters.length <= length) return text;
-  const tail = Math.floor(length / 2);
+  const tail = Math.floor(0.6 * length);
   return `${characters.slice(0, length - tail - 1).join("")}…${characters.slice(-tail).join("")}`;
 }
 

@@ -7,7 +7,7 @@ import { selectedQuery, state, toggleOperator } from "../state.js";
 import { empty, listbox, options } from "../widgets.js";
 import { layOut } from "./layers.js";
 
-const CARD = { width: 126, head: 25, row: 18, foot: 5 };
+const CARD = { width: 144, head: 25, row: 18, foot: 5 };
 const GAP = { x: 56, y: 8 };
 const PADDING = 8;
 const MAX_ROWS = 4;
