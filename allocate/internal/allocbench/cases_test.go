@@ -1,8 +1,6 @@
 package allocbench
 
 import (
-	"encoding/json"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -29,15 +27,17 @@ func BenchmarkSpeed(b *testing.B) {
 func BenchmarkQuality(b *testing.B) {
 	for _, row := range []struct{ name, flags string }{
 		{"thesis/1s", "--time-limit 1s"},
-		{"thesis/10s", "--time-limit 10s"},
 		{"thesis/builtin-1s", "--time-limit 1s --solver builtin"},
 		{"regions/1s", "--time-limit 1s"},
 		{"regions/10s", "--time-limit 10s"},
-		{"regions/all-120s", "--time-limit 120s --region all"},
 		{"regions/builtin-1s", "--time-limit 1s --solver builtin"},
 		{"rules/10s", "--time-limit 10s"},
 		{"packing/1s", "--time-limit 1s"},
-		{"packing/10s", "--time-limit 10s"},
+		{"packing-large/10s", "--time-limit 10s"},
+		{"network/10s", "--time-limit 10s"},
+		{"network/builtin-10s", "--time-limit 10s --solver builtin"},
+		{"delay/10s", "--time-limit 10s"},
+		{"delay/builtin-10s", "--time-limit 10s --solver builtin"},
 	} {
 		b.Run(row.name, func(b *testing.B) {
 			family, _, _ := strings.Cut(row.name, "/")
@@ -46,6 +46,7 @@ func BenchmarkQuality(b *testing.B) {
 				v := score(b, folder, strings.Fields(row.flags)...)
 				figures["cases"]++
 				figures["mean-ratio-ppm"] += (v.ratio - 1) * 1e6 / float64(len(folders))
+				figures["worst-ratio-ppm"] = max(figures["worst-ratio-ppm"], (v.ratio-1)*1e6)
 				figures["at-best"] += count(v.ratio <= 1.0001)
 				figures["proven"] += count(v.proven)
 				figures["slowest-s"] = max(figures["slowest-s"], v.seconds)
@@ -53,26 +54,6 @@ func BenchmarkQuality(b *testing.B) {
 			report(b, figures)
 		})
 	}
-}
-
-// BenchmarkServers counts the servers beyond the fewest, after a second.
-func BenchmarkServers(b *testing.B) {
-	extra := 0.0
-	for _, folder := range cases(b, "thesis/*") {
-		var best struct {
-			Price float64 `json:"price"`
-		}
-		text, err := os.ReadFile(filepath.Join(folder, "best.json"))
-		if err == nil {
-			err = json.Unmarshal(text, &best)
-		}
-		if err != nil {
-			b.Fatal(err)
-		}
-		servers, _ := footprint(plan(b, folder, "--time-limit", "1s"))
-		extra += float64(servers) - best.Price
-	}
-	report(b, map[string]float64{"extra-servers": extra})
 }
 
 // footprint returns the nodes that a plan uses, and its shares for each operator.

@@ -23,9 +23,10 @@ func (s *Search) steadiestFirst(order []int) []int {
 	return order
 }
 
-// keepPeriods holds each node that a walk's plan uses to the periods in which it does, but
-// for the nodes that the change frees.
-func (w *walk) keepPeriods(l colgen.Branching, c change) colgen.Branching {
+// branching returns that of a change. Each node that the walk's plan uses keeps the periods in
+// which it does, unless the change frees it.
+func (w *walk) branching(c change) colgen.Branching {
+	l := w.around(c.shares, c.nodes)
 	if w.Terms() == 1 {
 		return l
 	}

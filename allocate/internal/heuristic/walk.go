@@ -99,36 +99,12 @@ func (w *walk) propose() colgen.Branching {
 		w.close(&c, node, target)
 	case draw < 7:
 		w.release(&c, i)
-	case w.CountsNodes(i) && draw < 9:
-		return w.keepPeriods(w.reshape(c, i, node), c)
 	case w.Splits(i):
 		w.relocateAny(&c)
 	default:
 		w.relocate(&c, i)
 	}
-	return w.keepPeriods(w.around(c.shares, c.nodes), c)
-}
-
-// reshape takes a split operator off one of its nodes, or gathers it on one, and
-// then perhaps the other ends of its shuffles too.
-func (w *walk) reshape(c change, i, node int) colgen.Branching {
-	if w.Random.IntN(2) == 0 {
-		l := w.around(c.shares, c.nodes)
-		l.Kept[i], l.Domain[i] = nil, lists.Filter(w.Domain[i], func(n int) bool { return n != node && lists.Contains(c.nodes, n) })
-		return l
-	}
-	target := w.near(node, w.Domain[i])
-	if !lists.Contains(c.nodes, target) {
-		w.open(&c, target)
-	}
-	l := w.around(c.shares, c.nodes)
-	l.Kept[i], l.Domain[i] = nil, []int{target}
-	for _, link := range w.Links[i] {
-		if link.Shuffle && w.Fixed[link.Other] == nil && lists.Contains(w.Domain[link.Other], target) && w.Random.IntN(2) == 0 {
-			l.Kept[link.Other], l.Domain[link.Other] = nil, l.Domain[i]
-		}
-	}
-	return l
+	return w.branching(c)
 }
 
 // idle lists an operator's nodes outside a set, one of each pool.

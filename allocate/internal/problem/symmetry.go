@@ -69,9 +69,9 @@ func (p *Problem) alike(a, b int, choosy []*Operator) bool {
 	return !slices.ContainsFunc(p.Apart, func(rule Apart) bool { return rule.Domain != nil && rule.Domain[a] != rule.Domain[b] })
 }
 
-// CountsNodes reports whether a rule or a cost depends on which nodes a split
+// countsNodes reports whether a rule or a cost depends on which nodes a split
 // operator is on, rather than on how much of it is there.
-func (m *Index) CountsNodes(i int) bool {
+func (m *Index) countsNodes(i int) bool {
 	op := &m.Operators[i]
 	return m.Splits(i) && (op.MaxNodes > 0 || m.Separations[i] != nil || (len(op.Running) > 0 && op.StartCost > 0) ||
 		slices.ContainsFunc(m.Links[i], func(l Link) bool { return l.Shuffle && m.Splits(l.Other) && m.Fixed[l.Other] == nil }))
@@ -87,5 +87,5 @@ func (m *Index) findPools() {
 			m.Class[n] = group
 		}
 	}
-	m.Mergeable = m.Pools != nil && len(m.DelayLimits) == 0 && !m.HasPeriods() && !slices.ContainsFunc(m.Movable, m.CountsNodes)
+	m.Mergeable = m.Pools != nil && len(m.DelayLimits) == 0 && !m.HasPeriods() && !slices.ContainsFunc(m.Movable, m.countsNodes)
 }
