@@ -3,6 +3,7 @@ package node
 import (
 	"fmt"
 	"math"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -40,7 +41,7 @@ func (s *sim) placeOn(node string, q query.Query) {
 func (s *sim) cost() float64 { return must(s.client(s.running()[0]).Status(s.ctx)).Cost }
 
 func (s *sim) rebalance(dryRun bool) (api.Rebalance, error) {
-	return s.agent(s.running()[0]).control.Rebalance(s.ctx, 0, dryRun)
+	return s.client(s.running()[0]).Rebalance(s.ctx, api.RebalanceOptions{DryRun: dryRun})
 }
 
 // watchRoom fails if a node ever grants more than its capacity, or one of these queries stops.
@@ -92,7 +93,11 @@ func TestPauseHoldsJointMoves(t *testing.T) {
 			s.firstComer()
 			must(s.client("near").Pause(s.ctx, paused))
 			s.staysStill(6*time.Minute, "heavy")
-			if paused != "" {
+			if paused == "" {
+				if _, err := s.rebalance(false); status(err) != http.StatusConflict {
+					s.Errorf("a rebalance gives %v", err)
+				}
+			} else {
 				if answer := must(s.rebalance(true)); len(answer.Moves) > 0 || !strings.Contains(answer.Notes[0], "is paused: "+paused) {
 					s.Errorf("a rebalance gives %+v", answer)
 				}
@@ -156,7 +161,7 @@ func TestAScheduleThatIsCutShortLeavesAllRunning(t *testing.T) {
 					s.firstComer()
 					s.add("planner", cores(0.1))
 					s.meet()
-					must(s.agent("planner").control.Rebalance(s.ctx, 0, false))
+					must(s.client("planner").Rebalance(s.ctx, api.RebalanceOptions{}))
 					time.Sleep(ms(after))
 					fault(s)
 					s.converges()

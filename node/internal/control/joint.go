@@ -130,6 +130,13 @@ func (p part) includes(name string) bool {
 	return slices.ContainsFunc(p.moves, func(m sequence.Move) bool { return m.Query == name })
 }
 
+func movesOf(parts []part) (moves []sequence.Move) {
+	for _, p := range parts {
+		moves = append(moves, p.moves...)
+	}
+	return moves
+}
+
 // parts returns the moves that lead to a plan.
 func (s *scheduler) parts(plan query.Plan) (parts []part) {
 	var moves []sequence.Move
@@ -167,21 +174,17 @@ const jointSolves = 3
 
 var errDeadlock = errors.New("there is no room for any of the queries that would change places to step aside")
 
-// solveJointly returns the parts of a joint plan that keep accepts, and their moves in
+// solveJointly returns the parts of a joint plan that are chosen, and their moves in
 // order. The newcomer's own move is left out of those, since it comes last.
-func (s *scheduler) solveJointly(ctx context.Context, l relaxation, keep func(part) bool) (parts []part, waves [][]sequence.Move, _ error) {
+func (s *scheduler) solveJointly(ctx context.Context, l relaxation, choose func([]part) []part) (parts []part, waves [][]sequence.Move, _ error) {
 	req := s.request
 	for range jointSolves {
 		plan, err := s.plan(ctx, req, l)
 		if err != nil {
 			return nil, nil, err
 		}
-		parts = slices.DeleteFunc(s.parts(plan), func(p part) bool { return !keep(p) })
-		var moves []sequence.Move
-		for _, p := range parts {
-			moves = append(moves, p.moves...)
-		}
-		moves = slices.DeleteFunc(moves, func(m sequence.Move) bool { return m.Query == s.newcomer })
+		parts = choose(s.parts(plan))
+		moves := slices.DeleteFunc(movesOf(parts), func(m sequence.Move) bool { return m.Query == s.newcomer })
 		waves, stuck := sequence.Order(moves, s.spare, func(m sequence.Move, room sequence.Room) (sequence.Position, bool) {
 			return s.stepAside(ctx, m, room)
 		})

@@ -57,11 +57,15 @@ func (s *scheduler) jointOffer(ctx context.Context, j job, now, best query.Break
 	if !rested(e) || s.whyNoMember(e) != "" || len(s.members.Below(gossip.LevelJoint)) > 0 {
 		return schedule{}, 0
 	}
-	least := s.MinGain / 2 * now.Total() // less is not even watched
-	emptiable := s.emptiable(least)
+	// A gain is watched from when it would do, until it has fallen to half.
+	least := s.MinGain
+	if look.movers != nil {
+		least /= 2
+	}
+	emptiable := s.emptiable(least * now.Total())
 	places := emptiable
 	if s.crowded() {
-		if plan, wanted, err := s.planAlone(ctx, tolerant); err == nil && s.saving(best, plan.Breakdown) > least {
+		if plan, wanted, err := s.planAlone(ctx, tolerant); err == nil && s.saving(best, plan.Breakdown) > least*now.Total() {
 			places = append(places, wanted...)
 		}
 	}
@@ -75,17 +79,25 @@ func (s *scheduler) jointOffer(ctx context.Context, j job, now, best query.Break
 
 	t := s.jointly(members)
 	t.solveTime = s.SolveTime
-	parts, waves, err := t.solveJointly(ctx, tolerant, func(p part) bool { return p.includes(e.Name) || (emptiable != nil && p.emptied > p.opened) })
-	s.askedJointly = len(t.asked)
-	sch := schedule{cause: catalog.Joint, waves: waves}
-	if before, after := t.worth(parts...); err == nil && len(sch.movers()) > 1 && !t.blind() {
-		gain = (before - after - s.movePrice(slices.Concat(waves...))) / before
-		sch.reason = fmt.Sprintf("one of %d queries that move together, to save %.0f%% of their cost", len(sch.movers()), 100*(1-after/before))
+	gainOf := func(parts []part, moves []sequence.Move) float64 {
+		before, after := t.worth(parts...)
+		return (before - after - s.movePrice(moves)) / max(before, query.Tolerance)
 	}
-	if gain <= s.MinGain/2 {
+	parts, waves, _ := t.solveJointly(ctx, tolerant, func(parts []part) []part {
+		parts = slices.DeleteFunc(parts, func(p part) bool { return !p.includes(e.Name) && (emptiable == nil || p.emptied <= p.opened) })
+		if moves := movesOf(parts); len(moves) < 2 || gainOf(parts, moves) <= least || t.blind() {
+			return nil // and spares the search for an order
+		}
+		return parts
+	})
+	s.askedJointly = len(t.asked)
+	if gain = gainOf(parts, slices.Concat(waves...)); gain <= least {
 		look.members, look.until = fingerprint(members), time.Now().Add(fruitlessWindows*s.GainWindow)
 		return schedule{}, 0
 	}
+	sch := schedule{cause: catalog.Joint, waves: waves}
+	before, after := t.worth(parts...)
+	sch.reason = fmt.Sprintf("one of %d queries that move together, to save %.0f%% of their cost", len(sch.movers()), 100*(1-after/before))
 	return sch, gain
 }
 

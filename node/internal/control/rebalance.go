@@ -39,9 +39,11 @@ func (c *Controller) Rebalance(ctx context.Context, limit time.Duration, dryRun 
 		t.solveTime = cmp.Or(limit/time.Duration(len(byEngine)), c.SolveTime*time.Duration(min(20, 2+len(members)/10)))
 		t.locateEndpoints(ctx)
 		t.survey(ctx, t.members.Living(), len(t.members))
-		kept, waves, err := t.solveJointly(ctx, tolerant, func(p part) bool {
-			now, then := t.worth(p)
-			return now-then > c.movePrice(p.moves)
+		kept, waves, err := t.solveJointly(ctx, tolerant, func(parts []part) []part {
+			return slices.DeleteFunc(parts, func(p part) bool {
+				now, then := t.worth(p)
+				return now-then <= c.movePrice(p.moves)
+			})
 		})
 		if err != nil && !errors.Is(err, errDeadlock) {
 			return answer, err

@@ -87,7 +87,9 @@ func (s *scheduler) arrange(ctx context.Context, j job, members, victims []catal
 		t.imagine(c.after)
 		t.newcomer, t.request.Moves = j.entry.Name, t.moveCost(reluctance*stickiness)
 		var err error
-		if _, c.waves, err = t.solveJointly(ctx, j.need.loosest(), func(p part) bool { return p.includes(j.entry.Name) }); err != nil {
+		if _, c.waves, err = t.solveJointly(ctx, j.need.loosest(), func(parts []part) []part {
+			return slices.DeleteFunc(parts, func(p part) bool { return !p.includes(j.entry.Name) })
+		}); err != nil {
 			return c, err
 		}
 		c.after.finish(s.view, c.waves)
