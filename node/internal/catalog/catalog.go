@@ -54,6 +54,7 @@ type Catalog struct {
 
 type registers struct {
 	entries map[string]Entry
+	listed  []string // what Entries returns, sorted
 	// holders lists, for each operator ID, the queries whose live placement has it.
 	holders map[string][]string
 	moving  map[string]bool // by query
@@ -175,6 +176,11 @@ func update[V any](c *Catalog, name string, r ledger.Record, set func(*Entry, V)
 			return err
 		}
 		c.entries[name] = after
+		if i, listed := slices.BinarySearch(c.listed, name); listed && after.Spec == nil && after.Stored.Current == nil {
+			c.listed = slices.Delete(c.listed, i, i+1)
+		} else if !listed && (after.Spec != nil || after.Stored.Current != nil) {
+			c.listed = slices.Insert(c.listed, i, name)
+		}
 		if delete(c.moving, name); after.Moving() {
 			c.moving[name] = true
 		} else if before.Moving() {
@@ -207,7 +213,7 @@ func (e *Entry) setPlacement(p Placement, version ledger.Version) error {
 	if p.Epoch != e.Stored.Epoch || p.Phase != e.Stored.Phase {
 		e.PhaseSince = now
 	}
-	e.Stored, e.Version = p, version
+	e.Stored, e.Version, e.HostsAtRest = p, version, cmp.Or(p.Previous, p.Current).Hosts()
 	return nil
 }
 
@@ -231,14 +237,11 @@ func (c *Catalog) Entry(name string) Entry {
 // Entries returns, by name, all but the removed queries that are cleared away.
 func (c *Catalog) Entries() []Entry {
 	c.mu.RLock()
-	entries := make([]Entry, 0, len(c.entries))
-	for _, e := range c.entries {
-		if e.Spec != nil || e.Stored.Current != nil {
-			entries = append(entries, e)
-		}
+	defer c.mu.RUnlock()
+	entries := make([]Entry, len(c.listed))
+	for i, name := range c.listed {
+		entries[i] = c.entries[name]
 	}
-	c.mu.RUnlock()
-	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })
 	return entries
 }
 

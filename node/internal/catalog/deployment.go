@@ -75,14 +75,17 @@ func (d *Deployment) Declared(op query.PlacedOperator) query.Operator {
 
 // Hosts returns the nodes that hold a share in any period, sorted.
 func (d *Deployment) Hosts() []string {
-	nodes := map[string]float64{}
+	var nodes []string
 	for _, op := range d.Placed().Operators {
-		maps.Copy(nodes, op.Shares)
-		for _, shares := range op.SharesByPeriod {
-			maps.Copy(nodes, shares)
+		for node := range op.Shares {
+			nodes = append(nodes, node)
+		}
+		if op.SharesByPeriod != nil {
+			nodes = append(nodes, op.Nodes()...)
 		}
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(nodes)), d.IsEndpoint)
+	slices.Sort(nodes)
+	return slices.DeleteFunc(slices.Compact(nodes), d.IsEndpoint)
 }
 
 // RunsOn reports whether a node is among the hosts.

@@ -31,6 +31,8 @@ type Entry struct {
 	PhaseSince, MovedSince time.Time
 	// EpochSince says when it first saw the epoch, even one that changes no share.
 	EpochSince time.Time
+	// HostsAtRest are the stored placement's hosts from before any move under way.
+	HostsAtRest []string
 
 	deleted    ledger.Version
 	superseded []api.Decision

@@ -73,11 +73,14 @@ func (w *eventRecorder) lookAtNodes(r roster.Roster, credible func() bool) {
 func (w *eventRecorder) lookAtQueries(r roster.Roster, credible func() bool) {
 	degraded := map[string]time.Time{}
 	for _, e := range w.Catalog.Entries() {
+		if e.Live().Current == nil || !r.Owns(w.Name, e) {
+			continue
+		}
 		faults := r.Faults(e, w.Catalog)
 		if e.Blocked(catalog.Refusal) {
 			faults = append(faults, e.Reasons()...)
 		}
-		if e.Live().Current == nil || (len(faults) > 0) == w.Catalog.Down("", e.Name) || r.Owner(e) != w.Name {
+		if (len(faults) > 0) == w.Catalog.Down("", e.Name) {
 			continue
 		}
 		event := w.atSameCost(e, api.ActionRecover, "query "+e.Name+" runs in full again")

@@ -18,7 +18,7 @@ type job struct {
 
 // dispatch returns the jobs that the named queries need now, and a review if one is due.
 func (c *Controller) dispatch(names []string) []job {
-	marks := c.Catalog.Marks()
+	r, marks := c.roster(), c.Catalog.Marks()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var jobs []job
@@ -30,8 +30,7 @@ func (c *Controller) dispatch(names []string) []job {
 		if c.learn(e); t != nil && t.busy {
 			continue // a job's end brings its query back here
 		}
-		r := c.roster()
-		if (e.Removed() && !uncleared(e)) || r.Owner(e) != c.Name {
+		if (e.Removed() && !uncleared(e)) || !r.Owns(c.Name, e) {
 			delete(c.tasks, name)
 			c.damper.Interrupt(name)
 			continue

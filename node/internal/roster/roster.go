@@ -4,6 +4,7 @@ package roster
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/node/internal/gossip"
@@ -16,7 +17,7 @@ type Roster []gossip.Member
 
 // Get returns a member.
 func (r Roster) Get(name string) (gossip.Member, bool) {
-	i, found := slices.BinarySearchFunc(r, name, func(m gossip.Member, name string) int { return cmp.Compare(m.Name, name) })
+	i, found := sort.Find(len(r), func(i int) int { return cmp.Compare(name, r[i].Name) }) // by index, since a member is large
 	if !found {
 		return gossip.Member{Name: name, State: gossip.Dead}, false
 	}
@@ -76,17 +77,28 @@ func (r Roster) Majority(n int) bool { return 2*n > len(r) }
 // Owner returns the node that re-optimises a query. It prefers the query's hosts
 // as they were before any move under way, so that a move has one owner throughout.
 func (r Roster) Owner(e catalog.Entry) string {
-	hosts := cmp.Or(e.Stored.Previous, e.Stored.Current).Hosts()
-	return r.First(e.Name, hosts)
+	return r.First(e.Name, e.HostsAtRest)
+}
+
+// Owns reports whether a node is a query's owner. Every agent asks that of every query, so
+// it is quick for one that hosts none of it.
+func (r Roster) Owns(node string, e catalog.Entry) bool {
+	if !slices.Contains(e.HostsAtRest, node) && slices.ContainsFunc(e.HostsAtRest, r.fit) {
+		return false
+	}
+	return r.Owner(e) == node
+}
+
+// fit reports whether a node is alive and can write.
+func (r Roster) fit(name string) bool {
+	m, _ := r.Get(name)
+	return m.State == gossip.Alive && !m.Metadata.DiskFailing
 }
 
 // First returns the node that ranks first for key, among preferred or else among
 // all. It passes over those that are not alive or cannot write.
 func (r Roster) First(key string, preferred []string) string {
-	unfit := func(name string) bool {
-		m, _ := r.Get(name)
-		return m.State != gossip.Alive || m.Metadata.DiskFailing
-	}
+	unfit := func(name string) bool { return !r.fit(name) }
 	fit := slices.DeleteFunc(slices.Clone(preferred), unfit)
 	if len(fit) == 0 {
 		fit = slices.DeleteFunc(r.Living(), unfit)
