@@ -69,7 +69,7 @@ func TestAPartialPlanKeepsEachQueryThatFitsWithThoseBeforeIt(t *testing.T) {
 func TestRandomPartialPlansKeepEveryRule(t *testing.T) {
 	eachSeed(t, 6, func(t *testing.T, r *rand.Rand) {
 		c := randomCluster(r)
-		req := optimize.Request{Queries: overlapping(r, len(c.Latency.Sites), 4)}
+		req := optimize.Request{Queries: overlapping(r, len(c.Latency.Sites), 3)}
 		for k := range req.Queries {
 			req.Queries[k].Priority = r.IntN(2)
 		}

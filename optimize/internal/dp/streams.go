@@ -29,13 +29,16 @@ func (m *matrix) index(id int) int {
 	return at
 }
 
+// keepsRows reports whether they are few enough for that.
+func (m *matrix) keepsRows() bool { return len(m.ids) <= region.MaxSites }
+
 // row returns the costs from one index, of which those to some are set, and all if to is nil.
 // It is valid until the next call.
 func (m *matrix) row(from int, to []int) []float64 {
 	if m.rows[from] != nil {
 		return m.rows[from]
 	}
-	if len(m.ids) <= region.MaxSites { // else the rows are too large to keep
+	if m.keepsRows() {
 		m.rows[from] = cost.UnitFlows(m.view, m.space, m.ids[from], m.ids, nil)
 		return m.rows[from]
 	}
@@ -90,7 +93,7 @@ func (r *run) carry(from table, portion, rate float64, to []int) []float64 {
 			continue
 		}
 		r.stay[at] = portion * from.cost[k]
-		lower(least, portion*(from.cost[k]+r.prices[at]), rate, r.tolls.added(r.matrix.row(at, to), at, to), to)
+		lower(least, portion*(from.cost[k]+r.prices[at]), rate, r.tolls.row(r.matrix, at, to), to)
 	}
 	for i, at := range to {
 		least[i] = min(least[i], r.stay[at])

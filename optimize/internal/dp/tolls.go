@@ -3,6 +3,7 @@ package dp
 import (
 	"slices"
 
+	"github.com/settle/settle/internal/lists"
 	"github.com/settle/settle/optimize/internal/logical"
 	"github.com/settle/settle/query"
 )
@@ -20,7 +21,8 @@ type tolls struct {
 	limits []toll
 	// extraRate makes the streams of a path that was too slow count as heavier, by sender and reader.
 	extraRate map[[2]string]float64
-	row       []float64 // scratch space
+	// rows holds the costs from an index with the present tolls.
+	rows map[int][]float64
 }
 
 type toll struct {
@@ -44,6 +46,7 @@ func (p *Planner) withinLimits(plan, placed *logical.Plan, opts Options) *logica
 		if worth < 0 {
 			worth = firstToll * max(opts.Residual.Estimate(placed, opts.Moves), 1)
 		}
+		t.rows = map[int][]float64{}
 		for _, use := range exceeded {
 			t.raise(p, use.Limit, worth/use.Rate)
 		}
@@ -108,15 +111,25 @@ func (t *tolls) between(from, to int) (sum float64) {
 	return sum
 }
 
-// added returns a row of costs from one index, with the tolls to some added. It is valid until
-// the next call.
-func (t *tolls) added(row []float64, from int, to []int) []float64 {
-	if t == nil || !slices.ContainsFunc(t.limits, func(l toll) bool { return l.sends[from] }) {
-		return row
+// row returns what [matrix.row] does, with the tolls added.
+func (t *tolls) row(m *matrix, from int, to []int) []float64 {
+	if t == nil || len(t.limits) == 0 {
+		return m.row(from, to)
 	}
-	t.row = slices.Grow(t.row[:0], len(row))[:len(row)]
-	for _, at := range to {
-		t.row[at] = row[at] + t.between(from, at)
+	if t.rows[from] != nil {
+		return t.rows[from]
 	}
-	return t.row
+	row := m.row(from, to)
+	if m.keepsRows() {
+		row, to = slices.Clone(row), lists.UpTo(len(row))
+		t.rows[from] = row
+	}
+	for _, l := range t.limits {
+		for k := 0; l.sends[from] && k < len(to); k++ {
+			if l.receives[to[k]] {
+				row[to[k]] += l.price
+			}
+		}
+	}
+	return row
 }
