@@ -17,7 +17,7 @@ import (
 	"github.com/settle/settle/relax"
 )
 
-// network is a measured matrix, with queries whose optimum is known.
+// network is a matrix of RTTs, with queries whose optimum is known.
 type network struct {
 	cluster query.Cluster
 	queries []query.Query
@@ -29,12 +29,15 @@ type network struct {
 
 func loadNetwork(b *testing.B, family, name string) *network {
 	b.Helper()
+	if name == "generated" {
+		return generate(b, family)
+	}
 	path := func(file string) string { return benchdir.Path(b, "cases", family, name, file) }
 	cluster, err := query.ReadCluster(path("cluster.json"))
 	if err != nil {
 		b.Fatal(err)
 	}
-	n := &network{cluster: cluster, ids: map[string]int{}}
+	n := &network{cluster: cluster}
 	if n.queries, err = query.ReadQueries(path("queries.json")); err != nil {
 		b.Fatal(err)
 	}
@@ -47,6 +50,14 @@ func loadNetwork(b *testing.B, family, name string) *network {
 		b.Fatal(err)
 	}
 	n.optimum = best.Queries
+	n.fit()
+	return n
+}
+
+// fit numbers the nodes and gives them their coordinates.
+func (n *network) fit() {
+	cluster := n.cluster
+	n.ids = map[string]int{}
 	for id, node := range cluster.Nodes {
 		n.ids[node.Name] = id
 	}
@@ -59,7 +70,6 @@ func loadNetwork(b *testing.B, family, name string) *network {
 		}
 	}
 	n.coordinates = costspace.Fit(len(cluster.Nodes), func(i, k int) (float64, bool) { return n.rtt(i, k), probed[[2]int{i, k}] })
-	return n
 }
 
 func (n *network) rtt(a, b int) float64 {
@@ -161,7 +171,7 @@ func leastRateSteps(m *query.Merge) []query.Step {
 	return all[:len(all)-1]
 }
 
-// method places one query and returns its cost on the measured matrix.
+// method places one query and returns its cost on the matrix.
 type method struct {
 	name  string
 	place func(q query.Query) float64
@@ -195,29 +205,40 @@ func (n *network) methods(b *testing.B) []method {
 			}
 			return plan.Cost
 		}},
+		{"region-16", func(q query.Query) float64 {
+			return solve(b, table, optimize.Request{Queries: []query.Query{q}, Region: 16}).Cost
+		}},
+		{"region-32", func(q query.Query) float64 {
+			return solve(b, table, optimize.Request{Queries: []query.Query{q}, Region: 32}).Cost
+		}},
 		{"table", func(q query.Query) float64 { return solve(b, table, optimize.Request{Queries: []query.Query{q}}).Cost }},
 	}
 }
 
-// BenchmarkQuality reports each method's cost over the optimum.
+// BenchmarkQuality reports each method's cost over the optimum. The measured matrices are
+// skipped where they are absent.
 func BenchmarkQuality(b *testing.B) {
 	for _, family := range []string{"trees", "joins"} {
-		for _, name := range []string{"planetlab", "wonder"} {
-			n := loadNetwork(b, family, name)
-			for _, m := range n.methods(b) {
-				b.Run(family+"/"+name+"/"+m.name, func(b *testing.B) {
-					var mean, worst float64
-					for b.Loop() {
-						mean, worst = 0, 0
-						for _, q := range n.queries {
-							ratio := m.place(q) / n.optimum[q.Name]
-							mean, worst = mean+ratio/float64(len(n.queries)), max(worst, ratio)
-						}
-					}
-					b.ReportMetric(mean, "mean-ratio")
-					b.ReportMetric(worst, "worst-ratio")
-				})
-			}
+		for _, name := range []string{"generated", "planetlab", "wonder"} {
+			b.Run(family+"/"+name, func(b *testing.B) {
+				n := loadNetwork(b, family, name)
+				for _, m := range n.methods(b) {
+					b.Run(m.name, func(b *testing.B) { n.score(b, m) })
+				}
+			})
 		}
 	}
+}
+
+func (n *network) score(b *testing.B, m method) {
+	var mean, worst float64
+	for b.Loop() {
+		mean, worst = 0, 0
+		for _, q := range n.queries {
+			ratio := m.place(q) / n.optimum[q.Name]
+			mean, worst = mean+ratio/float64(len(n.queries)), max(worst, ratio)
+		}
+	}
+	b.ReportMetric(mean, "mean-ratio")
+	b.ReportMetric(worst, "worst-ratio")
 }

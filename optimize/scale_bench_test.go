@@ -85,10 +85,10 @@ func subscriber(name string, feed int, sources [3]string, sink string) query.Que
 	return q
 }
 
-// BenchmarkReuse submits 1,000 queries over 50 feeds one after another, on a
-// measured matrix, and reports the saving against no reuse.
+// BenchmarkReuse submits 1,000 queries over 50 feeds one after another, and
+// reports the saving against no reuse.
 func BenchmarkReuse(b *testing.B) {
-	n := loadNetwork(b, "trees", "wonder")
+	n := generate(b, "trees")
 	r := rand.New(rand.NewPCG(3, 3))
 	node := func() string { return oneOf(r, n.cluster.Nodes...).Name }
 	var feeds [50][3]string

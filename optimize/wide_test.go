@@ -129,6 +129,46 @@ func TestMergeTreesKeepEveryLimit(t *testing.T) {
 	}
 }
 
+// withLargeAggregate returns a random query that ends in an aggregate of all its operators and
+// of many more sources.
+func withLargeAggregate(r *rand.Rand, nodes int) query.Query {
+	q := overlapping(r, nodes, 1)[0]
+	for i := range oneOf(r, 9, 70) {
+		name := fmt.Sprint("more", i)
+		q.Operators = append(q.Operators, query.Operator{Name: name, Signature: name, Node: fmt.Sprint("n", r.IntN(nodes)), Rate: new(oneOf(r, 0, 1e4, 1e5))})
+	}
+	sum := query.Operator{
+		Name: "sum", Signature: "sum", Kind: query.Aggregate, Rate: new(oneOf(r, 0, 1e4, 1e6)), Distribution: oneOf(r, query.Single, query.Free),
+		Demand: oneOf(r, nil, map[string]query.Amount{query.CPU: {5 * r.Float64()}, query.Memory: {2}}),
+	}
+	for _, op := range q.Operators {
+		if op.Name != "sink" && (op.Kind != query.Filter || r.IntN(2) == 0) {
+			sum.Inputs = append(sum.Inputs, query.Input{From: op.Name})
+		}
+	}
+	randomRules(r, &sum, q, nodes)
+	q.Operators = append(q.Operators, sum, query.Operator{Name: "out", Node: "n0", Inputs: []query.Input{{From: "sum"}}})
+	return q
+}
+
+func TestRandomLargeAggregatesKeepEveryRule(t *testing.T) {
+	eachSeed(t, 6, func(t *testing.T, r *rand.Rand) {
+		c := randomCluster(r)
+		req := optimize.Request{Queries: []query.Query{withLargeAggregate(r, len(c.Latency.Sites))}, Region: oneOf(r, 0, 0, 2)}
+		if r.IntN(3) == 0 {
+			req.Queries = append(req.Queries, req.Queries[0])
+			req.Queries[1].Name = "twin"
+		}
+		_, plan, err := quickly(t, optimize.FromCluster(c), req)
+		if err != nil {
+			_ = refusal(t, err)
+			return
+		}
+		req.Running = plan.Queries
+		wantSteady(t, optimize.FromCluster(c), req, plan)
+	})
+}
+
 func TestStepsThatLackCoresAreRefusedAtOnce(t *testing.T) {
 	f := newFleet(rand.New(rand.NewPCG(1, 1)), 100, 2)
 	f.query.Operators[100].Demand[query.CPU] = query.Amount{600}

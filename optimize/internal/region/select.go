@@ -170,6 +170,10 @@ func (r *Region) rank(v *snapshot.View, q *logical.Query) []ranking {
 			members := v.Pools[pool]
 			return float64(snapshot.FitIn(need, v.Free(members[0]))) * float64(len(members)) / float64(SpareRoom*r.Growth)
 		})})
+		if needed := len(rankings[len(rankings)-1].pools); needed > count && 2*needed > len(v.Pools) && r.PerOperator == 0 && !r.capped() {
+			// The query needs most of the cluster, so a lookup for each vertex would only take time.
+			return []ranking{{vertex, index.Nearest(ideals[i], len(v.Pools), nil)}}
+		}
 		for _, price := range v.LowPrices() {
 			cheap := func(pool int) bool { return v.Nodes[v.Pools[pool][0]].Price <= price && usable(pool) }
 			rankings = append(rankings, ranking{vertex, index.Nearest(ideals[i], (count+3)/4, cheap)})
