@@ -48,7 +48,14 @@ func TestRealDemoMovesWorkOffALoadedAndAKilledNode(t *testing.T) {
 	p := newPage(t)
 	p.do(chromedp.Navigate(url + "#query=fraud"))
 	p.click("#theme")
-	p.await(`all("#space .node").length === 12 && all("#queries .row").length >= 5 && !one("#queries .tag") && one("#space .ideal")`)
+	p.await(`all("#space .node").length === 12 && all("#queries .row").length >= 6 && !one("#queries .tag") && one("#space .ideal")`)
+
+	p.awaitText("#network", "dublin → london")
+	p.click(row("graph", "score"))
+	p.press("#why-not select", "mumbai")
+	p.awaitText("#why-not [role=status]", "mumbai +")
+	p.click(row("graph", "review"))
+	p.awaitText("#details .alert", "pinned")
 
 	// The graph's title for an operator reads "score: paris 100%".
 	score := row("graph", "score") + " title"

@@ -1,7 +1,6 @@
 package dashboard_test
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -11,9 +10,9 @@ import (
 )
 
 // run evaluates a statement for its effect.
-func (p page) run(format string, args ...any) {
+func (p page) run(statement string) {
 	p.t.Helper()
-	evaluate[bool](p, "("+fmt.Sprintf(format, args...)+", true)")
+	evaluate[bool](p, "("+statement+", true)")
 }
 
 func TestTheAddressHoldsTheSelection(t *testing.T) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"path/filepath"
@@ -86,7 +87,7 @@ func TestAgentsFindEachOtherByDNS(t *testing.T) {
 		client := readyClient(t, p)
 		eventually(t, func() error {
 			if status, err := client.Status(t.Context()); err != nil || status.Members[api.Alive] != 3 {
-				return fmt.Errorf("%v, %v\n%s", status.Members, err, p)
+				return errors.Join(err, fmt.Errorf("the members are %v\n%s", status.Members, p))
 			}
 			return nil
 		})
