@@ -1,8 +1,8 @@
 package optimize
 
 import (
+	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/settle/settle/optimize/internal/cost"
@@ -49,15 +49,16 @@ func (r *Region) causes() []string {
 }
 
 // refusal explains a search that found nothing, although [diagnose.Causes] has none.
-func (r *Region) refusal(in search.Request, found search.Result, timedOut bool) error {
+func (r *Region) refusal(ctx context.Context, in search.Request, found search.Result) error {
+	timedOut := ctx.Err() != nil
 	noneFits, hasChoices := found.SolverBound == cost.Infinite, logical.HasChoices(r.queries)
 	proven := r.coversCluster(in) && found.Exhaustive && !found.Narrowed && noneFits
 	var reasons []string
 	if hasChoices {
 		reasons = diagnose.AsWritten(in, nil)
 	}
-	if reasons == nil && found.Broken != nil && limitsFlows(in) {
-		reasons = []string{"in the nearest plan found, " + found.Broken.Error()}
+	if reasons == nil && in.LimitsFlows() {
+		reasons = diagnose.Limits(ctx, in)
 	}
 	switch {
 	case proven && reasons != nil && !hasChoices:
@@ -73,8 +74,4 @@ func (r *Region) refusal(in search.Request, found search.Result, timedOut bool) 
 		reasons = append(reasons, "nothing rules a placement out; allow more time, or add capacity")
 	}
 	return &NoPlacementError{Reasons: reasons, Proven: proven}
-}
-
-func limitsFlows(in search.Request) bool {
-	return in.View.Limited() || slices.ContainsFunc(in.Queries, func(q *logical.Query) bool { return q.MaxDelayMs != nil })
 }

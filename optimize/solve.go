@@ -34,7 +34,7 @@ func (r *Region) solve(ctx context.Context, solver allocate.Solver, in search.Re
 	case found.Best == nil && len(causes()) > 0:
 		return query.Plan{}, &NoPlacementError{Reasons: causes(), Proven: true}
 	case found.Best == nil:
-		return query.Plan{}, r.refusal(in, found, ctx.Err() != nil)
+		return query.Plan{}, r.refusal(ctx, in, found)
 	}
 	plan, err := found.Best.Plan(r.queries, r.world.offered.Running)
 	if err != nil {

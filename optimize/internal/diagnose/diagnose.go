@@ -5,7 +5,6 @@ package diagnose
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/internal/lists"
@@ -115,7 +114,7 @@ func causesIn(req search.Request, m *model.Model) []string {
 	}
 	if blamesLimit(m, causes) && req.Region.Of(req.Queries[0]) != nil {
 		// On many nodes the solver finds no good plan to measure the shortfall by.
-		if short := req.Model(dp.AsGiven); short.Narrowed || len(short.Nodes) < len(m.Nodes) {
+		if short := req.Model(dp.AsGiven); len(short.Nodes) < len(m.Nodes) || short.Narrowed {
 			if closer := short.Diagnose(); blamesLimit(short, closer) {
 				causes = closer
 			}
@@ -134,12 +133,6 @@ func causesIn(req search.Request, m *model.Model) []string {
 		}
 	}
 	return causes
-}
-
-// blamesLimit reports whether the one cause is a limit on bandwidth or delay.
-func blamesLimit(m *model.Model, causes []string) bool {
-	return len(causes) == 1 && (slices.ContainsFunc(m.Limits, func(l allocate.Limit) bool { return strings.Contains(causes[0], l.Name) }) ||
-		slices.ContainsFunc(m.DelayLimits, func(l allocate.DelayLimit) bool { return strings.Contains(causes[0], l.Name) }))
 }
 
 func eachVertex(m *model.Model, visit func(*logical.Query, *query.Vertex, *allocate.Operator)) {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/optimize/internal/cost"
 	"github.com/settle/settle/optimize/internal/logical"
 	"github.com/settle/settle/optimize/internal/search"
@@ -70,21 +69,16 @@ func (e *Explainer) moved(i, id int) query.Placement {
 // limitedBy plans the query alone with no limit on bandwidth or delay. If that is cheaper
 // and breaks one, it says which.
 func (e *Explainer) limitedBy(alone search.Request) string {
-	if !alone.View.Limited() && e.query.MaxDelayMs == nil {
+	if !alone.LimitsFlows() {
 		return ""
 	}
-	free, view := alone, *alone.View
-	free.View, view.IgnoreLimits = &view, true
-	present, err := free.Complete(logical.Set{e.plan})
+	present, err := alone.Complete(logical.Set{e.plan})
 	if err != nil {
 		return ""
 	}
-	found, err := search.Run(context.Background(), free, allocate.Builtin{}, allocate.Options{Work: search.ExplainWork})
-	if err != nil || found.Best == nil || cost.Meets(present.Total(), found.Best.Total()) {
+	best, broken := search.WithoutLimits(context.Background(), alone)
+	if broken == nil || cost.Meets(present.Total(), best.Total()) {
 		return ""
 	}
-	if _, err = alone.Complete(found.Best.Placed()); err == nil {
-		return ""
-	}
-	return fmt.Sprintf("another placement would cost %.4g less, but %v", present.Total()-found.Best.Total(), err)
+	return fmt.Sprintf("in a placement that costs %.4g less, %v", present.Total()-best.Total(), broken)
 }

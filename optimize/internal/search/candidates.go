@@ -1,7 +1,6 @@
 package search
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -64,8 +63,7 @@ func (s *search) candidates(running *model.Outcome) []*candidate {
 			byKey[key] = &candidate{set: set}
 			candidates = append(candidates, byKey[key])
 		}
-		known, err := s.Complete(set)
-		s.Broken = cmp.Or(s.Broken, err)
+		known, _ := s.Complete(set)
 		byKey[key].keep(known)
 		s.keep(known)
 		return byKey[key]

@@ -13,15 +13,15 @@ import (
 	"github.com/settle/settle/query"
 )
 
-// ExplainWork is the solver's work on each plan that an explanation compares with.
-const ExplainWork = 20_000
+// explainWork is the solver's work on each plan that an explanation compares with.
+const explainWork = 20_000
 
 // OtherShapes solves up to count of the most promising shapes of a request's one query,
 // other than that of a chosen plan. It returns the outcomes of those that fit.
 func OtherShapes(req Request, chosen *logical.Plan, count int) []*model.Outcome {
 	s := newSearch(context.Background(), req, allocate.Builtin{}, allocate.Options{})
 	sets := s.promisingShapes(chosen)
-	s.opts.Work = ExplainWork
+	s.opts.Work = explainWork
 	var outcomes []*model.Outcome
 	for _, set := range sets[:min(len(sets), count)] {
 		s.Best, _ = s.Complete(set)
@@ -59,4 +59,17 @@ func (s *search) promisingShapes(chosen *logical.Plan) []logical.Set {
 	}
 	slices.SortStableFunc(placed, func(a, b logical.Set) int { return cmp.Compare(estimates[a[0]], estimates[b[0]]) })
 	return placed
+}
+
+// WithoutLimits plans a request as if there were no limit on bandwidth or delay. It returns the
+// outcome, if any, and the limit that it breaks, if any.
+func WithoutLimits(ctx context.Context, req Request) (best *model.Outcome, broken error) {
+	free, view := req, *req.View
+	free.View, view.IgnoreLimits = &view, true
+	found, err := Run(ctx, free, allocate.Builtin{}, allocate.Options{Work: explainWork})
+	if err != nil || found.Best == nil {
+		return nil, nil
+	}
+	_, broken = req.Complete(found.Best.Placed())
+	return found.Best, broken
 }

@@ -3,6 +3,7 @@ package search
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/settle/settle/allocate"
@@ -42,8 +43,6 @@ type Result struct {
 	Exhaustive, Narrowed, TooLarge bool
 	// Late says that the time limit made the search cut corners.
 	Late bool
-	// Broken is the rule that the first candidate breaks as the dynamic programme placed it.
-	Broken error
 	// Offered holds the ids of the nodes that a solver could choose from; nil if none ran.
 	Offered []int
 }
@@ -91,12 +90,18 @@ func Run(ctx context.Context, req Request, solver allocate.Solver, opts allocate
 		return s.Result, nil
 	}
 	// 4. The solver places them, on shortlists of nodes that widen until one fits.
-	for width := model.FirstWidth * s.Region.Growth; ; width *= region.GrowthFactor {
+	for width, first := model.FirstWidth*s.Region.Growth, true; ; width, first = width*region.GrowthFactor, false {
 		err := s.evaluate(candidates, width)
-		if err != nil || s.Best != nil || !s.Narrowed || s.TooLarge || ctx.Err() != nil {
+		if err != nil || !s.Narrowed || s.TooLarge || ctx.Err() != nil || (s.Best != nil && (!first || !s.worthWidening())) {
 			return s.Result, err
 		}
 	}
+}
+
+// worthWidening reports whether a plan that is best on its shortlists may yet be beaten. They
+// rank nodes by cost, so they can miss the one that keeps a limit most cheaply.
+func (s *search) worthWidening() bool {
+	return s.LimitsFlows() && s.meets(s.SolverBound) && s.Best.Total() > s.DPBound*(1+climbGap)
 }
 
 func newSearch(ctx context.Context, req Request, solver allocate.Solver, opts allocate.Options) *search {
@@ -108,6 +113,11 @@ func newSearch(ctx context.Context, req Request, solver allocate.Solver, opts al
 		return s.Late
 	}}
 	return s
+}
+
+// LimitsFlows reports whether there is any limit on bandwidth or delay.
+func (r Request) LimitsFlows() bool {
+	return r.View.Limited() || slices.ContainsFunc(r.Queries, func(q *logical.Query) bool { return r.View.MaxDelayMs(q.Query) < cost.Infinite })
 }
 
 // Moving reports whether changes have a price.
