@@ -17,8 +17,8 @@ import (
 const megabyte = 1e6
 
 // plant has two small nodes behind an uplink, whose cores are dear, and two nodes in the cloud.
-func (s *sim) plant(uplinkMB float64, options ...option) {
-	s.line(map[string]float64{"gate": 0, "shed": 1, "x": 20, "y": 21}, append(options, func(n *simNode) {
+func (s *sim) plant(uplinkMB float64) {
+	s.line(map[string]float64{"gate": 0, "shed": 1, "x": 20, "y": 21}, func(n *simNode) {
 		n.Topology.Sites = map[string]query.Site{"plant": {Uplink: new(uplinkMB * megabyte)}}
 		if n.Name == "gate" || n.Name == "shed" {
 			n.Site, n.Price = "plant", 1000
@@ -26,7 +26,7 @@ func (s *sim) plant(uplinkMB float64, options ...option) {
 		if n.Name == "gate" {
 			n.Capacity[query.CPU] = 0
 		}
-	})...)
+	})
 	time.Sleep(3 * time.Second)
 }
 
@@ -95,8 +95,8 @@ func TestDryRunCountsTheBandwidthOfEarlierQueries(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
 		s.plant(12.5)
 		run := s.keepsItsWord(sensors("p"), sensors("q"))
-		if len(run.Plan.Links) != 1 || !near(run.Plan.Links[0].Rate, 11*megabyte) {
-			s.Errorf("the dry run shows %+v", run.Plan.Links)
+		if len(run.Links) != 1 || !near(run.Links[0].Rate, 11*megabyte) {
+			s.Errorf("the dry run shows %+v", run.Links)
 		}
 	})
 }

@@ -30,10 +30,10 @@ operators:
   - {name: out, inputs: [sum], node: a, config: {sink: q}}`)
 }
 
-// engaged counts the nodes whose engines are told to run an operator.
-func (s *sim) engaged(id string) (n int) {
+// engaged counts the nodes whose engines are told to run the elastic operator.
+func (s *sim) engaged() (n int) {
 	for _, node := range s.running() {
-		if s.assignment(node, id).ID != "" {
+		if s.assignment(node, "q.sum").ID != "" {
 			n++
 		}
 	}
@@ -43,7 +43,7 @@ func (s *sim) engaged(id string) (n int) {
 // scalesAt waits until an operator runs on that many nodes, and checks the time in Berlin.
 func (s *sim) scalesAt(clock string, nodes int) {
 	s.Helper()
-	s.within(2*time.Hour, "it scales at "+clock, func() bool { return s.engaged("q.sum") == nodes && s.atRest("q") })
+	s.within(2*time.Hour, "it scales at "+clock, func() bool { return s.engaged() == nodes && s.atRest("q") })
 	if got := s.agent("a").wallClock().In(must(time.LoadLocation("Europe/Berlin"))).Format("15:04"); got != clock {
 		s.Fatalf("it is on %d nodes at %s, want %s\n%s", nodes, got, clock, s.describe())
 	}
@@ -57,8 +57,8 @@ func TestAnElasticOperatorScalesWithItsState(t *testing.T) {
 		time.Sleep(3 * time.Second)
 		k := s.withKit(1)
 		k.run(tills())
-		if op := s.operator("q", "sum"); len(op.Shares) != 3 || len(op.SharesByPeriod["night"]) != 1 || s.engaged("q.sum") != 1 {
-			s.Fatalf("at night %d nodes run %+v", s.engaged("q.sum"), op)
+		if op := s.operator("q", "sum"); len(op.Shares) != 3 || len(op.SharesByPeriod["night"]) != 1 || s.engaged() != 1 {
+			s.Fatalf("at night %d nodes run %+v", s.engaged(), op)
 		}
 		// Two of the three nodes are paid for two minutes a day.
 		if want := 10 + 20*2.0/(24*60); math.Abs(s.query("q").Plan.Breakdown.Price-want) > 1e-6 {
@@ -120,8 +120,8 @@ func TestANodeMayBeOffUntilItsPeriod(t *testing.T) {
 func TestWithoutACalendarAnElasticOperatorStaysAtItsPeak(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
 		s.line(fourNodes, price(10))
-		if q := s.place(tills()); s.engaged("q.sum") != 3 || !strings.Contains(strings.Join(q.Reasons, ""), "no calendar") {
-			s.Errorf("it is on %d nodes, and says %q", s.engaged("q.sum"), q.Reasons)
+		if q := s.place(tills()); s.engaged() != 3 || !strings.Contains(strings.Join(q.Reasons, ""), "no calendar") {
+			s.Errorf("it is on %d nodes, and says %q", s.engaged(), q.Reasons)
 		}
 	})
 }

@@ -21,9 +21,9 @@ type broker struct {
 	connects atomic.Int32
 }
 
-// addBroker starts a broker, and makes it an endpoint.
-func (s *sim) addBroker(name string) *broker {
-	b := &broker{Transport: s.net.Attach(name)}
+// addBroker starts a broker, and makes it the endpoint kafka.
+func (s *sim) addBroker() *broker {
+	b := &broker{Transport: s.net.Attach("kafka")}
 	s.background.Go(func() {
 		for {
 			select {
@@ -37,21 +37,21 @@ func (s *sim) addBroker(name string) *broker {
 			}
 		}
 	})
-	must(s.client(s.running()[0]).PutEndpoint(s.ctx, api.Endpoint{Name: name, Address: b.Addr()}))
+	must(s.client(s.running()[0]).PutEndpoint(s.ctx, api.Endpoint{Name: "kafka", Address: b.Addr()}))
 	return b
 }
 
-// lineWith is line, with a place on it for a host that runs no agent.
-func (s *sim) lineWith(at map[string]float64, host string, hostAt float64, options ...option) {
+// lineWith is line, with a place on it for the broker.
+func (s *sim) lineWith(at map[string]float64, brokerAt float64, options ...option) {
 	s.line(at, options...)
-	place := func(name string) float64 { return map[bool]float64{true: hostAt, false: at[name]}[name == host] }
+	place := func(name string) float64 { return map[bool]float64{true: brokerAt, false: at[name]}[name == "kafka"] }
 	s.net.SetRTT(func(from, to string) time.Duration { return ms(1 + max(place(from)-place(to), place(to)-place(from))) })
 }
 
 func TestWorkGoesNearItsEndpointAndIsToldTheAddress(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
-		s.lineWith(abc, "kafka", 32)
-		b := s.addBroker("kafka")
+		s.lineWith(abc, 32)
+		b := s.addBroker()
 		s.place(pipeline("q", "kafka", "a", "demand: {cpu: 1}"))
 		s.place(parse("{name: out, operators: [{name: in, node: a, rate: 1MB/s}, {name: store, inputs: [in], node: kafka}]}"))
 		if in := s.assignment("c", "q.work").Inputs; len(in) != 1 || in[0].EngineAddr != b.Addr() {
@@ -76,8 +76,8 @@ func TestWorkGoesNearItsEndpointAndIsToldTheAddress(t *testing.T) {
 
 func TestEndpointIsMeasuredByFewAgentsAtABoundedRate(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
-		s.lineWith(abc, "kafka", 32)
-		b := s.addBroker("kafka")
+		s.lineWith(abc, 32)
+		b := s.addBroker()
 		if time.Sleep(10 * time.Minute); b.connects.Load() != 1 {
 			s.Errorf("%d connects to an endpoint that no query names", b.connects.Load())
 		}
@@ -93,8 +93,8 @@ func TestEndpointIsMeasuredByFewAgentsAtABoundedRate(t *testing.T) {
 
 func TestEndpointOutOfReachIsReportedAndStopsNothing(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
-		s.lineWith(map[string]float64{"a": 0, "b": 10, "c": 30, "d": 25}, "kafka", 32)
-		s.addBroker("kafka")
+		s.lineWith(map[string]float64{"a": 0, "b": 10, "c": 30, "d": 25}, 32)
+		s.addBroker()
 		s.place(pipeline("q", "kafka", "a", "demand: {cpu: 1}"))
 		s.net.Partition("kafka")
 		s.says(time.Minute, "q", "node c cannot reach endpoint kafka")
@@ -120,8 +120,8 @@ func TestEndpointOutOfReachIsReportedAndStopsNothing(t *testing.T) {
 
 func TestNodeThatCannotReachAnEndpointGetsNoStreamOfIt(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
-		s.lineWith(abc, "kafka", 32)
-		s.addBroker("kafka")
+		s.lineWith(abc, 32)
+		s.addBroker()
 		s.net.Cut("c", "kafka")
 		for _, node := range s.names { // the time-out of a first connect outlasts a survey
 			s.agent(node).host.Prober.Measure(s.ctx, s.agent(node).catalog.Endpoints()["kafka"].Address)
@@ -140,7 +140,7 @@ func TestBadEndpointsAreRefused(t *testing.T) {
 				s.Errorf("%q: %v", address, err)
 			}
 		}
-		s.addBroker("kafka")
+		s.addBroker()
 		_, err := s.client("a").Submit(s.ctx, parse("{name: q, operators: [{name: w, node: kafka, demand: {cpu: 1}}]}"))
 		if status(err) != http.StatusBadRequest || !strings.Contains(err.Error(), "endpoint") {
 			s.Errorf("a demand on an endpoint: %v", err)
@@ -150,7 +150,7 @@ func TestBadEndpointsAreRefused(t *testing.T) {
 
 func TestKitReadsAndWritesAnEndpointThroughMoves(t *testing.T) {
 	onKit(t, func(k *kit) {
-		k.addBroker("kafka")
+		k.addBroker()
 		k.run(parse(`{name: q, operators: [{name: topic, node: kafka, rate: 4kB/s},
 			{name: in, inputs: [topic], demand: {cpu: 1}, config: {feed: x}}, {name: q, inputs: [in], node: kafka}]}`))
 		k.open()

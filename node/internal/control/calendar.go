@@ -2,6 +2,7 @@ package control
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -82,20 +83,30 @@ func (c *Controller) whyScale(d *catalog.Deployment) string {
 	if due.Period = c.duePeriod(d); due.Period == d.Period || !isMove(d, &due) {
 		return ""
 	}
-	return "takes its shares for " + cmp.Or(due.Period, "its heaviest periods")
+	return "its shares for " + cmp.Or(due.Period, "the heaviest periods") + " are due"
 }
 
-// scale returns the move to the shares that are due, unless a node that it needs takes no
-// work. Those it has the scheduler plan around.
-func (s *scheduler) scale(j job) (p proposal, ok bool) {
+// scale returns the move to the shares that are due. It plans around a node that takes no work,
+// and around a barred one if it can.
+func (s *scheduler) scale(ctx context.Context, j job) (proposal, error) {
 	old := j.entry.Stored.Current
-	p = s.proposal(j, old.Plan)
-	p.next.Plan, s.barred = old.Plan, s.damper.Barred(time.Now())
-	s.vacating = slices.DeleteFunc(catalog.Placement{Previous: old, Current: p.next}.Gainers(), func(node string) bool {
-		m, _ := s.members.Get(node)
-		return old.Now().RunsOn(node) || s.node(m, strict).Admission == optimize.Open
-	})
-	return p, len(s.vacating) == 0
+	p := s.proposal(j, old.Plan)
+	p.next.Plan = old.Plan
+	closed := func(barred map[string]bool) []string {
+		s.barred, s.vacating = barred, nil
+		return slices.DeleteFunc(catalog.Placement{Previous: old, Current: p.next}.Gainers(), func(node string) bool {
+			m, _ := s.members.Get(node)
+			return old.Now().RunsOn(node) || s.node(m, strict).Admission == optimize.Open
+		})
+	}
+	if s.vacating = closed(s.damper.Barred(time.Now())); len(s.vacating) == 0 {
+		return p, nil
+	}
+	around, err := s.cure(ctx, j)
+	if err != nil && !s.mustAvoidBarred(j) && len(closed(nil)) == 0 {
+		return p, nil
+	}
+	return around, err
 }
 
 // fixed returns specs without their elasticity, for a cluster that cannot tell the periods apart.

@@ -53,7 +53,7 @@ func (c *Controller) DryRun(ctx context.Context, specs []query.Query, trial Tria
 		j := job{entry: e, need: need{cause: catalog.Submit, spec: spec}}
 		p, err := s.propose(ctx, j)
 		if isNoPlacement(err) {
-			if cleared, failure := s.clear(ctx, j, func(involved []catalog.Entry) bool { return len(involved) > 0 }); failure == nil {
+			if cleared, failure := s.findRoom(ctx, j, func(involved []catalog.Entry) bool { return len(involved) > 0 }); failure == nil {
 				p, earlier, err = cleared.proposal, cleared.after, nil
 				cleared.describe(&run)
 			}
@@ -70,7 +70,7 @@ func (c *Controller) DryRun(ctx context.Context, specs []query.Query, trial Tria
 	run.Plan = c.combine(deployments, earlier)
 	v := c.network()
 	earlier.links.Add(1, v.Booked())
-	run.Plan.Links = earlier.links.Fullness(v.Held(deployments...))
+	run.Links = earlier.links.Fullness(v.Held(deployments...))
 	return run, nil
 }
 

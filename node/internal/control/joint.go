@@ -39,11 +39,11 @@ func (s *scheduler) jointly(members []catalog.Entry, first ...query.Query) *sche
 	return t
 }
 
-// knowing has t start from all that s has measured, which has to cover t's endpoints.
-func (t *scheduler) knowing(s *scheduler) *scheduler {
-	t.members, t.view, t.endpoints, t.located = s.members, s.view, s.endpoints, s.located
-	t.asked, t.replies, t.rtts, t.jitters = slices.Clone(s.asked), maps.Clone(s.replies), s.rtts, s.jitters
-	return t
+// knowing has s start from all that another has measured, which has to cover its endpoints.
+func (s *scheduler) knowing(other *scheduler) *scheduler {
+	s.members, s.view, s.endpoints, s.located = other.members, other.view, other.endpoints, other.located
+	s.asked, s.replies, s.rtts, s.jitters = slices.Clone(other.asked), maps.Clone(other.replies), other.rtts, other.jitters
+	return s
 }
 
 // imagine has the scheduler plan as if p had come about. Its room then follows from what
@@ -258,7 +258,7 @@ func (s *scheduler) whyNoMember(e catalog.Entry) string {
 	switch {
 	case e.Paused:
 		return "is paused"
-	case e.Moving() || e.Stored.Goal != nil || imagined:
+	case e.Moving() || (e.Stored.Goal != nil && underWay(e, e.Stored.Goal.Cause)) || imagined:
 		return "is moving"
 	case !e.Realised():
 		return "has an update pending"

@@ -58,7 +58,7 @@ func uncleared(e catalog.Entry) bool {
 // needs returns what a query needs, most urgent first. The lock is held.
 func (c *Controller) needs(e catalog.Entry, t *task, r roster.Roster, marks map[string]catalog.Mark) []need {
 	if t.intent != e.Intent {
-		t.intent = e.Intent
+		t.intent, t.room = e.Intent, roomLook{}
 		clear(t.backoffs)
 	}
 	t.alarms.expire(e.Stored.Epoch)

@@ -127,7 +127,7 @@ const yieldTime = 10 * time.Second
 func (c *Controller) yields(j job) bool {
 	e, r := j.entry, c.roster()
 	homeless := func(other catalog.Entry) bool {
-		lost := other.Live().Current.MovableOn(r.Dead) != nil && !other.Moving()
+		lost := other.Live().Current.Now().MovableOn(r.Dead) != nil && !other.Moving()
 		return (lost && !other.Blocked(catalog.Failure)) || (other.Name == e.Stored.DisplacedBy && (lost || !other.Realised()))
 	}
 	if (j.need.cause != catalog.Failure && e.Stored.DisplacedBy == "") || !slices.ContainsFunc(c.Catalog.Above(e.Priority()), homeless) {

@@ -110,9 +110,7 @@ func (s *scheduler) propose(ctx context.Context, j job) (p proposal, err error) 
 		}
 	}
 	if j.need.cause == catalog.Calendar {
-		if p, ok := s.scale(j); ok {
-			return p, nil
-		}
+		return s.scale(ctx, j)
 	}
 	s.meetsDelay = j.need.cause == catalog.Submit || j.need.late
 	// A user's submit goes where it is cheapest, unless it has just been rolled back.

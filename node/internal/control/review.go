@@ -96,10 +96,12 @@ func (c *Controller) review(ctx context.Context, j job) error {
 	}()
 
 	stuck := slices.ContainsFunc(e.Obstacles(), func(o catalog.Obstacle) bool { return o.Cause != catalog.Submit })
-	if stuck || j.need.late || s.blind() || e.Paused || c.Catalog.Paused() || now.Total() == 0 {
+	if stuck || j.need.late || s.blind() || e.Paused || c.Catalog.Paused() {
 		return nil
 	}
-	watched = true
+	if watched = true; now.Total() == 0 { // but its host may have a price that others keep it from bearing
+		return s.improveJointly(ctx, j, now, now)
+	}
 	return s.improve(ctx, j, region, now)
 }
 

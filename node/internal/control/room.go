@@ -31,8 +31,8 @@ func mayClear(cause catalog.Cause) bool {
 	return cause == catalog.Submit || cause == catalog.Failure || cause == catalog.Drain
 }
 
-// clear finds a way to make room. Worthwhile is told whom that would involve, and may say not to look.
-func (s *scheduler) clear(ctx context.Context, j job, worthwhile func(involved []catalog.Entry) bool) (clearing, error) {
+// findRoom finds a way to make room. Worthwhile is told whom that would involve, and may say not to look.
+func (s *scheduler) findRoom(ctx context.Context, j job, worthwhile func(involved []catalog.Entry) bool) (clearing, error) {
 	if len(s.members.Below(gossip.LevelJoint)) > 0 {
 		return clearing{}, errNoRoom
 	}
@@ -116,42 +116,45 @@ func (s *scheduler) arrange(ctx context.Context, j job, members, victims []catal
 	return c, nil
 }
 
-// roomLook is what a newcomer's owner remembers of its last try at making room.
+// roomLook is what a newcomer's owner remembers of its tries at making room.
 type roomLook struct {
-	// A search among the same queries is not repeated until searchAgain. None at all is made
-	// until disturbAgain, which each schedule that did not get the query placed puts further off.
-	involved                  uint64
-	searchAgain, disturbAgain time.Time
-	schedules                 int
+	// next is when to try again. Each try, and far more each schedule, puts that further off.
+	next             time.Time
+	tries, schedules int
+	// A search among the same queries is not repeated until then.
+	involved uint64
+	until    time.Time
 }
 
 // searchWait allows for room that a fall in load has freed.
-const searchWait = time.Minute
+const searchWait = 2 * time.Minute
 
 // makeRoom starts a schedule that makes room for a job's query, if it finds one.
 func (s *scheduler) makeRoom(ctx context.Context, j job) error {
 	look, now := &j.task.room, time.Now()
-	if now.Before(look.disturbAgain) {
+	if now.Before(look.next) {
 		return errNoRoom
 	}
-	c, err := s.clear(ctx, j, func(involved []catalog.Entry) bool {
+	c, err := s.findRoom(ctx, j, func(involved []catalog.Entry) bool {
+		look.next, look.tries = now.Add(min(2*maxBackoff, firstBackoff<<min(look.tries, 10))), look.tries+1
 		sum := fingerprint(append(involved, j.entry))
-		if len(involved) == 0 || (sum == look.involved && now.Before(look.searchAgain)) {
+		if len(involved) == 0 || (sum == look.involved && now.Before(look.until)) {
 			return false
 		}
-		look.involved, look.searchAgain = sum, now.Add(searchWait)
+		look.involved, look.until = sum, now.Add(searchWait)
 		return true
 	})
 	if err != nil {
 		return err
 	}
+	look.until = now
 	s.setAwaited(j.entry.Name, true)
 	if err = s.begin(ctx, c.schedule); err != nil {
-		s.setAwaited(j.entry.Name, false)
-		look.searchAgain = now // the nodes are soon free again
+		s.setAwaited(j.entry.Name, false) // which tries again at once, and finds it too early
 		return err
 	}
-	look.disturbAgain, look.searchAgain = now.Add(min(time.Hour, maxBackoff<<min(10, 2*look.schedules))), now
+	// If this does not get the query placed, the others are left in peace for ever longer.
+	look.next = now.Add(min(time.Hour, maxBackoff<<min(look.schedules*2, 10)))
 	look.schedules++
 	return nil
 }
@@ -187,6 +190,11 @@ func (c *Controller) awaitsRoom(ctx context.Context, j job) error {
 func (c *Controller) admitNewcomer(ctx context.Context, name string, roomMade bool) {
 	epoch := c.Catalog.Entry(name).Stored.Epoch
 	c.setAwaited(name, false)
-	for since := time.Now(); roomMade && c.Catalog.Entry(name).Stored.Epoch == epoch && time.Since(since) < maxBackoff && sleep(ctx, orderPoll) == nil; {
+	ctx, cancel := context.WithTimeout(ctx, maxBackoff)
+	defer cancel()
+	for roomMade && c.Catalog.Entry(name).Stored.Epoch == epoch {
+		if sleep(ctx, orderPoll) != nil {
+			return
+		}
 	}
 }

@@ -9,10 +9,10 @@ import (
 	"net"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/settle/settle/costspace"
+	"github.com/settle/settle/internal/bubble"
 )
 
 func TestConnectSendsNoByte(t *testing.T) {
@@ -37,7 +37,7 @@ func TestConnectSendsNoByte(t *testing.T) {
 }
 
 func TestProberKeepsToItsRateAndRemembersTheLastRTT(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		var connects atomic.Int32
 		p := NewProber(func(context.Context, string) (time.Duration, error) {
 			if connects.Add(1) > 1 {
