@@ -81,7 +81,7 @@ func (c *chooser) choose(ctx context.Context) error {
 				continue
 			}
 		}
-		c.unplaced = append(c.unplaced, query.Unplaced{Name: q.Name, Reasons: c.reasons(q, refused)})
+		c.unplaced = append(c.unplaced, query.Unplaced{Name: q.Name, Reasons: c.reasons(ctx, q, refused)})
 	}
 	return nil
 }
@@ -95,17 +95,22 @@ func (c *chooser) about(queries ...query.Query) Request {
 
 // keepBeside keeps a query if it fits in the room that the kept ones leave where they are.
 func (c *chooser) keepBeside(ctx context.Context, q query.Query) error {
-	r, err := c.region(c.about(q), c.occupancy)
-	if err != nil {
-		return err
-	}
-	// This is quick, and decides even when time is up, so only work limits it.
-	plan, err := r.solve(context.WithoutCancel(ctx), allocate.Builtin{}, r.forAnyPlan(), allocate.Options{Work: besideWork})
+	plan, err := c.planAlone(ctx, q, c.occupancy)
 	if err == nil {
 		c.kept, c.placements = append(c.kept, q), append(c.placements, plan.Queries...)
 		c.occupancy.AddPlaced(c.view, plan.Queries...)
 	}
 	return err
+}
+
+// planAlone finds any plan of one query. That is quick, and has to decide even when time is up,
+// so only work limits it.
+func (c *chooser) planAlone(ctx context.Context, q query.Query, beside snapshot.Occupancy) (query.Plan, error) {
+	r, err := c.region(c.about(q), beside)
+	if err != nil {
+		return query.Plan{}, err
+	}
+	return r.solve(context.WithoutCancel(ctx), allocate.Builtin{}, r.forAnyPlan(), allocate.Options{Work: besideWork})
 }
 
 // keepTogether keeps some queries, in place of those kept so far, if it finds a plan for all.
@@ -146,15 +151,13 @@ func (r *Region) forAnyPlan() search.Request {
 }
 
 // reasons says why a query was not kept: what it lacks in any case, or else beside the kept ones.
-func (c *chooser) reasons(q query.Query, refused *NoPlacementError) []string {
+func (c *chooser) reasons(ctx context.Context, q query.Query, refused *NoPlacementError) []string {
 	if c.kept == nil {
 		return refused.Reasons
 	}
-	if r, err := c.world.emptyRegion(c.about(q)); err == nil {
-		r.occupancies = []snapshot.Occupancy{c.world.occupancy(c.request.Queries)}
-		if causes := r.causes(); causes != nil {
-			return causes
-		}
+	_, err := c.planAlone(ctx, q, snapshot.Occupancy{})
+	if alone, isRefusal := errors.AsType[*NoPlacementError](err); isRefusal {
+		return alone.Reasons
 	}
 	names := make([]string, len(c.kept))
 	for k := range names {

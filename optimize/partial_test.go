@@ -80,6 +80,19 @@ func TestRandomPartialPlansKeepEveryRule(t *testing.T) {
 	})
 }
 
+func TestAQueryThatFitsNowhereDoesNotBlameTheOthers(t *testing.T) {
+	req := optimize.Request{Queries: []query.Query{job("first", 0, 6), job("huge", 0, 9), job("second", 0, 6)}}
+	plan, err := optimize.FromCluster(servers(1)).SolvePartial(t.Context(), req, allocate.Builtin{}, work)
+	if err != nil || len(plan.Unplaced) != 2 {
+		t.Fatal(plan.Unplaced, err)
+	}
+	for _, q := range plan.Unplaced {
+		if blames := strings.Contains(strings.Join(q.Reasons, "; "), "left by first"); blames != (q.Name == "second") {
+			t.Errorf("%+v", q)
+		}
+	}
+}
+
 func TestRunningQueriesKeepTheirRoomUnlessPlannedAnew(t *testing.T) {
 	c := servers(3)
 	c.Running = []query.RunningQuery{{Name: "old", Nodes: map[string]query.Resources{"n0": {query.CPU: 7}, "n2": {query.CPU: 2}}}}

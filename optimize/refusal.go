@@ -38,11 +38,6 @@ func (w *World) Diagnose(req Request) []string {
 	if err != nil {
 		return nil
 	}
-	return r.causes()
-}
-
-// causes diagnoses a request that has no region yet.
-func (r *Region) causes() []string {
 	in := r.measured(Measurements{})
 	r.candidates.SetApart(in.View)
 	return diagnose.Causes(in)

@@ -94,13 +94,13 @@ func wholeModel(req search.Request) *model.Model {
 		}
 		return everywhere
 	})
+	m.Connect()
 	eachVertex(m, func(_ *logical.Query, x *query.Vertex, op *allocate.Operator) {
-		if x.Pin != "" && op.Fixed == nil {
-			op.Candidates = nil
-			clear(op.Demand) // nothing is known of its node's room
+		if x.Pin != "" && op.Fixed == nil { // Nothing is known of its node's room or links.
+			op.Candidates, m.Limits, m.DelayLimits = nil, nil, nil
+			clear(op.Demand)
 		}
 	})
-	m.Connect()
 	return m
 }
 

@@ -36,7 +36,8 @@ func priced(p *Problem, parent []int) float64 {
 	output = func(n int) (float64, bool) {
 		reads, children := 0.0, 0
 		for item, to := range parent {
-			from, rate, merges := item-len(p.Inputs), 0.0, true
+			var rate float64
+			from, merges := item-len(p.Inputs), true
 			switch {
 			case to != n || from == 0:
 				continue
