@@ -176,7 +176,7 @@ func crowdedSum(r *rand.Rand) (*optimize.World, optimize.Request) {
 }
 
 // With the work for all 236 shapes the plan is proven; with less, a climb from the
-// sketched shapes comes close.
+// dynamic programme's shapes comes close.
 func TestCrowdedStepsAreProvenOrClimbedTo(t *testing.T) {
 	for seed := range uint64(12) {
 		w, req := crowdedSum(rand.New(rand.NewPCG(seed, 1)))
