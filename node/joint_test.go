@@ -108,6 +108,18 @@ func TestPauseHoldsJointMoves(t *testing.T) {
 	}
 }
 
+func TestARebalancePricesBothSidesAtTheSameRTTs(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.firstComer()
+		want, a := must(s.rebalance(true)), s.agent(s.running()[0])
+		heavy := a.catalog.Entry("heavy")
+		s.check(a.writer.NoteMeasurement(heavy, heavy.Traffic()/2, heavy.DelayMs())) // as if RTTs had doubled since its review
+		if got := must(s.rebalance(true)); math.Abs(got.CostBefore-want.CostBefore)+math.Abs(got.CostAfter-want.CostAfter) > 0.01*want.CostBefore {
+			s.Errorf("got %v -> %v, want %v -> %v", got.CostBefore, got.CostAfter, want.CostBefore, want.CostAfter)
+		}
+	})
+}
+
 func TestARebalanceDoesWhatItsDryRunShows(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
 		s.firstComer()

@@ -28,7 +28,8 @@ func (c *Controller) Rebalance(ctx context.Context, limit time.Duration, dryRun 
 	s := c.newScheduler()
 	s.pending, s.barred, s.optional = newPending(), c.damper.Barred(time.Now()), true
 	byEngine, left := s.rebalanced()
-	total := c.Prices().Total().Total()
+	prices := c.Prices()
+	total := prices.Total().Total()
 	answer := api.Rebalance{CostBefore: total, CostAfter: total, Moves: []api.Move{}}
 	sch, parts := schedule{cause: catalog.Rebalance}, 0
 	// Engines have different nodes, so each one's queries are planned in the room that the earlier leave.
@@ -51,6 +52,12 @@ func (c *Controller) Rebalance(ctx context.Context, limit time.Duration, dryRun 
 		if t.deadlocked != nil {
 			left["would change places with others, and has no room to step aside"] = t.deadlocked
 		}
+		// The saving is at the RTTs just measured, so what it is taken from has to be too.
+		for _, m := range movesOf(kept) {
+			e := c.Catalog.Entry(m.Query)
+			drift := t.measuredCost(e).Total() - prices.Cost(e).Total()
+			answer.CostBefore, answer.CostAfter = answer.CostBefore+drift, answer.CostAfter+drift
+		}
 		now, then := t.worth(kept...)
 		answer.CostAfter -= now - then
 		for _, wave := range waves {
@@ -68,7 +75,7 @@ func (c *Controller) Rebalance(ctx context.Context, limit time.Duration, dryRun 
 	if dryRun || len(sch.waves) == 0 {
 		return answer, nil
 	}
-	sch.reason = fmt.Sprintf("one of %d queries that a rebalance moves, to save %.0f%% of the cluster's cost", len(sch.movers()), 100*(1-answer.CostAfter/total))
+	sch.reason = fmt.Sprintf("one of %d queries that a rebalance moves, to save %.0f%% of the cluster's cost", len(sch.movers()), 100*(1-answer.CostAfter/answer.CostBefore))
 	return answer, c.begin(ctx, sch)
 }
 
