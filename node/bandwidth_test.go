@@ -208,7 +208,7 @@ func TestMeasuredJitterCountsAsDistance(t *testing.T) {
 func TestSnapshotKeepsTheNetwork(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
 		s.plant(12.5)
-		s.addBroker("kafka")
+		s.addBroker()
 		cluster := must(query.ReadClusterFS(fstest.MapFS{"c.json": {Data: must(s.client("x").Snapshot(s.ctx))}}, "c.json"))
 		between, _ := cluster.Latency.Between("plant", "x")
 		within, _ := cluster.Latency.Between("plant", "plant")
