@@ -138,12 +138,12 @@ linters:
         # The layers of optimize, as docs/planning.md lists them.
         optimize-values:
           list-mode: lax
-          files: ["**/optimize/internal/{snapshot,rewrite,logical,cost}/*", "!$test"]
+          files: ["**/optimize/internal/{snapshot,rewrite,mergetree,logical,cost}/*", "!$test"]
           deny:
             - {pkg: github.com/settle/settle/optimize/internal/region, desc: values know no stage}
         optimize-stages:
           list-mode: lax
-          files: ["**/optimize/internal/{snapshot,rewrite,logical,cost,region,reuse,dp,model}/*", "!$test"]
+          files: ["**/optimize/internal/{snapshot,rewrite,mergetree,logical,cost,region,reuse,dp,model}/*", "!$test"]
           deny:
             - {pkg: github.com/settle/settle/optimize/internal/dp, desc: only the search joins the stages}
             - {pkg: github.com/settle/settle/optimize/internal/reuse, desc: only the search joins the stages}
