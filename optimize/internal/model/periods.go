@@ -202,7 +202,9 @@ func (u *unrolled) repeatRules() {
 	}
 	for t, w := range u.periods {
 		for _, limit := range u.model.Limits {
-			limit.Name, limit.Period = limit.Name+" in period "+w.Period, t
+			if limit.Period = t; len(u.periods) > 1 {
+				limit.Name += " in period " + w.Period
+			}
 			u.Limits = append(u.Limits, limit)
 		}
 	}

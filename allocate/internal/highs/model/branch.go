@@ -41,7 +41,7 @@ func (m *Model) Branches(x []float64) (branches []Branch, placed bool) {
 			}
 		}
 	}
-	whole := branches == nil
+	placed = branches == nil
 	for j := m.shareColumns; j < len(x); j++ {
 		if part := x[j] - math.Floor(x[j]); m.Integer[j] && min(part, 1-part) > integral {
 			branches = append(branches, Branch{
@@ -52,8 +52,7 @@ func (m *Model) Branches(x []float64) (branches []Branch, placed bool) {
 			})
 		}
 	}
-	// Under a delay limit, the flows of x may be too slow and the true ones dearer.
-	return branches, whole && (branches == nil || len(m.p.DelayLimits) == 0)
+	return branches, placed
 }
 
 // branchOnOperator divides the bins of whole operator i, if x splits it. Forbidding

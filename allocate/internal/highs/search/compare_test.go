@@ -25,8 +25,12 @@ func compareSolvers(t *testing.T, api *capi.API, title string, p *allocate.Probl
 	results := map[string]result{
 		"the plain model": with(search.PlainMIP, unknown),
 		"the pooled MIP":  with(search.MIP, unknown),
-		"the tree":        with(search.Tree, unknown),
 		quick:             builtin(t.Context(), p, 1000),
+	}
+	// The tree is far too slow under a delay limit, so it is never given one.
+	useTree := len(p.DelayLimits) == 0
+	if useTree {
+		results["the tree"] = with(search.Tree, unknown)
 	}
 	best := math.Inf(1)
 	for _, r := range results {
@@ -34,7 +38,9 @@ func compareSolvers(t *testing.T, api *capi.API, title string, p *allocate.Probl
 	}
 	// In a race, HiGHS mostly starts from a plan of the built-in solver's.
 	results["the pooled MIP below a cut-off"] = with(search.MIP, best*1.3)
-	results["the tree below a cut-off"] = with(search.Tree, best*1.01)
+	if useTree {
+		results["the tree below a cut-off"] = with(search.Tree, best*1.01)
+	}
 	for _, r := range results {
 		best = min(best, r.cost)
 	}

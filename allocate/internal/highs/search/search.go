@@ -14,7 +14,7 @@ type Method int
 // The methods. All reach the same optimum.
 const (
 	Auto     Method = iota // whichever is faster for the class of problem
-	Tree                   // our branch-and-bound, over HiGHS's LPs of the pooled model
+	Tree                   // our branch-and-bound, over HiGHS's LPs of the pooled model; not for delay limits
 	MIP                    // HiGHS's branch-and-cut, on the pooled model
 	PlainMIP               // the same on the textbook model, as a reference
 )
