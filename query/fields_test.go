@@ -64,7 +64,7 @@ func TestCloneSharesNothing(t *testing.T) {
 const snapshotFields = `
 nodes: [{name: a}, {name: spare, count: 0}]
 jitter: 2
-running: {name: q, nodes: {a: {cpu: 1}}, links: {kind: bandwidth, from: a, to: b, rate: 1MB/s}}`
+x-settle-running: {name: q, nodes: {a: {cpu: 1}}, links: {kind: bandwidth, from: a, to: b, rate: 1MB/s}}`
 
 // Between them the samples must set every field, so a field that no reader fills, or
 // that is lost on the way to an agent or into a snapshot, fails here.

@@ -132,7 +132,7 @@ func (c Cluster) MarshalJSON() ([]byte, error) {
 		Jitter    json.RawMessage      `json:"jitter,omitempty"`
 		Endpoints []Endpoint           `json:"endpoints,omitempty"`
 		Topology
-		Running []RunningQuery `json:"running,omitempty"`
+		Running []RunningQuery `json:"x-settle-running,omitempty"` // the first release's reader passes over x- keys
 	}{Spaces: maps.Clone(c.Spaces), Endpoints: c.Endpoints, Topology: c.Topology, Running: c.Running}
 	for _, node := range c.Nodes {
 		file.Nodes = append(file.Nodes, node)

@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	clusterFields = slices.Concat([]string{"nodes", "latency"}, spacesFields, topologyFields, []string{"jitter", "endpoints", "running"})
+	clusterFields = slices.Concat([]string{"nodes", "latency"}, spacesFields, topologyFields, []string{"jitter", "endpoints", "x-settle-running"})
 	nodeFields    = []string{"name", "capacity", "site", "count", "load", "headroom", "price", "labels"}
 )
 
@@ -81,7 +81,7 @@ func (r *clusterReader) readCluster(file tree.Record) Cluster {
 	lines := map[string]int{} // of each name of a node or an endpoint
 	c.Nodes, c.EmptyPools = readNodes(file.Field("nodes"), sites, lines)
 	c.Endpoints = readEndpoints(file.Field("endpoints"), sites, lines)
-	c.Running = readRunning(file.Field("running"))
+	c.Running = readRunning(file.Field("x-settle-running"))
 
 	inUse := c.sitesInUse()
 	if c.Latency.Sites == nil && r.tableFaults == nil {
