@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/settle/settle/query"
@@ -51,20 +52,28 @@ func wideArea(r *rand.Rand) (query.Cluster, []query.Query) {
 	return c, queries
 }
 
-// A rule changes a case so that its present plan, with the uses of ample limits, breaks it or
-// pays for it.
-type rule func(c *query.Cluster, queries []query.Query, free query.Plan)
+// A rule changes a case so that its present plan breaks a limit or pays a price, and reports
+// whether it could.
+type rule func(c *query.Cluster, queries []query.Query, free query.Plan) bool
 
-// tighten limits all that crosses the busiest limits of one kind to 70% of what a plan sends.
+// tighten sets the two busiest limits of one kind to 70% of what a plan sends. It spares the
+// sites of the pins, which seldom have a way round.
 func tighten(kind query.LimitKind, set func(c *query.Cluster, limit query.Limit, rate float64)) rule {
-	return func(c *query.Cluster, _ []query.Query, free query.Plan) {
-		left := 2
-		for _, use := range free.Links {
-			if use.Kind == kind && left > 0 {
-				set(c, use.Limit, 0.7*use.Rate)
-				left--
+	return func(c *query.Cluster, queries []query.Query, free query.Plan) bool {
+		site := func(name string) string { return strings.TrimRight(name, "ab") }
+		pinned, tightened := map[string]bool{}, 0
+		for _, q := range queries {
+			for _, op := range q.Operators {
+				pinned[site(op.Node)] = true
 			}
 		}
+		for _, use := range free.Links {
+			if use.Kind == kind && !pinned[site(use.From)] && tightened < 2 {
+				set(c, use.Limit, 0.7*use.Rate)
+				tightened++
+			}
+		}
+		return tightened > 0
 	}
 }
 
@@ -86,15 +95,17 @@ var rules = []struct {
 }{
 	{"ports", tighten(query.PortOut, setPort)},
 	{"uplinks", tighten(query.Uplink, setUplink)},
-	{"egress", func(c *query.Cluster, _ []query.Query, _ query.Plan) {
+	{"egress", func(c *query.Cluster, _ []query.Query, _ query.Plan) bool {
 		for site, k := range c.Latency.Sites {
 			c.Topology.Sites[site] = query.Site{Egress: float64(k % 4)}
 		}
+		return true
 	}},
-	{"delay", func(_ *query.Cluster, queries []query.Query, free query.Plan) {
+	{"delay", func(_ *query.Cluster, queries []query.Query, free query.Plan) bool {
 		for k := range queries {
 			queries[k].MaxDelayMs = new(0.9 * free.Queries[k].DelayMs)
 		}
+		return true
 	}},
 }
 
@@ -117,8 +128,8 @@ func BenchmarkNetwork(b *testing.B) {
 			for seed := uint64(0); len(folders) < 3; seed++ {
 				c, queries := wideArea(rand.New(rand.NewPCG(seed, 8)))
 				c = withAmpleLimits(c)
-				rule.apply(&c, queries, plan(b, writeFiles(b, c, queries)).plan)
-				if folder := writeFiles(b, c, queries); problemIn(b, folder).Diagnose() == nil {
+				applies := rule.apply(&c, queries, plan(b, writeFiles(b, c, queries)).plan)
+				if folder := writeFiles(b, c, queries); applies && problemIn(b, folder).Diagnose() == nil {
 					folders = append(folders, folder)
 				}
 			}
