@@ -28,7 +28,10 @@ spec:
           command:
             - sh
             - -c
-            - 'FLINK_PROPERTIES="${FLINK_PROPERTIES}settle.state-dir: /state" exec /docker-entrypoint.sh flink run /opt/flink/lib/settle-flink.jar'
+            - |
+              export FLINK_PROPERTIES="$FLINK_PROPERTIES
+              settle.state-dir: /state"
+              exec /docker-entrypoint.sh flink run /opt/flink/lib/settle-flink.jar
           envFrom: [{configMapRef: {name: flink}}]
           env:
             - {name: SETTLE_ADDR, value: "settle:7950"}

@@ -65,6 +65,8 @@ func advice(err error) string {
 		return "\nStart an agent with 'settle agent' or 'settle demo', or name one with --addr or SETTLE_ADDR."
 	case httpStatus(err) == http.StatusUnauthorized:
 		return "\nGive the agent's token with --token-file or SETTLE_TOKEN."
+	case httpStatus(err) == http.StatusNotFound && strings.HasPrefix(err.Error(), "there is no route"):
+		return "\nThe agent may be older than this command; upgrade it, or name another with --addr."
 	case is[*tls.CertificateVerificationError](err):
 		return "\nName the authority that signed the agent's certificate with --ca-file or SETTLE_CA_FILE."
 	}
