@@ -125,3 +125,16 @@ func TestWithoutACalendarAnElasticOperatorStaysAtItsPeak(t *testing.T) {
 		}
 	})
 }
+
+func TestScalingOutMakesRoomWhereANodeIsLost(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(fourNodes, berlin("2027-01-11 07:50:00", 8*60, 20*60))
+		time.Sleep(3 * time.Second)
+		s.place(ranked(9, tills()))
+		s.placeOn("d", lone("batch", 4))
+		s.kill("c")
+		if time.Sleep(7 * time.Minute); s.engaged() != 3 {
+			s.Error(s.engaged(), s.describe())
+		}
+	})
+}

@@ -74,3 +74,18 @@ func TestNoiseAroundTheDelayLimitMovesLittle(t *testing.T) {
 		}
 	}
 }
+
+func TestAQueryOverItsDelayCanBeDrained(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		set := s.twoWays(20, 20)
+		set(60, 50)
+		time.Sleep(10 * time.Minute)
+		from := s.hosts("q", "work")
+		set(map[bool]float64{true: 60, false: 50}[from == "cheap"], map[bool]float64{true: 50, false: 60}[from == "cheap"])
+		time.Sleep(3 * time.Minute)
+		must(s.client("a").Drain(s.ctx, from))
+		if time.Sleep(3 * time.Minute); s.hosts("q", "work") == from {
+			s.Error(s.describe())
+		}
+	})
+}

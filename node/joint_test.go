@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/settle/settle/api"
+	"github.com/settle/settle/node/internal/catalog"
 	"github.com/settle/settle/query"
 )
 
@@ -236,5 +237,97 @@ func TestQueriesChangePlacesOnALink(t *testing.T) {
 		s.settlesOn(time.Second, "heavy", "work", "far")
 		s.settlesOn(5*time.Minute, "heavy", "work", "near")
 		s.settlesOn(time.Second, "light", "work", "far")
+	})
+}
+
+func TestADryRunFollowsItsOwnShifts(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(map[string]float64{"a": 0, "b": 10})
+		s.placeOn("a", lone("x", 2))
+		s.placeOn("b", lone("y", 2))
+		for _, name := range []string{"x", "y"} {
+			if run, err := s.client("a").Plan(s.ctx, []query.Query{lone("big", 4), lone(name, 3)}, api.PlanOptions{}); err == nil {
+				s.Errorf("9 cores on 8: %+v", run.Nodes)
+			}
+		}
+	})
+}
+
+func TestARebalanceMovesEveryKindOfQuery(t *testing.T) {
+	for name, text := range map[string]string{
+		"keyed":   `{name: heavy, operators: [{name: in, node: near, rate: 20MB/s}, {name: work, inputs: [in], selectivity: 0.1, distribution: keyed, key: k, demand: {cpu: 6}}, {name: out, inputs: [work], node: near}]}`,
+		"two":     `{name: heavy, operators: [{name: in, node: near, rate: 20MB/s}, {name: work, inputs: [in], selectivity: 0.1, demand: {cpu: 2}}, {name: w2, inputs: [work], demand: {cpu: 2}}, {name: out, inputs: [w2], node: near}]}`,
+		"elastic": `{name: heavy, periods: [day, night], operators: [{name: in, node: near, rate: [20MB/s, 5MB/s]}, {name: work, inputs: [in], selectivity: 0.1, distribution: keyed, key: k, elastic: true, demand: {cpu: [6, 2]}}, {name: out, inputs: [work], node: near}]}`,
+		"signed":  `{name: heavy, operators: [{name: in, node: near, rate: 20MB/s, signature: s}, {name: work, signature: w, inputs: [in], selectivity: 0.1, demand: {cpu: 4}}, {name: out, inputs: [work], node: near}]}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, 1, func(s *sim) {
+				s.line(map[string]float64{"near": 0, "next": 40, "far": 150, "far2": 160}, berlin("2027-01-11 03:00:00", 8*60, 20*60))
+				time.Sleep(3 * time.Second)
+				s.place(filtering("light", "near", 0.1, 4))
+				s.place(parse("%s", text))
+				s.attachEngines()
+				s.watchRoom("light", "heavy")
+				a, err := s.rebalance(false)
+				time.Sleep(45 * time.Second)
+				if err != nil || len(a.Moves) == 0 || !near(s.cost(), a.CostAfter) {
+					s.Errorf("%+v %v cost %v\n%s", a, err, s.cost(), s.describe())
+				}
+			})
+		})
+	}
+}
+
+func TestARebalanceLeavesAQueryWhoseEndpointIsOutOfReach(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.lineWith(abc, 32)
+		b := s.addBroker()
+		s.place(pipeline("q", "kafka", "a", "demand: {cpu: 1}"))
+		must(s.client("a").PutEndpoint(s.ctx, api.Endpoint{Name: "kafka", Address: b.Addr(), Site: "a"}))
+		s.net.Partition("kafka")
+		s.kill(s.names...)
+		s.start(s.names...)
+		time.Sleep(2 * time.Minute)
+		if a, err := s.rebalance(true); err != nil || len(a.Moves) > 0 {
+			s.Errorf("%+v %v\n%s", a, err, s.describe())
+		}
+	})
+}
+
+func TestAStuckScheduleDoesNotHoldUpItsNewcomer(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(map[string]float64{"a": 0, "b": 10, "c": 20}, withCores(map[string]float64{"a": 4, "b": 4}))
+		must(s.client("c").OfferNodes(s.ctx, "flink", []string{"a", "b"}))
+		time.Sleep(3 * time.Second)
+		s.placeOn("a", s.job(lone("q", 2), "a", "b"))
+		s.placeOn("b", ranked(9, parse(`{name: fixed, operators: [{name: work, demand: {cpu: 1}}, {name: p, node: b, demand: {cpu: 1}}]}`)))
+		must(s.client("a").Submit(s.ctx, s.job(ranked(5, lone("urgent", 4)), "a", "b")))
+		s.answer(api.Prepare, "") // and then the coordinator is gone
+		time.Sleep(time.Minute)
+		s.add("new")
+		must(s.client("c").OfferNodes(s.ctx, "flink", []string{"a", "b", "new"}))
+		must(s.client("a").Submit(s.ctx, ranked(5, lone("urgent", 1))))
+		if time.Sleep(time.Minute); s.query("urgent").State != api.Placed {
+			s.Error(s.describe())
+		}
+	})
+}
+
+func TestAQueryMayStopDuringAJointSolve(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(map[string]float64{"near": 0, "next": 40, "far": 150})
+		must(s.client("near").OfferNodes(s.ctx, "flink", []string{"far"}))
+		s.place(filtering("light", "near", 0.1, 4))
+		job := lone("job", 1)
+		job.Engine = "flink"
+		s.place(job)
+		// The second engine's queries are read before the first's are measured.
+		time.AfterFunc(10*time.Millisecond, func() {
+			a := s.agent("far")
+			s.check(a.writer.Place(a.catalog.Entry("job"), catalog.Placement{Epoch: a.catalog.Entry("job").Stored.Epoch}))
+		})
+		if _, err := s.rebalance(true); status(err) != http.StatusConflict || !strings.Contains(err.Error(), "removed") {
+			s.Errorf("a rebalance gives %v", err)
+		}
 	})
 }

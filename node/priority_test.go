@@ -160,3 +160,114 @@ func TestARepairMovesTheOperatorsThatCanLeave(t *testing.T) {
 		})
 	}
 }
+
+// withCores gives each node the cores named, or none.
+func withCores(cpu map[string]float64) option {
+	return func(n *simNode) { n.Capacity[query.CPU] = cpu[n.Name] }
+}
+
+func TestAllReadersOfASharedOperatorAreDisplaced(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(map[string]float64{"a": 0, "b": 10}, withCores(map[string]float64{"b": 4}))
+		s.place(reader("p", "f", "a"))
+		s.place(reader("q", "f", "a"))
+		must(s.client("a").Submit(s.ctx, ranked(5, lone("urgent", 3))))
+		if time.Sleep(5 * time.Minute); !s.atRest("urgent") {
+			s.Error(s.describe())
+		}
+	})
+}
+
+func TestADisplacedQueryReturnsAsItRanIfItsUpdateDoesNotFit(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(map[string]float64{"a": 0, "b": 10}, withCores(map[string]float64{"b": 4}))
+		s.place(lone("batch", 4))
+		must(s.client("a").Submit(s.ctx, lone("batch", 40)))
+		s.place(ranked(5, lone("urgent", 3)))
+		must(s.client("a").Remove(s.ctx, "urgent"))
+		if time.Sleep(5 * time.Minute); s.query("batch").Plan == nil {
+			s.Error(s.describe())
+		}
+	})
+}
+
+func TestAMiddlePriorityShiftsIntoTheRoomOfALowOne(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(map[string]float64{"a": 0, "b": 10})
+		s.placeOn("a", ranked(3, lone("mid", 4)))
+		s.placeOn("b", lone("low", 4))
+		must(s.client("a").Submit(s.ctx, parse(`{name: urgent, priority: 5, operators: [{name: work, node: a, demand: {cpu: 4}}]}`)))
+		if time.Sleep(2 * time.Minute); s.stopped() != "low" {
+			s.Error(s.describe())
+		}
+	})
+}
+
+func TestADryRunFollowsItsOwnDisplacements(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(map[string]float64{"a": 0, "b": 10}, withCores(map[string]float64{"b": 4}))
+		if _, err := s.client("a").Plan(s.ctx, []query.Query{lone("batch", 4), ranked(5, lone("urgent", 3))}, api.PlanOptions{}); err != nil {
+			s.Errorf("low then high: %v", err)
+		}
+		s.place(lone("batch", 4))
+		for _, cores := range []float64{4, 3.5} {
+			if run, err := s.client("a").Plan(s.ctx, []query.Query{ranked(5, lone("urgent", 3)), lone("batch", cores)}, api.PlanOptions{}); err == nil {
+				s.Errorf("batch of %v: nodes %+v, warnings %q", cores, run.Nodes, run.Warnings)
+			}
+		}
+	})
+}
+
+func TestNothingIsDisplacedOnceTheNewcomerNeedsNoRoom(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(map[string]float64{"a": 0, "b": 10})
+		s.placeOn("a", lone("q0", 1))
+		s.placeOn("a", lone("q1", 3))
+		s.placeOn("b", ranked(9, lone("q2", 3)))
+		e := s.attachEngines()
+		time.Sleep(3 * time.Second)
+		e.hold(api.Prepare)
+		must(s.client("a").Submit(s.ctx, ranked(5, lone("urgent", 4))))
+		must(s.client("a").Submit(s.ctx, ranked(5, lone("urgent", 0))))
+		e.hold("")
+		if time.Sleep(time.Minute); s.stopped() != "" {
+			s.Error(s.describe())
+		}
+	})
+}
+
+func TestFreedBandwidthGoesToTheNewcomer(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.plant(12)
+		pipe := func(name string, p int) query.Query {
+			return parse("{name: %s, priority: %d, operators: [{name: in, node: gate, rate: 10MB/s}, {name: out, inputs: [in], node: x}]}", name, p)
+		}
+		s.place(pipe("low0", 0))
+		for i := 1; i < 6; i++ {
+			must(s.client("x").Submit(s.ctx, pipe(fmt.Sprint("low", i), 0)))
+		}
+		must(s.client("x").Submit(s.ctx, pipe("urgent", 5)))
+		d := s.within(30*time.Minute, "urgent runs", func() bool { return s.atRest("urgent") })
+		if s.stopped() != "low0" {
+			s.Error(d, s.describe())
+		}
+	})
+}
+
+func TestTheHighestPriorityReturnsFirst(t *testing.T) {
+	for seed := range uint64(4) {
+		simulate(t, seed, func(s *sim) {
+			s.line(map[string]float64{"a": 0, "b": 10}, withCores(map[string]float64{"b": 4}))
+			s.place(lone("low", 4))
+			s.place(ranked(3, lone("mid", 4)))
+			time.Sleep(5 * time.Second)
+			s.place(ranked(5, lone("top", 4)))
+			time.Sleep(2 * time.Minute)
+			must(s.client("a").Remove(s.ctx, "top"))
+			d := s.within(10*time.Minute, "mid returns", func() bool { return s.atRest("mid") })
+			if s.stopped() != "low mid" {
+				s.Error(seed, d, s.stopped())
+			}
+		})
+	}
+}

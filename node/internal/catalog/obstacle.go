@@ -43,8 +43,8 @@ func (e Entry) Blocked(cause Cause) bool {
 // Reasons returns why the latest spec is not placed as it should be, if an owner
 // has tried and said so.
 func (e Entry) Reasons() (reasons []string) {
-	if e.Live().DisplacedBy != "" {
-		reasons = append(reasons, e.Stored.Displacement())
+	if d := e.Displaced(); d != nil {
+		reasons = append(reasons, d.Reason())
 	}
 	for _, o := range e.Obstacles() {
 		reasons = append(reasons, o.Reasons...)

@@ -29,8 +29,8 @@ type Placement struct {
 	Goal      *Goal          `json:"goal,omitempty"`
 	Penalties Penalties      `json:"penalties,omitzero"`
 	History   []api.Decision `json:"history,omitempty"`
-	// DisplacedBy names the query of a higher priority for which this one was stopped.
-	DisplacedBy string `json:"displaced_by,omitempty"`
+	// Displaced is set while the query is stopped for one of a higher priority.
+	Displaced *Displaced `json:"displaced,omitempty"`
 }
 
 // Goal is where the stages of a move lead.
@@ -55,6 +55,7 @@ const (
 	Drain    Cause = "drain"
 	Profile  Cause = "profile"  // engines measure other figures than it declares
 	Gain     Cause = "gain"     // a cheaper placement has been on offer for a while
+	Return   Cause = "return"   // it was displaced while an update was pending
 	Calendar Cause = "calendar" // another period's shares are due
 	// These are moves of a schedule, which was planned for several queries together.
 	Joint     Cause = "joint"     // it has been cheaper for a while
@@ -63,7 +64,7 @@ const (
 )
 
 // Causes lists them all, so that the count of each one's moves can start at 0.
-var Causes = []Cause{Submit, Sharing, Failure, Refusal, Breach, Overload, Drain, Profile, Gain, Calendar, Joint, Rebalance, Room}
+var Causes = []Cause{Submit, Sharing, Failure, Refusal, Breach, Overload, Drain, Profile, Gain, Return, Calendar, Joint, Rebalance, Room}
 
 // Penalties is what counts against a query and the nodes that have failed it.
 type Penalties struct {

@@ -22,7 +22,7 @@ func (s *scheduler) withDelayLimits(ctx context.Context, req optimize.Request, l
 	for i, q := range req.Queries {
 		e := s.Catalog.Entry(q.Name)
 		d := e.Live().Current
-		if q.MaxDelayMs == nil || d == nil || l == strict || (s.meetsDelay && i == 0) {
+		if q.MaxDelayMs == nil || d == nil || (l == strict && !s.drains) || (s.meetsDelay && i == 0) {
 			continue
 		}
 		limit := max(*q.MaxDelayMs, e.DelayMs()) // a dead host's RTTs can no longer be measured

@@ -10,6 +10,7 @@ import (
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/api"
 	"github.com/settle/settle/node/internal/catalog"
+	"github.com/settle/settle/node/internal/network"
 	"github.com/settle/settle/node/internal/peer"
 	"github.com/settle/settle/query"
 )
@@ -35,14 +36,21 @@ func (c *Controller) DryRun(ctx context.Context, specs []query.Query, trial Tria
 	var deployments []*catalog.Deployment
 	for i, spec := range specs {
 		e := c.Catalog.Entry(spec.Name)
-		old := e.Live().Current
-		if e.Stored, e.Digest = e.Live(), catalog.Digest(&spec); old != nil && old.Digest == e.Digest {
+		imagined, disturbed := earlier.entries[spec.Name]
+		if e.Stored, e.Digest = e.Live(), catalog.Digest(&spec); disturbed {
+			e.Stored.Current = imagined.Stored.Current
+		}
+		old := e.Stored.Current
+		if !disturbed && old != nil && old.Digest == e.Digest {
 			same := *old
 			same.Plan = *c.Prices().Plan(e)
 			deployments = append(deployments, &same)
 			continue
 		}
 		s = c.newScheduler(spec).following(s, earlier)
+		if disturbed {
+			s.startFrom(old)
+		}
 		if s.request.Region, s.solver = trial.Region, cmp.Or(trial.Solver, s.solver); trial.Region != 0 {
 			s.request.MaxNodes = 0
 		}
@@ -52,7 +60,7 @@ func (c *Controller) DryRun(ctx context.Context, specs []query.Query, trial Tria
 		}
 		j := job{entry: e, need: need{cause: catalog.Submit, spec: spec}}
 		p, err := s.propose(ctx, j)
-		if isNoPlacement(err) {
+		if isNoPlacement(err) && !disturbed {
 			if cleared, failure := s.findRoom(ctx, j, func(involved []catalog.Entry) bool { return len(involved) > 0 }); failure == nil {
 				p, earlier, err = cleared.proposal, cleared.after, nil
 				cleared.describe(&run)
@@ -67,8 +75,9 @@ func (c *Controller) DryRun(ctx context.Context, specs []query.Query, trial Tria
 		run.Warnings = append(run.Warnings, old.Discards(spec, p.next)...)
 		earlier.add(s.view, e, p.next)
 	}
-	run.Plan = c.combine(deployments, earlier)
 	v := c.network()
+	deployments = c.outcome(v, deployments, earlier)
+	run.Plan = c.combine(deployments, earlier)
 	earlier.links.Add(1, v.Booked())
 	run.Links = earlier.links.Fullness(v.Held(deployments...))
 	return run, nil
@@ -89,6 +98,34 @@ func (s *scheduler) following(last *scheduler, earlier pending) *scheduler {
 		maps.DeleteFunc(s.replies, func(node string, _ peer.SurveyReply) bool { return slices.Contains(own, node) })
 	}
 	return s
+}
+
+// startFrom has the scheduler's query run as an earlier one of a dry run would leave it, if at all.
+func (s *scheduler) startFrom(d *catalog.Deployment) {
+	s.request.Running, s.request.Readers, s.held = nil, nil, map[string]query.Usage{}
+	if s.started[s.names()[0]] = d; d != nil {
+		s.request.Running = []query.Placement{d.Placed()}
+	}
+	for _, node := range d.Hosts() {
+		s.held[node] = claims(d, node).Sum()
+	}
+	s.imagine(s.pending)
+}
+
+// outcome returns a dry run's deployments as its later queries leave them.
+func (c *Controller) outcome(v network.View, deployments []*catalog.Deployment, all pending) (left []*catalog.Deployment) {
+	spaces, _ := c.Catalog.Spaces()
+	for _, d := range deployments {
+		e, changed := all.entries[d.Spec.Name]
+		if changed && e.Stored.Current != d {
+			if d = e.Stored.Current; d == nil {
+				continue
+			}
+			d.Plan.Breakdown = streamCost(d, v.Topology, v, spaces)
+		}
+		left = append(left, d)
+	}
+	return left
 }
 
 // describe adds what making room does to other queries.

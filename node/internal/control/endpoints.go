@@ -78,7 +78,7 @@ func (s *scheduler) neighbours(name string) []string {
 
 // reachOf returns what a node has measured of the i'th endpoint.
 func (s *scheduler) reachOf(node string, i int) endpoint.Result {
-	if results := s.replies[node].Endpoints; i < len(results) {
+	if results := s.replies[node].Endpoints; i >= 0 && i < len(results) {
 		return results[i]
 	}
 	return endpoint.Result{}

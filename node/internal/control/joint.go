@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -15,20 +16,20 @@ import (
 	"github.com/settle/settle/query"
 )
 
-// A joint solve plans several running queries, its members, at once. What comes of it is a
+// A joint solve plans several running queries, its group, at once. What comes of it is a
 // schedule of ordinary moves, one query each, in an order in which each fits.
 
-// jointly returns a scheduler that plans members together, after any other specs. It has
+// jointly returns a scheduler that plans a group together, after any other specs. It has
 // yet to measure anything.
-func (s *scheduler) jointly(members []catalog.Entry, first ...query.Query) *scheduler {
+func (s *scheduler) jointly(group []catalog.Entry, first ...query.Query) *scheduler {
 	specs := slices.Clone(first)
-	for _, e := range members {
+	for _, e := range group {
 		specs = append(specs, e.Stored.Current.Spec)
 	}
 	t := s.newScheduler(specs...)
 	t.barred, t.unresponsive, t.optional, t.meetsDelay = s.barred, s.unresponsive, s.optional, s.meetsDelay && len(first) > 0
-	t.solver, t.solveTime = s.solver, s.solveTime
-	for _, e := range members {
+	t.solver, t.solveTime, t.drains = s.solver, s.solveTime, s.drains
+	for _, e := range group {
 		for name, id := range e.Stored.Current.IDs {
 			if len(s.Catalog.Holders(id)) > 1 { // its keeper's own reviews weigh all its readers
 				t.request.Hold = append(t.request.Hold, e.Name+"/"+name)
@@ -177,6 +178,9 @@ var errDeadlock = errors.New("there is no room for any of the queries that would
 // solveJointly returns the parts of a joint plan that are chosen, and their moves in
 // order. The newcomer's own move is left out of those, since it comes last.
 func (s *scheduler) solveJointly(ctx context.Context, l relaxation, choose func([]part) []part) (parts []part, waves [][]sequence.Move, _ error) {
+	if slices.ContainsFunc(s.names(), func(name string) bool { return s.started[name] == nil && name != s.newcomer }) {
+		return nil, nil, fmt.Errorf("%w: a query has just been removed or displaced", ErrContested)
+	}
 	req := s.request
 	for range jointSolves {
 		plan, err := s.plan(ctx, req, l)
@@ -251,8 +255,8 @@ func (t Tuning) movePrice(moves []sequence.Move) (price float64) {
 	return price
 }
 
-// whyNoMember returns what keeps a running query out of joint solves, or nothing.
-func (s *scheduler) whyNoMember(e catalog.Entry) string {
+// whyLeftOut returns what keeps a running query out of joint solves, or nothing.
+func (s *scheduler) whyLeftOut(e catalog.Entry) string {
 	d := e.Live().Current
 	_, imagined := s.pending.entries[e.Name]
 	switch {

@@ -15,9 +15,9 @@ import (
 
 // jointLook is what a query's owner remembers of its last joint solve.
 type jointLook struct {
-	// A solve of the same members is not repeated until then.
-	members uint64
-	until   time.Time
+	// A solve of the same group is not repeated until then.
+	group uint64
+	until time.Time
 	// movers names the queries that its gain would move.
 	movers []string
 }
@@ -54,7 +54,7 @@ func (s *scheduler) jointOffer(ctx context.Context, j job, now, best query.Break
 	e, look := j.entry, &j.task.joint
 	// One that is about to end its cool-down may as well be watched already.
 	rested := func(e catalog.Entry) bool { return time.Since(e.MovedSince) >= s.CoolDown-s.GainWindow }
-	if !rested(e) || s.whyNoMember(e) != "" || len(s.members.Below(gossip.LevelJoint)) > 0 {
+	if !rested(e) || s.whyLeftOut(e) != "" || len(s.members.Below(gossip.LevelJoint)) > 0 {
 		return schedule{}, 0
 	}
 	// A gain is watched from when it would do, until it has fallen to half.
@@ -72,12 +72,12 @@ func (s *scheduler) jointOffer(ctx context.Context, j job, now, best query.Break
 	if len(places) == 0 {
 		return schedule{}, 0
 	}
-	members := append(s.neighbourhood(places, rested), e)
-	if len(members) == 1 || (fingerprint(members) == look.members && time.Now().Before(look.until)) {
+	group := append(s.neighbourhood(places, rested), e)
+	if len(group) == 1 || (fingerprint(group) == look.group && time.Now().Before(look.until)) {
 		return schedule{}, 0
 	}
 
-	t := s.jointly(members)
+	t := s.jointly(group)
 	t.solveTime = s.SolveTime
 	gainOf := func(parts []part, moves []sequence.Move) float64 {
 		before, after := t.worth(parts...)
@@ -92,7 +92,7 @@ func (s *scheduler) jointOffer(ctx context.Context, j job, now, best query.Break
 	})
 	s.askedJointly = len(t.asked)
 	if gain = gainOf(parts, slices.Concat(waves...)); gain <= least {
-		look.members, look.until = fingerprint(members), time.Now().Add(fruitlessWindows*s.GainWindow)
+		look.group, look.until = fingerprint(group), time.Now().Add(fruitlessWindows*s.GainWindow)
 		return schedule{}, 0
 	}
 	sch := schedule{cause: catalog.Joint, waves: waves}

@@ -23,7 +23,7 @@ const (
 
 // urgency orders the causes, most urgent first.
 var urgency = []catalog.Cause{
-	catalog.Room, catalog.Submit, catalog.Sharing, catalog.Failure, catalog.Refusal, catalog.Breach,
+	catalog.Room, catalog.Submit, catalog.Return, catalog.Sharing, catalog.Failure, catalog.Refusal, catalog.Breach,
 	catalog.Calendar, catalog.Profile, catalog.Overload, catalog.Drain, catalog.Rebalance, catalog.Joint, cured,
 }
 
@@ -73,7 +73,13 @@ func (c *Controller) needs(e catalog.Entry, t *task, r roster.Roster, marks map[
 	}
 
 	var needs []need
-	if !e.Realised() {
+	switch displaced := e.Displaced(); {
+	case displaced != nil && displaced.Digest == e.Digest: // with the corrections that it had
+		needs = append(needs, need{cause: catalog.Submit, reason: "returns after it was displaced", spec: displaced.Spec})
+	case displaced != nil:
+		needs = append(needs, need{cause: catalog.Return, reason: "the spec from before its update was displaced", spec: displaced.Spec})
+		fallthrough
+	case !e.Realised():
 		needs = append(needs, need{cause: catalog.Submit, reason: "submitted at " + e.Submitter, spec: *e.Spec})
 	}
 	if current != nil {

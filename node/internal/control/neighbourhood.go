@@ -16,8 +16,8 @@ import (
 )
 
 // These bound a joint solve that nobody has asked for. Its survey has to leave room for
-// nodes that the members do not use yet.
-const maxMembers, maxMemberOperators, maxMemberHosts = 40, 200, maxSurveyed * 3 / 4
+// nodes that the group does not use yet.
+const maxGroup, maxGroupOperators, maxGroupHosts = 40, 200, maxSurveyed * 3 / 4
 
 // planAlone returns the scheduler's query as it would run if no other held any room, and the
 // places at which it would take more than it has.
@@ -60,7 +60,7 @@ func (s *scheduler) nearest(places []sequence.Place, accept func(catalog.Entry) 
 
 	byLimit := slices.ContainsFunc(places, func(place sequence.Place) bool { return place.Node == "" })
 	ranks := map[string]rank{}
-	entries := slices.DeleteFunc(s.Catalog.Entries(), func(e catalog.Entry) bool {
+	entries := slices.DeleteFunc(s.pending.apply(s.Catalog.Entries()), func(e catalog.Entry) bool {
 		d := e.Live().Current
 		if d == nil || e.Name == s.request.Queries[0].Name || !accept(e) {
 			return true
@@ -88,23 +88,23 @@ func (s *scheduler) nearest(places []sequence.Place, accept func(catalog.Entry) 
 }
 
 // neighbourhood returns the queries to plan together with the scheduler's, which wants room at some places.
-func (s *scheduler) neighbourhood(places []sequence.Place, accept func(catalog.Entry) bool) (members []catalog.Entry) {
+func (s *scheduler) neighbourhood(places []sequence.Place, accept func(catalog.Entry) bool) (group []catalog.Entry) {
 	spec, taken := s.request.Queries[0], signatures{}
 	taken.admits(spec)
 	operators, hosts := len(spec.Operators), map[string]bool{}
 	for _, e := range s.nearest(places, func(e catalog.Entry) bool { return e.Stored.Current.Engine() == spec.Engine && accept(e) }) {
 		d := e.Stored.Current
-		if len(members) == maxMembers || operators > maxMemberOperators || len(hosts) > maxMemberHosts {
+		if len(group) == maxGroup || operators > maxGroupOperators || len(hosts) > maxGroupHosts {
 			break
 		}
-		if s.whyNoMember(e) == "" && d.MovableOn(func(string) bool { return true }) != nil && taken.admits(d.Spec) {
-			members, operators = append(members, e), operators+len(d.Placed().Operators)
+		if s.whyLeftOut(e) == "" && d.MovableOn(func(string) bool { return true }) != nil && taken.admits(d.Spec) {
+			group, operators = append(group, e), operators+len(d.Placed().Operators)
 			for _, node := range d.Hosts() {
 				hosts[node] = true
 			}
 		}
 	}
-	return members
+	return group
 }
 
 // fingerprint is the same for the same queries at the same epochs, in any order.

@@ -94,6 +94,8 @@ func (c *Controller) giveWay(ctx context.Context, e catalog.Entry, name string) 
 	if winner := c.Catalog.Entry(name).Spec; winner == nil || winner.Priority <= e.Priority() {
 		return fmt.Errorf("query %s no longer has a higher priority", name)
 	}
-	p := catalog.Placement{Epoch: e.Version.Counter + 1, History: e.Stored.History, Penalties: e.Stored.Penalties, DisplacedBy: name}
-	return c.decide(ctx, e, p, api.Decision{Action: api.ActionDisplace, Reason: p.Displacement(), CostBefore: c.Prices().Cost(e).Total()})
+	d := e.Stored.Current
+	p := catalog.Placement{Epoch: e.Version.Counter + 1, History: e.Stored.History, Penalties: e.Stored.Penalties}
+	p.Displaced = &catalog.Displaced{By: name, Intent: d.Intent, Digest: d.Digest, Spec: d.Spec}
+	return c.decide(ctx, e, p, api.Decision{Action: api.ActionDisplace, Reason: p.Displaced.Reason(), CostBefore: c.Prices().Cost(e).Total()})
 }

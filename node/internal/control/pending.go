@@ -33,6 +33,15 @@ func (p pending) clone() pending {
 	return c
 }
 
+// apply returns entries with the changes made, and with the queries that these add.
+func (p pending) apply(entries []catalog.Entry) []catalog.Entry {
+	entries = slices.DeleteFunc(entries, func(e catalog.Entry) bool { _, changed := p.entries[e.Name]; return changed })
+	for _, name := range slices.Sorted(maps.Keys(p.entries)) {
+		entries = append(entries, p.entries[name])
+	}
+	return entries
+}
+
 // add has a query go to next.
 func (p pending) add(v network.View, e catalog.Entry, next *catalog.Deployment) {
 	if imagined, changed := p.entries[e.Name]; changed {

@@ -14,15 +14,21 @@ import (
 
 // displace returns a way to place the newcomer that stops as little as will do: queries of the
 // lowest priority that suffices, as few as it can, and the smallest.
-func (s *scheduler) displace(ctx context.Context, j job, members, lower []catalog.Entry) (best clearing, err error) {
+func (s *scheduler) displace(ctx context.Context, j job, group, lower []catalog.Entry) (best clearing, err error) {
 	slices.SortStableFunc(lower, func(a, b catalog.Entry) int { return a.Priority() - b.Priority() })
-	var shifting []catalog.Entry
-	if best, err = s.arrange(ctx, j, nil, lower); err != nil && len(members) > 0 {
-		shifting = members
-		best, err = s.arrange(ctx, j, shifting, lower)
+	// try keeps a way to do without some queries, if there is one. Others shift only if they must.
+	var suffice, shifting []catalog.Entry
+	try := func(victims []catalog.Entry) bool {
+		for _, others := range [][]catalog.Entry{nil, group}[:1+min(1, len(group))] {
+			if c, err := s.arrange(ctx, j, others, victims); err == nil {
+				best, suffice, shifting = c, victims, others
+				return true
+			}
+		}
+		return false
 	}
-	if err != nil {
-		return best, err
+	if !try(lower) {
+		return best, errNoRoom
 	}
 	var ends []int // of each priority but the highest
 	for i := 1; i < len(lower); i++ {
@@ -30,20 +36,13 @@ func (s *scheduler) displace(ctx context.Context, j job, members, lower []catalo
 			ends = append(ends, i)
 		}
 	}
-	suffice := lower
-	sort.Search(len(ends), func(k int) bool {
-		c, err := s.arrange(ctx, j, shifting, lower[:ends[k]])
-		if err == nil {
-			best, suffice = c, lower[:ends[k]]
-		}
-		return err == nil
-	})
+	sort.Search(len(ends), func(k int) bool { return try(lower[:ends[k]]) })
 
 	// All that stand in the way of that placement are candidates, and some more near it.
 	candidates := s.nearest(best.newcomer.Takes(), func(e catalog.Entry) bool {
 		return slices.ContainsFunc(suffice, func(other catalog.Entry) bool { return other.Name == e.Name })
 	})
-	candidates = candidates[:min(len(candidates), maxMembers)]
+	candidates = candidates[:min(len(candidates), maxGroup)]
 	for _, e := range suffice {
 		if s.obstructs(e, best) && !slices.ContainsFunc(candidates, func(other catalog.Entry) bool { return other.Name == e.Name }) {
 			candidates = append(candidates, e)
@@ -65,7 +64,7 @@ func (s *scheduler) displace(ctx context.Context, j job, members, lower []catalo
 	// Of several, some may only have to shift.
 	for i := 0; shifting == nil && len(victims) > 1 && i < len(victims); i++ {
 		fewer := slices.Delete(slices.Clone(victims), i, i+1)
-		if c, err := s.arrange(ctx, j, members, fewer); err == nil {
+		if c, err := s.arrange(ctx, j, group, fewer); err == nil {
 			best, victims, i = c, fewer, i-1
 		}
 	}
@@ -89,7 +88,15 @@ func (s *scheduler) reprieve(ctx context.Context, j job, shifting, candidates []
 
 // obstructs reports whether a query holds room at a place where a clearing takes some.
 func (s *scheduler) obstructs(e catalog.Entry, c clearing) bool {
-	held := sequence.Move{To: s.position(e.Stored.Current)}.Takes()
+	d := e.Stored.Current
+	held := sequence.Move{To: s.position(d)}.Takes()
+	for _, op := range d.Placed().Operators {
+		if op.Reuses != "" { // a shared operator lasts as long as any reader
+			for node := range op.Shares {
+				held = append(held, sequence.Place{Node: node})
+			}
+		}
+	}
 	return slices.ContainsFunc(append(slices.Concat(c.waves...), c.newcomer), func(m sequence.Move) bool {
 		return slices.ContainsFunc(m.Takes(), func(place sequence.Place) bool { return slices.Contains(held, place) })
 	})
@@ -119,21 +126,43 @@ func (s *scheduler) compareVictims(a, b []catalog.Entry) int {
 	return cmp.Or(slices.CompareFunc(a, b, func(x, y catalog.Entry) int { return x.Priority() - y.Priority() }), cmp.Compare(size(a), size(b)))
 }
 
-// yieldTime bounds how long a query waits for those of a higher priority, whose owners may be slow or gone.
-const yieldTime = 10 * time.Second
+const (
+	// repairYield bounds how long a repair waits for those of a higher priority, whose owners may be slow or gone.
+	repairYield = 10 * time.Second
+	// roomYield is how long a waiting query leaves room that has come free to those of a
+	// higher priority. Their owners hear of it, and try again, within that.
+	roomYield = 4 * time.Second
+)
 
-// yields reports whether a job has to let a query of a higher priority choose first: the one
-// that displaced it or, after a failure, any that has lost a host too.
-func (c *Controller) yields(j job) bool {
-	e, r := j.entry, c.roster()
-	homeless := func(other catalog.Entry) bool {
-		lost := other.Live().Current.Now().MovableOn(r.Dead) != nil && !other.Moving()
-		return (lost && !other.Blocked(catalog.Failure)) || (other.Name == e.Stored.DisplacedBy && (lost || !other.Realised()))
-	}
-	if (j.need.cause != catalog.Failure && e.Stored.DisplacedBy == "") || !slices.ContainsFunc(c.Catalog.Above(e.Priority()), homeless) {
-		j.task.yieldingSince = time.Time{}
+// yieldsRepair reports whether a job has to let a query of a higher priority choose first: the
+// one that displaced it or, after a failure, any that has lost a host too.
+func (c *Controller) yieldsRepair(j job) bool {
+	displaced := j.entry.Displaced()
+	return (j.need.cause == catalog.Failure || displaced != nil) && c.yields(j, &j.task.repairYieldSince, repairYield, func(other catalog.Entry) bool {
+		if displaced != nil {
+			return other.Name == displaced.By && c.homeless(other)
+		}
+		return other.Realised() && c.homeless(other) && !other.Blocked(catalog.Failure)
+	})
+}
+
+// yieldsRoom reports whether a job that has waited for room, and found some, has to wait a little more.
+func (c *Controller) yieldsRoom(j job) bool {
+	waited := j.entry.Blocked(j.need.cause) || j.entry.Displaced() != nil
+	return waited && mayClear(j.need.cause) && c.yields(j, &j.task.roomYieldSince, roomYield, c.homeless)
+}
+
+// homeless reports whether a query has work that is placed nowhere, or on a dead node.
+func (c *Controller) homeless(e catalog.Entry) bool {
+	return !e.Realised() || (!e.Moving() && e.Live().Current.Now().MovableOn(c.roster().Dead) != nil)
+}
+
+// yields reports whether a query of a higher priority goes first, and that has not gone on for too long.
+func (c *Controller) yields(j job, since *time.Time, limit time.Duration, first func(catalog.Entry) bool) bool {
+	if !slices.ContainsFunc(c.Catalog.Above(j.entry.Priority()), first) {
+		*since = time.Time{}
 		return false
 	}
-	j.task.yieldingSince = cmp.Or(j.task.yieldingSince, time.Now())
-	return time.Since(j.task.yieldingSince) < yieldTime
+	*since = cmp.Or(*since, time.Now())
+	return time.Since(*since) < limit
 }

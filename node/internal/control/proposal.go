@@ -40,6 +40,8 @@ func (s *scheduler) proposal(j job, plan query.Plan) proposal {
 	p := proposal{next: next, solved: plan, costBefore: s.measuredCost(e).Total()}
 	if old != nil && j.need.cause != catalog.Submit {
 		next.Intent, next.Digest = old.Intent, old.Digest
+	} else if j.need.cause == catalog.Return {
+		next.Intent, next.Digest = e.Stored.Displaced.Intent, e.Stored.Displaced.Digest
 	}
 	next.IDs = s.identify(e, next, s.providers)
 	next.SlotEpochs = map[string][]api.SlotEpoch{}

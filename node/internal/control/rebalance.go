@@ -34,12 +34,22 @@ func (c *Controller) Rebalance(ctx context.Context, limit time.Duration, dryRun 
 	sch, parts := schedule{cause: catalog.Rebalance}, 0
 	// Engines have different nodes, so each one's queries are planned in the room that the earlier leave.
 	for _, engine := range slices.Sorted(maps.Keys(byEngine)) {
-		members := byEngine[engine]
-		t := s.jointly(members)
-		t.request.MaxNodes, t.request.Moves, t.pinged = 0, t.moveCost(stickiness/eagerness), maxPinged
-		t.solveTime = cmp.Or(limit/time.Duration(len(byEngine)), c.SolveTime*time.Duration(min(20, 2+len(members)/10)))
-		t.locateEndpoints(ctx)
-		t.survey(ctx, t.members.Living(), len(t.members))
+		group := byEngine[engine]
+		t := s.surveyed(ctx, group)
+		if t.blind() {
+			group = slices.DeleteFunc(group, func(e catalog.Entry) bool {
+				blind := slices.ContainsFunc(e.Stored.Current.Endpoints, func(name string) bool { return !t.reached(slices.Index(t.endpoints, name)) })
+				if why := "has an endpoint that no node reaches"; blind {
+					left[why] = append(left[why], e.Name)
+				}
+				return blind
+			})
+			if len(group) == 0 {
+				continue
+			}
+			t = s.surveyed(ctx, group)
+		}
+		t.solveTime = cmp.Or(limit/time.Duration(len(byEngine)), c.SolveTime*time.Duration(min(20, 2+len(group)/10)))
 		kept, waves, err := t.solveJointly(ctx, tolerant, func(parts []part) []part {
 			return slices.DeleteFunc(parts, func(p part) bool {
 				now, then := t.worth(p)
@@ -67,7 +77,7 @@ func (c *Controller) Rebalance(ctx context.Context, limit time.Duration, dryRun 
 			}
 		}
 		s.pending.finish(s.view, waves)
-		sch.waves, parts = append(sch.waves, waves...), parts+len(members)
+		sch.waves, parts = append(sch.waves, waves...), parts+len(group)
 	}
 	for _, why := range slices.Sorted(maps.Keys(left)) {
 		answer.Notes = append(answer.Notes, fmt.Sprintf("left as it is, since it %s: %s", why, strings.Join(slices.Sorted(slices.Values(left[why])), ", ")))
@@ -79,6 +89,15 @@ func (c *Controller) Rebalance(ctx context.Context, limit time.Duration, dryRun 
 	return answer, c.begin(ctx, sch)
 }
 
+// surveyed returns a scheduler for a group that has asked all nodes, and may use them all.
+func (s *scheduler) surveyed(ctx context.Context, group []catalog.Entry) *scheduler {
+	t := s.jointly(group)
+	t.request.MaxNodes, t.request.Moves, t.pinged = 0, t.moveCost(stickiness/eagerness), maxPinged
+	t.locateEndpoints(ctx)
+	t.survey(ctx, t.members.Living(), len(t.members))
+	return t
+}
+
 // rebalanced returns the queries that take part in a rebalance, by engine, and the names of
 // the other running ones, by the reason.
 func (s *scheduler) rebalanced() (byEngine map[string][]catalog.Entry, left map[string][]string) {
@@ -87,7 +106,7 @@ func (s *scheduler) rebalanced() (byEngine map[string][]catalog.Entry, left map[
 	slices.SortFunc(running, byCost)
 	taken := signatures{}
 	for _, e := range running {
-		d, why := e.Stored.Current, s.whyNoMember(e)
+		d, why := e.Stored.Current, s.whyLeftOut(e)
 		if why == "" && !taken.admits(d.Spec) {
 			why = "could share an operator with a dearer query"
 		}

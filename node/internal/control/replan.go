@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -36,10 +35,10 @@ func (c *Controller) replan(ctx context.Context, j job) (err error) {
 	if c.queuesToLeave(j.need) {
 		return errQueued
 	}
-	if c.yields(j) {
+	if c.yieldsRepair(j) {
 		return errLater
 	}
-	if err := cmp.Or(c.awaitsRoom(ctx, j), c.checkWaits(ctx, j)); err != nil {
+	if err := c.checkWaits(ctx, j); err != nil {
 		return err
 	}
 	if j.need.cause == catalog.Sharing {
@@ -55,10 +54,14 @@ func (c *Controller) replan(ctx context.Context, j job) (err error) {
 		if p, err = s.propose(ctx, j); j.need.cause == catalog.Overload && !s.askedToLeave(j.need.nodes) && len(s.shedding) == 0 {
 			return errUnchanged
 		}
-		if isNoPlacement(err) && mayClear(j.need.cause) && s.makeRoom(ctx, j) == nil {
+		if err == nil && c.yieldsRoom(j) {
 			return errLater
 		}
 		if isNoPlacement(err) {
+			j.task.roomYieldSince = time.Time{}
+			if making := s.makeRoom(ctx, j); making != nil {
+				return making
+			}
 			p, err = s.cureInPart(ctx, j, err)
 		}
 		if err != nil {
@@ -66,7 +69,7 @@ func (c *Controller) replan(ctx context.Context, j job) (err error) {
 		}
 		switch err = c.deploy(ctx, j, p); {
 		case err == nil:
-			j.task.room = roomLook{}
+			j.task.room, j.task.repairYieldSince, j.task.roomYieldSince = roomLook{}, time.Time{}, time.Time{}
 			return nil
 		case errors.Is(err, ledger.ErrTooLarge):
 			return c.noteObstacle(ctx, j, err)
@@ -112,7 +115,7 @@ func (s *scheduler) propose(ctx context.Context, j job) (p proposal, err error) 
 	if j.need.cause == catalog.Calendar {
 		return s.scale(ctx, j)
 	}
-	s.meetsDelay = j.need.cause == catalog.Submit || j.need.late
+	s.meetsDelay, s.drains = j.need.cause == catalog.Submit || j.need.late, j.need.cause == catalog.Drain
 	// A user's submit goes where it is cheapest, unless it has just been rolled back.
 	if j.need.cause != catalog.Submit || s.mustAvoidBarred(j) {
 		s.barred = s.damper.Barred(time.Now())

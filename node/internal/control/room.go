@@ -28,7 +28,7 @@ var (
 
 // mayClear reports whether a need is pressing enough to disturb other queries.
 func mayClear(cause catalog.Cause) bool {
-	return cause == catalog.Submit || cause == catalog.Failure || cause == catalog.Drain
+	return slices.Contains([]catalog.Cause{catalog.Submit, catalog.Return, catalog.Failure, catalog.Drain, catalog.Calendar}, cause)
 }
 
 // findRoom finds a way to make room. Worthwhile is told whom that would involve, and may say not to look.
@@ -40,24 +40,23 @@ func (s *scheduler) findRoom(ctx context.Context, j job, worthwhile func(involve
 	if err != nil {
 		return clearing{}, err
 	}
-	var members []catalog.Entry
+	var group []catalog.Entry
 	if !s.Catalog.Paused() {
-		members = s.neighbourhood(wanted, func(catalog.Entry) bool { return true })
+		group = s.neighbourhood(wanted, func(catalog.Entry) bool { return true })
 	}
-	lower := slices.DeleteFunc(s.Catalog.Entries(), func(e catalog.Entry) bool {
-		_, imagined := s.pending.entries[e.Name]
-		return e.Live().Current == nil || e.Moving() || imagined || e.Name == j.entry.Name || e.Priority() >= j.need.spec.Priority
+	lower := slices.DeleteFunc(s.pending.apply(s.Catalog.Entries()), func(e catalog.Entry) bool {
+		return e.Live().Current == nil || e.Moving() || e.Name == j.entry.Name || e.Priority() >= j.need.spec.Priority
 	})
-	if !worthwhile(slices.Concat(members, lower)) {
+	if !worthwhile(slices.Concat(group, lower)) {
 		return clearing{}, errNoRoom
 	}
-	t := s.jointly(members, j.need.spec)
+	t := s.jointly(group, j.need.spec)
 	t.locateEndpoints(ctx)
 	t.survey(ctx, slices.Concat(t.hosts(), s.asked), maxSurveyed)
-	if c, err := t.arrange(ctx, j, members, nil); err == nil || len(lower) == 0 {
+	if c, err := t.arrange(ctx, j, group, nil); err == nil || len(lower) == 0 {
 		return c, err
 	}
-	return t.displace(ctx, j, members, lower)
+	return t.displace(ctx, j, group, lower)
 }
 
 // loosest returns the relaxation under which a need is still met.
@@ -71,9 +70,9 @@ func (n need) loosest() relaxation {
 // reluctance multiplies the price of a move that only makes room, so that few queries shift.
 const reluctance = 20
 
-// arrange returns a way to place the newcomer once victims are displaced, and members have
+// arrange returns a way to place the newcomer once victims are displaced, and a group has
 // shifted as far as that takes.
-func (s *scheduler) arrange(ctx context.Context, j job, members, victims []catalog.Entry) (c clearing, _ error) {
+func (s *scheduler) arrange(ctx context.Context, j job, group, victims []catalog.Entry) (c clearing, _ error) {
 	c.schedule = schedule{cause: catalog.Room, reason: "makes room for query " + j.entry.Name}
 	c.after = s.pending.clone()
 	c.after.stop(s.view, s.Catalog, victims)
@@ -81,9 +80,9 @@ func (s *scheduler) arrange(ctx context.Context, j job, members, victims []catal
 	for _, e := range victims {
 		displacements = append(displacements, sequence.Move{Query: e.Name, From: s.position(e.Stored.Current)})
 	}
-	members = slices.DeleteFunc(slices.Clone(members), func(e catalog.Entry) bool { _, gone := c.after.entries[e.Name]; return gone })
-	if len(members) > 0 {
-		t := s.jointly(members, j.need.spec).knowing(s)
+	group = slices.DeleteFunc(slices.Clone(group), func(e catalog.Entry) bool { _, gone := c.after.entries[e.Name]; return gone })
+	if len(group) > 0 {
+		t := s.jointly(group, j.need.spec).knowing(s)
 		t.imagine(c.after)
 		t.newcomer, t.request.Moves = j.entry.Name, t.moveCost(reluctance*stickiness)
 		var err error
@@ -129,8 +128,28 @@ type roomLook struct {
 // searchWait allows for room that a fall in load has freed.
 const searchWait = 2 * time.Minute
 
-// makeRoom starts a schedule that makes room for a job's query, if it finds one.
+// quickRoom is how long a submit's answer waits for a schedule.
+const quickRoom = 6 * time.Second
+
+// makeRoom has other queries make room for a job's, if they can. While they do, it returns
+// what the job ends with.
 func (s *scheduler) makeRoom(ctx context.Context, j job) error {
+	s.mu.Lock()
+	since, awaits := s.awaitingRoom[j.entry.Name]
+	s.mu.Unlock()
+	switch {
+	case awaits && time.Since(since) > quickRoom && j.need.cause == catalog.Submit:
+		return s.noteObstacle(ctx, j, errMakingRoom)
+	case awaits && time.Since(since) > quickRoom:
+		return errMakingRoom
+	case awaits || (mayClear(j.need.cause) && s.beginClearing(ctx, j) == nil):
+		return errLater
+	}
+	return nil
+}
+
+// beginClearing starts a schedule that makes room, if it is time to look and it finds one.
+func (s *scheduler) beginClearing(ctx context.Context, j job) error {
 	look, now := &j.task.room, time.Now()
 	if now.Before(look.next) {
 		return errNoRoom
@@ -147,7 +166,7 @@ func (s *scheduler) makeRoom(ctx context.Context, j job) error {
 	if err != nil {
 		return err
 	}
-	look.until = now
+	look.until, c.wanted = now, func() bool { return s.stillNeeds(j) }
 	s.setAwaited(j.entry.Name, true)
 	if err = s.begin(ctx, c.schedule); err != nil {
 		s.setAwaited(j.entry.Name, false) // which tries again at once, and finds it too early
@@ -170,20 +189,13 @@ func (c *Controller) setAwaited(name string, awaits bool) {
 	}
 }
 
-// awaitsRoom returns an error while a schedule makes room for a job's query. A submit's
-// answer waits for a quick one.
-func (c *Controller) awaitsRoom(ctx context.Context, j job) error {
-	const quick = 6 * time.Second
+// stillNeeds reports whether a job's query is as it was, and its owner still has the need.
+func (c *Controller) stillNeeds(j job) bool {
+	e := c.Catalog.Entry(j.entry.Name)
 	c.mu.Lock()
-	since, awaits := c.awaitingRoom[j.entry.Name]
-	c.mu.Unlock()
-	switch {
-	case !awaits:
-		return nil
-	case j.need.cause == catalog.Submit && time.Since(since) > quick:
-		return errors.Join(errLater, c.noteObstacle(ctx, j, errMakingRoom))
-	}
-	return errLater
+	defer c.mu.Unlock()
+	_, retries := j.task.backoffs[j.need.cause]
+	return e.Intent == j.entry.Intent && e.Stored.Epoch == j.entry.Stored.Epoch && c.tasks[e.Name] == j.task && (retries || j.task.busy)
 }
 
 // admitNewcomer lets a query try again and, if room was made, gives it time to take that.

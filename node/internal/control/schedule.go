@@ -29,7 +29,9 @@ type schedule struct {
 	// newcomer, if there is one, is the move that the others make room for. Its owner makes
 	// it by itself once they are over.
 	newcomer sequence.Move
-	leases   map[string]peer.LeaseRequest // by node
+	// wanted, if set, says whether the moves are still of use.
+	wanted func() bool
+	leases map[string]peer.LeaseRequest // by node
 }
 
 // movers returns the queries of the waves, sorted.
@@ -79,7 +81,7 @@ func (c *Controller) leaseRequests(sch schedule) map[string]peer.LeaseRequest {
 	return requests
 }
 
-// ErrContested says that a schedule could not have one of its nodes.
+// ErrContested says that something else has come between a schedule and its nodes or queries.
 var ErrContested = errors.New("the moves cannot start")
 
 // lease takes or renews all of a schedule's leases, or else ends them.
@@ -167,6 +169,8 @@ const (
 	orderPatience = 30 * time.Second
 )
 
+var errNotWanted = errors.New("the query that it was to make room for has been placed or changed")
+
 // command has a query's owner make one move, and waits until that is over.
 func (c *Controller) command(ctx context.Context, sch schedule, m sequence.Move) error {
 	order := peer.Order{Query: m.Query, Cause: string(sch.cause), Reason: sch.reason, Aside: m.Aside}
@@ -175,16 +179,21 @@ func (c *Controller) command(ctx context.Context, sch schedule, m sequence.Move)
 	} else {
 		order.Placed, _ = json.Marshal(m.To.Deployment.Placed()) // a plan can always be written
 	}
+	// A move that waits for a coordinator never times out, and must not hold the leases for ever.
+	ctx, stop := context.WithTimeoutCause(ctx, 2*latePhaseTimeouts*c.PrepareTimeout, errors.New("its move takes too long"))
+	defer stop()
 	var orderedAt time.Time
 	for heard := time.Now(); sleep(ctx, orderPoll) == nil; {
 		e := c.Catalog.Entry(m.Query)
 		placed, changed := e.Live().Current.Placed(), !orderedAt.IsZero() && e.Stored.Epoch != order.Epoch
 		switch stayed := catalog.SameShares(placed, m.From.Deployment.Placed()); {
+		case !e.Moving() && (catalog.SameShares(placed, m.To.Deployment.Placed()) || (displaces(m) && changed && !stayed)):
+			return nil
+		case sch.wanted != nil && !sch.wanted():
+			return errNotWanted
 		case e.Moving():
 			heard = time.Now()
 			continue
-		case catalog.SameShares(placed, m.To.Deployment.Placed()) || (displaces(m) && changed && !stayed):
-			return nil
 		case changed || !stayed || (!displaces(m) && e.Intent != m.To.Deployment.Intent):
 			return errors.New("it has been changed, moved or rolled back meanwhile")
 		case time.Since(heard) > orderPatience:

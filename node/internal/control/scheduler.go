@@ -54,7 +54,8 @@ type scheduler struct {
 	// shedding holds the overloaded limits that the query has to relieve.
 	shedding []query.Limit
 	// meetsDelay keeps the first query's max_delay in force at every relaxation.
-	meetsDelay bool
+	// Drains lets a query that is over it leave a draining node all the same.
+	meetsDelay, drains bool
 	// withheld is room, by node, that a move cannot use until it is over.
 	withheld map[string]query.Usage
 	pending  pending

@@ -33,7 +33,8 @@ type task struct {
 	estimate             float64 // the cost by gossip, when it last drifted
 	joint                jointLook
 	room                 roomLook
-	yieldingSince        time.Time
+	// These say since when it has let queries of a higher priority go first.
+	repairYieldSince, roomYieldSince time.Time
 }
 
 // backoff spaces the attempts at something that failed.

@@ -19,7 +19,9 @@ var errQueued = errors.New("a node has too many moves under way")
 
 // throttled reports whether a cause's moves count against the limit of their targets. A
 // user waits for a submit, and work on a dead host has no state to carry.
-func throttled(cause catalog.Cause) bool { return cause != catalog.Submit && cause != catalog.Failure }
+func throttled(cause catalog.Cause) bool {
+	return cause != catalog.Submit && cause != catalog.Return && cause != catalog.Failure
+}
 
 // canWait reports whether they count against the limit of the nodes that they leave, too.
 func canWait(cause catalog.Cause) bool {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/settle/settle/node/internal/grants"
@@ -26,9 +27,11 @@ func (v View) Arbiters(limit query.Limit) []string {
 	if limit.Kind == query.PortIn || limit.Kind == query.PortOut {
 		return []string{name}
 	}
-	nodes := v.LivingAt(name)
+	// A node whose disk fails learns of no placement.
+	unfit := func(node string) bool { return !v.Fit(node) }
+	nodes := slices.DeleteFunc(v.LivingAt(name), unfit)
 	if len(nodes) == 0 {
-		nodes = ledger.Rank(name, v.Living())
+		nodes = ledger.Rank(name, slices.DeleteFunc(v.Living(), unfit))
 	}
 	return nodes[:min(arbiters, len(nodes))]
 }

@@ -83,14 +83,14 @@ func (r Roster) Owner(e catalog.Entry) string {
 // Owns reports whether a node is a query's owner. Every agent asks that of every query, so
 // it is quick for one that hosts none of it.
 func (r Roster) Owns(node string, e catalog.Entry) bool {
-	if !slices.Contains(e.HostsAtRest, node) && slices.ContainsFunc(e.HostsAtRest, r.fit) {
+	if !slices.Contains(e.HostsAtRest, node) && slices.ContainsFunc(e.HostsAtRest, r.Fit) {
 		return false
 	}
 	return r.Owner(e) == node
 }
 
-// fit reports whether a node is alive and can write.
-func (r Roster) fit(name string) bool {
+// Fit reports whether a node is alive and can write.
+func (r Roster) Fit(name string) bool {
 	m, _ := r.Get(name)
 	return m.State == gossip.Alive && !m.Metadata.DiskFailing
 }
@@ -98,7 +98,7 @@ func (r Roster) fit(name string) bool {
 // First returns the node that ranks first for key, among preferred or else among
 // all. It passes over those that are not alive or cannot write.
 func (r Roster) First(key string, preferred []string) string {
-	unfit := func(name string) bool { return !r.fit(name) }
+	unfit := func(name string) bool { return !r.Fit(name) }
 	fit := slices.DeleteFunc(slices.Clone(preferred), unfit)
 	if len(fit) == 0 {
 		fit = slices.DeleteFunc(r.Living(), unfit)
