@@ -1,6 +1,7 @@
 package whatif
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -10,8 +11,12 @@ import (
 	"github.com/settle/settle/query"
 )
 
-// mostAdded is the most nodes that are tried on top of those that a pool has.
-const mostAdded = 10_000
+const (
+	// mostAdded is the most nodes that are tried on top of those that all pools have.
+	mostAdded = 50_000
+	// stepsPerNode allows for steps that read each other's output, and fill their nodes badly.
+	stepsPerNode = 4
+)
 
 // Pool is a set of servers of one kind.
 type Pool struct {
@@ -61,10 +66,15 @@ func (p Pool) takes(n query.Node) bool {
 // cost a surcharge, so that a plan takes as few of them as it can.
 func Grown(c query.Cluster, pools []Pool, queries []query.Query, surcharge float64) query.Cluster {
 	c.Nodes = slices.Clone(c.Nodes)
+	var vertices []query.Vertex
+	for _, q := range queries {
+		circuit, _ := q.Circuit() // planning has reported any error
+		vertices = append(vertices, circuit.Vertices...)
+	}
 	for k, p := range pools {
 		added := p.Node
 		added.Price += surcharge
-		for i := range p.enoughFor(queries) {
+		for i := range int(min(p.enoughFor(vertices), math.Ceil(mostAdded/float64(len(pools))))) {
 			added.Name = addedPrefix(k) + strconv.Itoa(i)
 			c.Nodes = append(c.Nodes, added)
 		}
@@ -75,24 +85,26 @@ func Grown(c query.Cluster, pools []Pool, queries []query.Query, surcharge float
 // addedPrefix starts the names of the nodes added to pool k. No real name has a "+".
 func addedPrefix(k int) string { return "+" + strconv.Itoa(k) + "+" }
 
-// enoughFor returns how many members would give each operator nodes of its own.
-func (p Pool) enoughFor(queries []query.Query) int {
-	var count float64
+// enoughFor returns how many members would give each vertex, and each step that it may be
+// split into, nodes of its own.
+func (p Pool) enoughFor(vertices []query.Vertex) (count float64) {
 	free := p.Free()
-	for _, q := range queries {
-		for _, op := range q.Operators {
-			nodes := 1.0
-			for resource, amount := range op.Demand {
-				if free[resource] > 0 && len(amount) > 0 {
-					nodes = max(nodes, math.Ceil(slices.Max(amount)/free[resource]))
-				}
-			}
-			if op.Node == "" {
-				count += nodes
+	for _, x := range vertices {
+		needs := query.Resources{query.NetIn: x.InputRate(), query.NetOut: x.Rate}
+		maps.Copy(needs, x.Demand.Peak())
+		nodes := 1.0
+		for resource, amount := range needs {
+			if free[resource] > 0 {
+				nodes = max(nodes, math.Ceil(amount/free[resource]))
 			}
 		}
+		if kind := x.Operator.Kind; kind == query.Aggregate || kind == query.Join {
+			count += min(stepsPerNode*nodes, nodes+float64(len(x.Inputs)))
+		} else if x.Pin == "" {
+			count += nodes
+		}
 	}
-	return int(min(count, mostAdded))
+	return count
 }
 
 // Uses counts each pool's nodes in a plan, and in another on the [Grown] cluster.
