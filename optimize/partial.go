@@ -10,6 +10,7 @@ import (
 	"github.com/settle/settle/internal/lists"
 	"github.com/settle/settle/optimize/internal/cost"
 	"github.com/settle/settle/optimize/internal/diagnose"
+	"github.com/settle/settle/optimize/internal/logical"
 	"github.com/settle/settle/optimize/internal/search"
 	"github.com/settle/settle/optimize/internal/snapshot"
 	"github.com/settle/settle/query"
@@ -33,6 +34,7 @@ func (w *World) SolvePartial(ctx context.Context, req Request, solver allocate.S
 		return query.Plan{}, err
 	}
 	c := &chooser{world: w, request: req, solver: solver, work: opts.Work, view: whole.measured(Measurements{}).View}
+	c.offering = &World{cluster: w.cluster, offered: w.offered.Clone()}
 	choosing, cancel := search.Portion(ctx, choosingShare)
 	defer cancel()
 	if err := c.choose(choosing); err != nil {
@@ -51,11 +53,12 @@ type chooser struct {
 	work    int64
 	view    *snapshot.View
 
-	// kept holds the queries that fit, placements a way in which they do, and occupancy
-	// what that takes.
+	// kept holds the queries that fit, providers first, and placements a way in which they do.
+	// occupancy is what that takes, and offering the world with their operators on offer.
 	kept       []query.Query
 	placements []query.Placement
 	occupancy  snapshot.Occupancy
+	offering   *World
 	unplaced   []query.Unplaced
 }
 
@@ -93,20 +96,25 @@ func (c *chooser) about(queries ...query.Query) Request {
 	return req
 }
 
-// keepBeside keeps a query if it fits in the room that the kept ones leave where they are.
+func (c *chooser) keep(q query.Query, p query.Placement) {
+	c.kept, c.placements = append(c.kept, q), append(c.placements, p)
+	c.occupancy.AddPlaced(c.view, p)
+	c.offering.Offer(q, p)
+}
+
+// keepBeside keeps a query if it fits beside the kept ones where they are, perhaps by sharing.
 func (c *chooser) keepBeside(ctx context.Context, q query.Query) error {
-	plan, err := c.planAlone(ctx, q, c.occupancy)
+	plan, err := c.planAlone(ctx, c.offering, q, c.occupancy)
 	if err == nil {
-		c.kept, c.placements = append(c.kept, q), append(c.placements, plan.Queries...)
-		c.occupancy.AddPlaced(c.view, plan.Queries...)
+		c.keep(q, plan.Queries[0])
 	}
 	return err
 }
 
 // planAlone finds any plan of one query. That is quick, and has to decide even when time is up,
 // so only work limits it.
-func (c *chooser) planAlone(ctx context.Context, q query.Query, beside snapshot.Occupancy) (query.Plan, error) {
-	r, err := c.region(c.about(q), beside)
+func (c *chooser) planAlone(ctx context.Context, w *World, q query.Query, beside snapshot.Occupancy) (query.Plan, error) {
+	r, err := c.region(w, c.about(q), beside)
 	if err != nil {
 		return query.Plan{}, err
 	}
@@ -117,7 +125,7 @@ func (c *chooser) planAlone(ctx context.Context, q query.Query, beside snapshot.
 func (c *chooser) keepTogether(ctx context.Context, queries []query.Query) (fit bool, err error) {
 	ctx, cancel := search.Portion(ctx, attemptShare)
 	defer cancel()
-	r, err := c.region(c.about(queries...), snapshot.Occupancy{})
+	r, err := c.region(c.world, c.about(queries...), snapshot.Occupancy{})
 	if _, refused := errors.AsType[*NoPlacementError](err); refused {
 		return false, nil
 	} else if err != nil {
@@ -128,15 +136,21 @@ func (c *chooser) keepTogether(ctx context.Context, queries []query.Query) (fit 
 	if err != nil || found.Best == nil {
 		return false, err
 	}
-	plan, err := found.Best.Plan(r.queries, c.world.offered.Running)
-	c.kept, c.placements, c.occupancy = slices.Clip(queries), plan.Queries, snapshot.Occupancy{}
-	c.occupancy.AddPlaced(c.view, plan.Queries...)
+	providersFirst := make([]*logical.Query, len(queries))
+	for k, p := range found.Best.Set {
+		providersFirst[k] = p.Query
+	}
+	plan, err := found.Best.Plan(providersFirst, c.world.offered.Running)
+	c.kept, c.placements, c.occupancy = nil, nil, snapshot.Occupancy{}
+	for k, p := range plan.Queries {
+		c.keep(*providersFirst[k].Query, p)
+	}
 	return true, err
 }
 
 // region finds that of some of the queries, beside others that are kept.
-func (c *chooser) region(req Request, kept snapshot.Occupancy) (*Region, error) {
-	r, err := c.world.emptyRegion(req)
+func (c *chooser) region(w *World, req Request, kept snapshot.Occupancy) (*Region, error) {
+	r, err := w.emptyRegion(req)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +169,7 @@ func (c *chooser) reasons(ctx context.Context, q query.Query, refused *NoPlaceme
 	if c.kept == nil {
 		return refused.Reasons
 	}
-	_, err := c.planAlone(ctx, q, snapshot.Occupancy{})
+	_, err := c.planAlone(ctx, c.world, q, snapshot.Occupancy{})
 	if alone, isRefusal := errors.AsType[*NoPlacementError](err); isRefusal {
 		return alone.Reasons
 	}
@@ -181,7 +195,7 @@ func (c *chooser) optimise(ctx context.Context, opts allocate.Options) (query.Pl
 		return known, err
 	}
 	// Starting from the known plan would hide from the solver that nodes are alike.
-	r, err := c.region(req, snapshot.Occupancy{})
+	r, err := c.region(c.world, req, snapshot.Occupancy{})
 	if err != nil {
 		return known, err
 	}
@@ -194,10 +208,9 @@ func (c *chooser) optimise(ctx context.Context, opts allocate.Options) (query.Pl
 
 // asKept returns the plan that showed the kept queries to fit.
 func (c *chooser) asKept(req Request) (query.Plan, error) {
-	// Providers come before the queries that reuse them in the order in which they were kept.
 	listed := req.Queries
 	req.Queries, req.Running, req.Moves = c.kept, c.placements, MoveCost{}
-	r, err := c.region(req, snapshot.Occupancy{})
+	r, err := c.region(c.world, req, snapshot.Occupancy{})
 	if err != nil {
 		return query.Plan{}, err
 	}

@@ -1,6 +1,7 @@
 package optimize_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -114,5 +115,20 @@ func TestRunningQueriesKeepTheirBandwidth(t *testing.T) {
 	_, err := attempt(t, optimize.FromCluster(c), optimize.Request{Queries: queries}, unmeasured)
 	if text := refusal(t, err).Error(); !strings.Contains(text, "the net_out of n0") {
 		t.Errorf("got %q", text)
+	}
+}
+
+func TestAPartialPlanSharesEvenWhenTimeIsUp(t *testing.T) {
+	req := optimize.Request{Queries: []query.Query{job("huge", 9, 9)}}
+	for i := range 4 {
+		q := job(fmt.Sprint("q", i), i, 6)
+		q.Operators[0].Signature = "same"
+		req.Queries = append(req.Queries, q)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	plan, err := optimize.FromCluster(servers(1)).SolvePartial(ctx, req, allocate.Builtin{}, work)
+	if err != nil || len(plan.Queries) != 4 {
+		t.Errorf("it leaves out %+v: %v", plan.Unplaced, err)
 	}
 }

@@ -1,6 +1,7 @@
 package optimize_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -203,4 +204,18 @@ func TestSomeQueriesShareOnceTheServiceHasMoved(t *testing.T) {
 	if !slices.ContainsFunc(plan.Notes, func(note string) bool { return strings.Contains(note, "leaves out some rewrites or reuse") }) {
 		t.Errorf("the notes %q do not say what the bound leaves out", plan.Notes)
 	}
+}
+
+func TestAReaderPaysForNoNodeUpstreamOfWhatItReuses(t *testing.T) {
+	dear := func(n *optimize.Node) { n.Price = 50 }
+	w := optimize.NewWorld([]optimize.Node{with(at("in", 0, 0), dear), with(at("work", 10, 0), dear), with(at("out", 20, 0), dear)}, nil)
+	const text = `
+name: %s
+operators:
+  - {name: in, node: in, rate: 1MB/s, signature: in}
+  - {name: work, inputs: [in], node: work, signature: work}
+  - {name: out, inputs: [work], node: out}`
+	provider := parse(t, fmt.Sprintf(text, "provider"))
+	w.Offer(provider[0], solve(t, w, optimize.Request{Queries: provider}).Queries[0])
+	wantCost(t, solve(t, w, optimize.Request{Queries: parse(t, fmt.Sprintf(text, "reader"))}), 10+50)
 }

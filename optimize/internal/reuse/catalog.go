@@ -3,6 +3,7 @@
 package reuse
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -54,15 +55,17 @@ func (p *provider) service(fingerprint string) (Service, bool) {
 	if !exists || p.IsReused(outlet) || p.Shares == nil {
 		return Service{}, false
 	}
-	shares := p.Shares[p.Circuit.Index(outlet)]
-	return Service{p, shares}, shares.Complete()
+	s := Service{p, p.Circuit.Index(outlet)}
+	return s, s.shares().Complete()
 }
 
-// Service is a stream on offer, with the shares that produce it.
+// Service is a stream on offer: the output of one of a provider's vertices.
 type Service struct {
 	provider *provider
-	shares   snapshot.Shares
+	vertex   int
 }
+
+func (s Service) shares() snapshot.Shares { return s.provider.Shares[s.vertex] }
 
 // Catalog finds services by fingerprint and position. Lookups may run at once, but not
 // while it is added to.
@@ -88,6 +91,15 @@ func NewCatalog(c *snapshot.Cluster, plans ...*logical.Plan) *Catalog {
 		catalog.Add(p)
 	}
 	return catalog
+}
+
+// Clone returns a catalog with the same offers, which later ones to either do not change.
+func (c *Catalog) Clone() *Catalog {
+	clone := NewCatalog(c.cluster)
+	for _, name := range slices.Sorted(maps.Keys(c.providers)) {
+		clone.add(c.providers[name].Plan, c.providers[name].external)
+	}
+	return clone
 }
 
 // Add offers the services of one of a request's plans.
@@ -165,7 +177,7 @@ func (c *Catalog) nearest(fingerprint string, at region.Point, radius float64, k
 func (b *bucket) updatedIndex(c *snapshot.Cluster) *mapping.Index {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	point := func(i int) costspace.Point { return costspace.Point{Coordinate: c.Centre(b.services[i].shares)} }
+	point := func(i int) costspace.Point { return costspace.Point{Coordinate: c.Centre(b.services[i].shares())} }
 	if b.index == nil {
 		points := make([]costspace.Point, len(b.services))
 		for i := range points {

@@ -69,7 +69,7 @@ func (f *Finder) Locate(v *snapshot.View, q *logical.Query, radius float64) {
 	if !q.Shareable {
 		return
 	}
-	ideals := region.IdealPoints(v, q, q.Written)
+	ideals, anchored := region.IdealPoints(v, q, q.Written), map[Service]bool{}
 	for _, i := range f.shared[q] {
 		x := &q.Written.Vertices[i]
 		w := Want{Vertex: x, ideal: ideals[i], Radius: radius, Limit: radius}
@@ -91,11 +91,24 @@ func (f *Finder) Locate(v *snapshot.View, q *logical.Query, radius float64) {
 			}
 		}
 		for _, s := range w.external {
-			q.AnchorToOthers(s.shares)
+			anchor(q, s, anchored)
 		}
 		if radius >= 0 || len(w.external) > 0 {
 			f.wants[q] = append(f.wants[q], w)
 		}
+	}
+}
+
+// anchor ties a query to a service and to all upstream of it, whose nodes the provider pays for.
+func anchor(q *logical.Query, s Service, anchored map[Service]bool) {
+	if anchored[s] {
+		return
+	}
+	anchored[s] = true
+	q.AnchorToOthers(s.shares())
+	circuit := &s.provider.Circuit
+	for _, feed := range circuit.Vertices[s.vertex].Inputs {
+		anchor(q, Service{s.provider, circuit.Index(feed.From)}, anchored)
 	}
 }
 
