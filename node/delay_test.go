@@ -89,3 +89,25 @@ func TestAQueryOverItsDelayCanBeDrained(t *testing.T) {
 		}
 	})
 }
+
+func TestASharedOperatorStaysWithinItsReadersMaxDelay(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		set := s.twoWays(40, 10)
+		must(s.client("a").Remove(s.ctx, "q"))
+		sharing := func(name string, maxDelayMs *float64) query.Query {
+			q := pipeline(name, "a", "z", "demand: {cpu: 1}, signature: work")
+			q.Operators[0].Signature, q.MaxDelayMs = "in", maxDelayMs
+			return q
+		}
+		must(s.client("a").Drain(s.ctx, "cheap"))
+		s.place(sharing("keeper", nil))
+		s.place(sharing("hurried", new(30.0)))
+		if s.operator("hurried", "work").Reuses != "keeper/work" {
+			s.Fatal(s.describe())
+		}
+		must(s.client("a").Undrain(s.ctx, "cheap"))
+		s.staysStill(10*time.Minute, "keeper")
+		set(20, 10)
+		s.settlesOn(10*time.Minute, "keeper", "work", "cheap")
+	})
+}

@@ -146,3 +146,13 @@ func TestASharedOperatorDoesNotOverfillItsReadersLink(t *testing.T) {
 	})
 	wantOn(t, solve(t, w, req).Queries[0], "work", "dear")
 }
+
+func TestASharedOperatorMovesOnlyWithinItsReadersSlack(t *testing.T) {
+	queries := within(t, "q", "100")
+	req := optimize.Request{Queries: queries, Running: []query.Placement{placedAt(t, queries[0], "dear")}}
+	// The way to the reader takes 20 ms through dear, and 63.25 ms through cheap.
+	for slackMs, want := range map[float64]string{0: "dear", 43: "dear", 44: "cheap"} {
+		req.Readers = []optimize.Reader{{Of: "q/work", Rate: megabyte, Shares: map[string]float64{"out": 1}, SlackMs: &slackMs}}
+		wantOn(t, solve(t, detour(), req).Queries[0], "work", want)
+	}
+}

@@ -17,8 +17,14 @@ const delayMargin = 0.9
 
 // withDelayLimits returns req with the max_delay that each running query is held to. One that
 // is over its limit must not get worse, but the limit must not stand in the way of other repairs.
+// Nor may that of a query which reads a shared operator: it can still turn to one of its own.
 func (s *scheduler) withDelayLimits(ctx context.Context, req optimize.Request, l relaxation) optimize.Request {
-	req.Queries = slices.Clone(req.Queries)
+	req.Queries, req.Readers = slices.Clone(req.Queries), slices.Clone(req.Readers)
+	for i := range req.Readers {
+		if !s.optional {
+			req.Readers[i].SlackMs = nil
+		}
+	}
 	for i, q := range req.Queries {
 		e := s.Catalog.Entry(q.Name)
 		d := e.Live().Current
@@ -33,6 +39,14 @@ func (s *scheduler) withDelayLimits(ctx context.Context, req optimize.Request, l
 		req.Queries[i].MaxDelayMs = new(max(limit, s.delayMs(d)))
 	}
 	return req
+}
+
+// slackMs returns by how much another query's move may slow a running one, or nil for no limit.
+func slackMs(e catalog.Entry) *float64 {
+	if limit := e.Live().Current.Spec.MaxDelayMs; limit != nil {
+		return new(max(0, delayMargin**limit-e.DelayMs()))
+	}
+	return nil
 }
 
 func (s *scheduler) delayMs(d *catalog.Deployment) float64 { return d.Placed().SlowestPath(s).DelayMs }

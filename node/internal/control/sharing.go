@@ -105,6 +105,7 @@ func (c *Controller) readers(e catalog.Entry, spec query.Query, r roster.Roster)
 				key := other.Declared(to).Key
 				readers = append(readers, optimize.Reader{
 					Of: e.Name + "/" + op.Name, Rate: s.Rate, Shares: shares, Shuffle: key != "" && key != d.Declared(op).Key,
+					SlackMs: slackMs(holder),
 				})
 			}
 		}

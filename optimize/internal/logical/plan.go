@@ -49,6 +49,8 @@ type Stream struct {
 	// Peer is the other end, which sends if Inbound is set.
 	Peer             snapshot.Shares
 	Inbound, Shuffle bool
+	// SlackMs is that of a [Reader].
+	SlackMs *float64
 }
 
 // Plan returns the query in a shape that is known to be allowed.

@@ -23,6 +23,9 @@ type Reader struct {
 	Rate    float64
 	Shares  map[string]float64
 	Shuffle bool
+	// SlackMs, unless nil, is by how much the slowest path to the reader may get slower
+	// than it is in the running placement.
+	SlackMs *float64
 }
 
 // Query is one query with all that its request says about it. Its maps are by vertex name.
@@ -122,7 +125,7 @@ func (q *Query) addReaders(readers []Reader) {
 		for i := range shares {
 			shares[i].Fraction /= total // those on nodes that are gone will move to the others
 		}
-		q.Readers[name] = append(q.Readers[name], Stream{Space: q.Space, Rate: r.Rate, Peer: shares, Shuffle: r.Shuffle})
+		q.Readers[name] = append(q.Readers[name], Stream{Space: q.Space, Rate: r.Rate, Peer: shares, Shuffle: r.Shuffle, SlackMs: r.SlackMs})
 		q.AnchorToOthers(shares)
 	}
 }
@@ -179,6 +182,16 @@ func (q *Query) MustReuse() bool {
 		}
 	}
 	return false
+}
+
+// LimitsDelay reports whether the query, or one that reads from it, has a max_delay.
+func (q *Query) LimitsDelay() bool {
+	for _, readers := range q.Readers {
+		if slices.ContainsFunc(readers, func(s Stream) bool { return s.SlackMs != nil }) {
+			return true
+		}
+	}
+	return q.MaxDelayMs != nil
 }
 
 // MayShare reports whether any of a request's queries could reuse another's operator.

@@ -52,6 +52,8 @@ type Model struct {
 
 type readerStream struct {
 	position int
+	// plan and vertex give the position of its sender in the set.
+	plan, vertex int
 	logical.Stream
 }
 
@@ -87,7 +89,7 @@ func (b Builder) newModel(set logical.Set, ids []int) *Model {
 	}
 	for k, p := range set {
 		for i := range p.Circuit.Vertices {
-			m.addReaders(p.Query, &p.Circuit.Vertices[i], m.operator[k][i])
+			m.addReaders(k, i)
 		}
 	}
 	return m
@@ -180,7 +182,8 @@ func (m *Model) addExternal(name string, shares snapshot.Shares, keyed bool) int
 	return m.add(allocate.Operator{Name: name, Demand: make([]float64, len(m.Dimensions)), Split: len(shares) > 1, Keyed: keyed, Fixed: m.shares(shares)})
 }
 
-func (m *Model) addReaders(q *logical.Query, x *query.Vertex, from int) {
+func (m *Model) addReaders(k, i int) {
+	q, x := m.Set[k].Query, &m.Set[k].Circuit.Vertices[i]
 	for _, s := range q.Readers[x.Name] {
 		if len(s.Peer) == 0 {
 			continue
@@ -189,8 +192,8 @@ func (m *Model) addReaders(q *logical.Query, x *query.Vertex, from int) {
 		if s.Shuffle {
 			routing = allocate.Shuffle
 		}
-		m.readers = append(m.readers, readerStream{len(m.Streams), s})
-		m.addStream(s.Space, s.Rate, from, m.addExternal("a reader of "+q.Path(x.Name), s.Peer, false), routing)
+		m.readers = append(m.readers, readerStream{len(m.Streams), k, i, s})
+		m.addStream(s.Space, s.Rate, m.operator[k][i], m.addExternal("a reader of "+q.Path(x.Name), s.Peer, false), routing)
 	}
 }
 

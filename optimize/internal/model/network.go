@@ -6,7 +6,6 @@ import (
 
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/internal/lists"
-	"github.com/settle/settle/optimize/internal/cost"
 	"github.com/settle/settle/optimize/internal/region"
 	"github.com/settle/settle/query"
 )
@@ -17,11 +16,7 @@ func (m *Model) Connect() bool {
 	if m.builder.View.Limited() {
 		m.limitBandwidth()
 	}
-	for k, p := range m.Set {
-		if most := m.builder.View.MaxDelayMs(p.Query.Query); most < cost.Infinite {
-			m.limitDelay(k, most)
-		}
-	}
+	m.limitDelays()
 	sites, first, last := m.builder.View.NumberSites(m.IDs)
 	if len(first) > region.MaxSites {
 		m.RTT = [][]float64{{0}}
@@ -124,22 +119,4 @@ func (m *Model) limitBandwidth() {
 		}
 	}
 	slices.SortFunc(m.Limits[links:], func(a, b allocate.Limit) int { return cmp.Compare(a.Name, b.Name) })
-}
-
-// limitDelay bounds the slowest path of plan k, which takes in what it reuses.
-func (m *Model) limitDelay(k int, mostMs float64) {
-	p, operator := m.Set[k], m.operator[k]
-	limit := allocate.DelayLimit{Name: "the max_delay of " + p.Query.Name, MostMs: mostMs}
-	for i, x := range p.Circuit.Vertices {
-		if len(m.inputs[operator[i]]) < len(x.Inputs) {
-			// These are another query's, and cost nothing here. It may route them in any way.
-			for _, feed := range x.Inputs {
-				m.addStream(p.Query.Space, 0, operator[p.Circuit.Index(feed.From)], operator[i], allocate.Shuffle)
-			}
-		}
-		limit.Streams = append(limit.Streams, m.inputs[operator[i]]...)
-	}
-	if limit.Streams != nil {
-		m.DelayLimits = append(m.DelayLimits, limit)
-	}
 }

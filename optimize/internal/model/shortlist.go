@@ -73,7 +73,7 @@ func (b Builder) shortlists(p *logical.Plan, all [][]int, width int, residual *r
 		}
 		need := snapshot.Contested(total, b.View.Demand(x.Demand))
 		ties = append(ties, b.enough(ranked, width, need)...)
-		if b.View.Limited() || p.Query.MaxDelayMs != nil {
+		if b.View.Limited() || p.Query.LimitsDelay() {
 			// The cheapest may all break a limit, which its place was chosen to keep.
 			ties = append(ties, b.enough(b.nearestFirst(ranked, p.Shares[i]), width/2, need)...)
 		}

@@ -200,7 +200,7 @@ func limitingPins(v *snapshot.View, q *logical.Query) []int {
 		_, first, _ := v.NumberSites(q.Pins)
 		return first[:min(len(first), MaxSites)]
 	}
-	if !v.Limited() && q.MaxDelayMs == nil {
+	if !v.Limited() && !q.LimitsDelay() {
 		return nil
 	}
 	pins := lists.SortedSet(q.Pins)

@@ -117,7 +117,7 @@ func newSearch(ctx context.Context, req Request, solver allocate.Solver, opts al
 
 // LimitsFlows reports whether there is any limit on bandwidth or delay.
 func (r Request) LimitsFlows() bool {
-	return r.View.Limited() || slices.ContainsFunc(r.Queries, func(q *logical.Query) bool { return r.View.MaxDelayMs(q.Query) < cost.Infinite })
+	return r.View.Limited() || (!r.View.IgnoreLimits && slices.ContainsFunc(r.Queries, (*logical.Query).LimitsDelay))
 }
 
 // Moving reports whether changes have a price.
