@@ -157,6 +157,16 @@ paths:
         "200": {$ref: "#/components/responses/Written"}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/begin:
+    post:
+      operationId: begin
+      tags: [cluster]
+      summary: Say that a cluster whose stores are all empty is new, as its first submit does
+      description: It then stops waiting for seeds that are down. Any other cluster stays as it is.
+      responses:
+        "204": {description: The agent answers for the cluster.}
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/plan:
     post:
       operationId: plan
@@ -204,8 +214,13 @@ paths:
       operationId: validate
       tags: [queries]
       summary: Check a query file against the cluster, and plan nothing
+      parameters:
+        - {name: team, in: query, schema: {type: string}, description: Also check that the queries can have this team.}
+        - name: endpoint
+          in: query
+          schema: {type: array, items: {type: string}}
+          description: Also check that these endpoints can be added, and take them as present. The body may then be empty.
       requestBody:
-        required: true
         content:
           application/json: {schema: {$ref: "#/components/schemas/QueryFile"}}
           application/yaml: {schema: {$ref: "#/components/schemas/QueryFile"}}

@@ -65,6 +65,13 @@ func (c *Client) Ready(ctx context.Context) error {
 	return err
 }
 
+// Begin says, as a first submit does, that a cluster whose stores are all empty is new,
+// so that it stops waiting for seeds that are down. Any other cluster stays as it is.
+func (c *Client) Begin(ctx context.Context) error {
+	_, err := c.send(ctx, request{method: http.MethodPost, path: "/v1/begin"})
+	return err
+}
+
 // Metrics returns the agent's metrics in Prometheus's text format.
 func (c *Client) Metrics(ctx context.Context) ([]byte, error) {
 	return c.send(ctx, read("/metrics"))
@@ -109,7 +116,7 @@ func (c *Client) ForgetEngine(ctx context.Context, node string) error {
 
 // Validate checks a query file against the cluster, and returns its queries in base units.
 func (c *Client) Validate(ctx context.Context, queries []query.Query) ([]query.Query, error) {
-	return call[[]query.Query](ctx, c, request{method: http.MethodPost, path: "/v1/validate", body: queries})
+	return c.ValidateWith(ctx, queries, ValidateOptions{})
 }
 
 // Queries lists the cluster's queries.

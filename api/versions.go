@@ -30,6 +30,28 @@ func (c *Client) SubmitWith(ctx context.Context, q query.Query, opts SubmitOptio
 	return call[Query](ctx, c, req)
 }
 
+// ValidateOptions name what is to be written with the queries, and is checked too.
+type ValidateOptions struct {
+	Team string
+	// Endpoints count as present. With some, there need be no query.
+	Endpoints []string
+}
+
+// ValidateWith is [Client.Validate] with options.
+func (c *Client) ValidateWith(ctx context.Context, queries []query.Query, opts ValidateOptions) ([]query.Query, error) {
+	req := request{method: http.MethodPost, path: "/v1/validate", params: url.Values{}}
+	if len(queries) > 0 {
+		req.body = queries
+	}
+	if opts.Team != "" {
+		req.params.Set("team", opts.Team)
+	}
+	for _, name := range opts.Endpoints {
+		req.params.Add("endpoint", name)
+	}
+	return call[[]query.Query](ctx, c, req)
+}
+
 // RemoveIf is [Client.Remove] on the condition of [SubmitOptions.IfVersion].
 func (c *Client) RemoveIf(ctx context.Context, name, ifVersion string) (Query, error) {
 	return call[Query](ctx, c, request{method: http.MethodDelete, path: queryPath(name), ifVersion: ifVersion})

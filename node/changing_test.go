@@ -115,6 +115,44 @@ func TestOlderAgentBarsTeamsButNotConditions(t *testing.T) {
 	})
 }
 
+func TestValidatePredictsWhatAnOlderAgentBars(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.line(abc)
+		kafka, fed := api.ValidateOptions{Endpoints: []string{"kafka"}}, []query.Query{parse("{name: q, operators: [{name: w, node: kafka}]}")}
+		must(s.client("a").ValidateWith(s.ctx, fed, kafka))
+		must(s.client("a").ValidateWith(s.ctx, nil, kafka))
+		s.passForFirstRelease("b")
+		for feature, err := range map[string]error{
+			"endpoints": errorOf(s.client("a").ValidateWith(s.ctx, nil, kafka)),
+			"teams":     errorOf(s.client("a").ValidateWith(s.ctx, []query.Query{edition(1)}, api.ValidateOptions{Team: "roads"})),
+			"priority":  errorOf(s.client("a").Validate(s.ctx, []query.Query{ranked(1, lone("q", 1))})),
+			"max_delay": errorOf(s.client("a").Validate(s.ctx, []query.Query{parse("{name: q, max_delay: 5, operators: [{name: w}]}")})),
+			"elastic":   errorOf(s.client("a").Validate(s.ctx, []query.Query{tills()})),
+		} {
+			if status(err) != http.StatusConflict || !strings.Contains(err.Error(), "agent on b is too old for "+feature) {
+				s.Errorf("%s: got %v", feature, err)
+			}
+		}
+	})
+}
+
+func TestBeginEndsTheWaitForASeedThatIsDown(t *testing.T) {
+	simulate(t, 1, func(s *sim) {
+		s.define("a")
+		own, down := s.net.Attach("a"), s.net.Attach("down")
+		s.check(down.Shutdown())
+		s.startSeeded("a", own, own.Addr(), down.Addr())
+		time.Sleep(5 * time.Second)
+		if _, err := s.client("a").Queries(s.ctx); status(err) != http.StatusServiceUnavailable {
+			s.Fatalf("before, the list gives %v", err)
+		}
+		s.check(s.client("a").Begin(s.ctx))
+		must(s.client("a").Queries(s.ctx))
+	})
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
 func withRoles(n *simNode) {
 	n.Token, n.Tokens = "old", []api.Token{
 		{Name: "grafana", Role: api.RoleRead, Secret: "r"}, {Name: "flink", Role: api.RoleEngine, Secret: "e"}, {Name: "ops", Role: api.RoleAdmin, Secret: "a"},

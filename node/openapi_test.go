@@ -290,7 +290,8 @@ func (t apiTour) coordinate() {
 	ctx, c := t.Context(), t.client
 	job := query.Query{Name: "job", Engine: "flink", OnMove: query.Restart, Operators: []query.Operator{{Name: "work"}}}
 	t.ok(c.OfferNodes(ctx, "flink", []string{"b"}))
-	t.ok(c.Validate(ctx, []query.Query{job}))
+	t.ok(nil, c.Begin(ctx))
+	t.ok(c.ValidateWith(ctx, []query.Query{job}, api.ValidateOptions{Team: "roads", Endpoints: []string{"coming"}}))
 	t.ok(c.Submit(ctx, job))
 	t.ok(c.Explain(ctx, "job", "", ""))
 	t.ok(nil, c.ReportQueryProfile(ctx, "job", api.QueryProfile{Nodes: map[string][]api.Measurement{"b": {{ID: "job.work", State: new(1.0)}}}}))

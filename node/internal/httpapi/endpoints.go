@@ -77,21 +77,17 @@ func (s *Server) putEndpoint(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	name, known := r.PathValue("name"), s.Catalog.Endpoints()
-	if err := cmp.Or(query.ValidName(name), query.ValidName(cmp.Or(given.Site, name))); err != nil {
+	name := r.PathValue("name")
+	if err := query.ValidName(cmp.Or(given.Site, name)); err != nil {
 		return fail(http.StatusBadRequest, "%v", err)
 	}
-	switch _, isNode := s.roster().Get(name); {
+	switch {
 	case cmp.Or(given.Name, name) != name:
 		return fail(http.StatusBadRequest, "the body names endpoint %q, and the path %q; leave the name out of the body", given.Name, name)
 	case !isEndpointAddress(given.Address):
 		return fail(http.StatusBadRequest, "address %q must be one host and its port, such as broker.example:9092, and not link-local", given.Address)
-	case isNode:
-		return fail(http.StatusConflict, "%s is the name of a node; choose another", name)
-	case known[name].Address == "" && len(known) >= maxEndpoints:
-		return fail(http.StatusConflict, "the cluster is at its limit of %d endpoints; remove one first", maxEndpoints)
 	}
-	if err := s.requireLevel(gossip.LevelNetwork, "endpoints"); err != nil {
+	if err := s.admitEndpoints(name); err != nil {
 		return err
 	}
 	written, err := s.Writer.SetEndpoint(r.Context(), name, catalog.Endpoint{Address: given.Address, Site: given.Site})
@@ -107,6 +103,29 @@ func (s *Server) putEndpoint(w http.ResponseWriter, r *http.Request) error {
 	answer := s.endpoints()[name]
 	answer.Copies = written.Copies
 	return send(w, http.StatusOK, answer)
+}
+
+// admitEndpoints checks that the cluster can take endpoints of these names.
+func (s *Server) admitEndpoints(names ...string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	known, members := s.Catalog.Endpoints(), s.roster()
+	count := len(known)
+	for _, name := range names {
+		if err := query.ValidName(name); err != nil {
+			return fail(http.StatusBadRequest, "%v", err)
+		}
+		if _, isNode := members.Get(name); isNode {
+			return fail(http.StatusConflict, "%s is the name of a node, so an endpoint cannot have it; rename one of them", name)
+		}
+		if known[name].Address == "" {
+			if count++; count > maxEndpoints {
+				return fail(http.StatusConflict, "endpoint %s would pass the cluster's limit of %d endpoints; remove one first", name, maxEndpoints)
+			}
+		}
+	}
+	return s.requireLevel(gossip.LevelNetwork, "endpoints")
 }
 
 var hostName = regexp.MustCompile(`^[\w][\w.-]{0,252}$`)

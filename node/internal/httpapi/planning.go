@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -46,21 +47,27 @@ func (s *Server) trial(r *http.Request) (t control.Trial, err error) {
 	return t, nil
 }
 
-// readQueries reads a query file, and checks it as a submit would.
-func (s *Server) readQueries(w http.ResponseWriter, r *http.Request) ([]query.Query, error) {
-	body, err := readBody(w, r)
-	if err != nil {
-		return nil, err
-	}
+// admitFile reads a query file, and checks it as a submit would once the coming
+// endpoints had been added.
+func (s *Server) admitFile(body []byte, coming ...string) ([]query.Query, error) {
 	specs, err := query.ParseQueries("body", body)
 	if err != nil {
 		return nil, err
 	}
-	return specs, s.admitQueries(specs)
+	return specs, s.admitQueries(specs, coming...)
 }
 
+// validate also checks the team and the endpoints that are to be written with the queries.
 func (s *Server) validate(w http.ResponseWriter, r *http.Request) error {
-	specs, err := s.readQueries(w, r)
+	team, endpoints := r.URL.Query().Get("team"), r.URL.Query()["endpoint"]
+	body, err := readBody(w, r)
+	if err := cmp.Or(err, s.admitTeam(team), s.admitEndpoints(endpoints...)); err != nil {
+		return err
+	}
+	if len(body) == 0 && len(endpoints) > 0 {
+		return send(w, http.StatusOK, []query.Query{})
+	}
+	specs, err := s.admitFile(body, endpoints...)
 	if err != nil {
 		return err
 	}
@@ -72,7 +79,11 @@ func (s *Server) dryRun(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	specs, err := s.readQueries(w, r)
+	body, err := readBody(w, r)
+	if err != nil {
+		return err
+	}
+	specs, err := s.admitFile(body)
 	if err != nil {
 		return err
 	}

@@ -80,8 +80,9 @@ func (s *Server) priced(e catalog.Entry) api.Query {
 	return q
 }
 
-// admitQueries checks the pins, spaces and engines of specs against the cluster.
-func (s *Server) admitQueries(specs []query.Query) error {
+// admitQueries checks the pins, spaces and engines of specs against the cluster, as if it
+// had the coming endpoints too.
+func (s *Server) admitQueries(specs []query.Query, coming ...string) error {
 	v := s.network()
 	for _, spec := range specs {
 		err := s.admitEngine(s.Catalog.Entry(spec.Name), spec)
@@ -102,6 +103,9 @@ func (s *Server) admitQueries(specs []query.Query) error {
 		}
 	}
 	cluster := query.Cluster{Endpoints: v.Endpoints(), Topology: query.Topology{Calendar: v.Topology.Calendar}}
+	for _, name := range coming {
+		cluster.Endpoints = append(cluster.Endpoints, query.Endpoint{Name: name})
+	}
 	cluster.Spaces, _ = s.Catalog.Spaces()
 	for _, m := range v.Roster {
 		cluster.Nodes = append(cluster.Nodes, m.Node())

@@ -30,6 +30,15 @@ var storeless = []string{
 	"GET /v1/nodes", "DELETE /v1/nodes/{name}", "PUT /v1/load", "PUT /v1/profile",
 }
 
+// founding lists the routes by which a user says that a cluster of empty stores is new.
+var founding = []string{"PUT /v1/queries/{name}", "PUT /v1/endpoints/{name}", "POST /v1/begin"}
+
+// begin is for a client that has to read before its first write. whenReady does its work.
+func begin(w http.ResponseWriter, _ *http.Request) error {
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
 // whenReady holds a route back until the agent has caught up.
 func (s *Server) whenReady(pattern string, next handler) handler {
 	if slices.Contains(storeless, pattern) {
@@ -38,7 +47,7 @@ func (s *Server) whenReady(pattern string, next handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		await := s.Readiness.Filled
 		switch {
-		case pattern == "PUT /v1/queries/{name}" || pattern == "PUT /v1/endpoints/{name}":
+		case slices.Contains(founding, pattern):
 			await = s.Readiness.Found
 		case strings.Contains(pattern, "/v1/queries/{name}") && s.Catalog.Entry(r.PathValue("name")).Removed():
 			await = s.Readiness.Ready // It may have come while the agent was down.

@@ -94,6 +94,7 @@ func (s *Server) routes() map[string]handler {
 		"GET /v1/endpoints/{name}":           s.getEndpoint,
 		"PUT /v1/endpoints/{name}":           limit(s.waiting, s.putEndpoint),
 		"DELETE /v1/endpoints/{name}":        limit(s.waiting, s.deleteEndpoint),
+		"POST /v1/begin":                     begin,
 		"POST /v1/validate":                  limit(s.planning, s.validate),
 		"POST /v1/pause":                     s.pause,
 		"DELETE /v1/pause":                   s.pause,

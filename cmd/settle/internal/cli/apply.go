@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -54,7 +55,7 @@ func (c *applyCommand) run(s session) error {
 	if err != nil {
 		return err
 	}
-	if err := s.requireVersions(); err != nil {
+	if err := s.begin(c.dryRun); err != nil {
 		return err
 	}
 	running, err := s.queriesByName()
@@ -65,21 +66,21 @@ func (c *applyCommand) run(s session) error {
 	if err != nil {
 		return badInput(err)
 	}
-	if err := s.validate(specs); err != nil {
+	faults, err := s.faults(specs, api.ValidateOptions{Team: c.team})
+	if err := cmp.Or(err, joinByName(faults)); err != nil {
 		return err
 	}
 	if err := s.announce(nil, edits, c.dryRun); err != nil || c.dryRun {
 		return err
 	}
-	pending, err := s.carryOut(edits)
-	if err != nil {
+	if err := s.carryOut(edits); err != nil {
 		return err
 	}
 	var wait time.Duration
 	if len(edits) > len(specs) {
 		wait = roomWait
 	}
-	return s.awaitPlaced(pending, wait)
+	return s.awaitPlaced(edits, wait)
 }
 
 // edits puts the removals last, so that a failed submit leaves the old queries running.

@@ -36,6 +36,9 @@ each operator's config, so only you may read it. Agents' own settings are not in
 			_, err = s.cmd.OutOrStdout().Write(data)
 			return err
 		}
+		if err := guardLastBackup(s.args[0], b); err != nil {
+			return err
+		}
 		if err := replaceFile(s.args[0], data); err != nil {
 			return fmt.Errorf("cannot write %s: %w", s.args[0], err)
 		}
@@ -73,6 +76,17 @@ func takeBackup(s session) (b backup.Backup, err error) {
 		}
 	}
 	return b, cmp.Or(queriesErr, endpointsErr, statusErr, nodesErr)
+}
+
+// guardLastBackup keeps a nightly backup of a cluster that was lost and started afresh
+// from replacing the one that would bring its queries back.
+func guardLastBackup(path string, next backup.Backup) error {
+	if info, err := os.Stat(path); len(next.Queries) == 0 && err == nil && info.Mode().IsRegular() {
+		if last, _ := readBackup(path); len(last.Queries) > 0 {
+			return fmt.Errorf("the cluster has no query, and the backup in %s has %d; restore that, delete it, or name another file", path, len(last.Queries))
+		}
+	}
+	return nil
 }
 
 // replaceFile leaves the old file whole if the new one cannot be written.

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -63,18 +65,40 @@ func (s session) queriesByName() (map[string]api.Query, error) {
 	return queries, err
 }
 
-// validate has the agent check specs, in parts that fit a request.
-func (s session) validate(specs []query.Query) error {
-	if len(specs) == 0 {
-		return nil
-	}
-	_, err := s.agent.Validate(s.ctx, specs)
-	if half := len(specs) / 2; httpStatus(err) == http.StatusRequestEntityTooLarge && half > 0 {
-		if err = s.validate(specs[:half]); err == nil {
-			err = s.validate(specs[half:])
-		}
+// begin is requireVersions for a command that reads before it writes. Like a first submit,
+// it begins a new cluster that still waits for a seed.
+func (s session) begin(dryRun bool) error {
+	err := s.requireVersions()
+	if httpStatus(err) == http.StatusServiceUnavailable && !dryRun && s.agent.Begin(s.ctx) == nil {
+		return s.requireVersions()
 	}
 	return err
+}
+
+// faults has the agent check specs, and returns what is wrong with each, by name. It halves
+// a request that is refused, since that may be for its size or for one spec.
+func (s session) faults(specs []query.Query, opts api.ValidateOptions) (map[string]error, error) {
+	if len(specs) == 0 {
+		return map[string]error{}, nil
+	}
+	_, err := s.agent.ValidateWith(s.ctx, specs, opts)
+	switch status := httpStatus(err); {
+	case status != http.StatusBadRequest && status != http.StatusRequestEntityTooLarge:
+		return map[string]error{}, err
+	case len(specs) == 1:
+		return map[string]error{specs[0].Name: err}, nil
+	}
+	faults, err := s.faults(specs[:len(specs)/2], opts)
+	if err != nil {
+		return nil, err
+	}
+	more, err := s.faults(specs[len(specs)/2:], opts)
+	maps.Copy(faults, more)
+	return faults, err
+}
+
+func joinByName(faults map[string]error) error {
+	return errors.Join(mapped(slices.Sorted(maps.Keys(faults)), func(name string) error { return faults[name] })...)
 }
 
 // announce prints the other writes and the edits.
@@ -87,8 +111,8 @@ func (s session) announce(others []string, edits []edit, dryRun bool) error {
 	return s.print(result, text)
 }
 
-// carryOut makes the edits in order, and returns the queries that they left pending.
-func (s session) carryOut(edits []edit) (pending []string, err error) {
+// carryOut makes the edits in order.
+func (s session) carryOut(edits []edit) (err error) {
 	edits = slices.DeleteFunc(slices.Clone(edits), func(e edit) bool { return e.Action == diff.Keep })
 	for i, e := range edits {
 		var answer api.Query
@@ -98,20 +122,19 @@ func (s session) carryOut(edits []edit) (pending []string, err error) {
 			answer, err = s.agent.SubmitWith(s.ctx, e.spec, api.SubmitOptions{IfVersion: e.version, Team: &e.team})
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s %s: %w\n%d of %d edits were made; run the command again for the rest", e.Action, e.Query, err, i, len(edits))
+			return fmt.Errorf("%s %s: %w\n%d of %d edits were made; run the command again for the rest", e.Action, e.Query, err, i, len(edits))
 		}
 		for _, warning := range answer.Warnings {
 			say(s.cmd, "warning: %s", warning)
 		}
-		if answer.State == api.Pending {
-			pending = append(pending, e.Query)
-		}
 	}
-	return pending, nil
+	return nil
 }
 
-// awaitPlaced fails unless the queries are placed within wait.
-func (s session) awaitPlaced(names []string, wait time.Duration) error {
+// awaitPlaced fails if one of the edits' queries is still pending after wait. It looks at
+// all, since a later one may have displaced one, and a second run must fail as the first did.
+func (s session) awaitPlaced(edits []edit, wait time.Duration) error {
+	names := mapped(edits, func(e edit) string { return e.Query })
 	for deadline := time.Now().Add(wait); len(names) > 0; {
 		running, err := s.queriesByName()
 		if err != nil {

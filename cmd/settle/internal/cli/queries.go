@@ -186,7 +186,9 @@ func newHistory() *cobra.Command {
 	return clientCommand(&cobra.Command{
 		Use:   "history [QUERY]",
 		Short: "List recent decisions with their reasons and costs, newest first",
-		Args:  takes(0, 1),
+		Long: `List recent decisions with their reasons and costs, newest first. Where agents have
+tokens, it also lists each change that was asked for, under the token's name.`,
+		Args: takes(0, 1),
 	}, queryNames, func(s session) error {
 		history, err := s.agent.History(s.ctx, optional(s.args, 0))
 		if err != nil {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -23,10 +22,8 @@ type restorer struct {
 	session
 	dryRun, partial bool
 
-	// cluster has the target's nodes and spaces, and the endpoints that it will have.
-	cluster query.Cluster
-	// added names the endpoints that it lacks so far.
-	added []string
+	// endpoints names those that it writes.
+	endpoints []string
 	// before holds the writes that queries depend on, and after those that depend on them.
 	before, after []step
 	edits         []edit
@@ -46,14 +43,15 @@ func newRestore() *cobra.Command {
 		Long: `Put what a backup holds into this cluster, where its queries are placed afresh. It replaces
 queries and endpoints of the same name, removes nothing, and is safe to repeat.
 
-A damaged backup, or one whose queries name a node that is not here, changes nothing.`,
+A damaged backup changes nothing. Nor does one that this cluster would refuse in part,
+as when a query names a node that is not here.`,
 		Args: takes(1, 1),
 	}, nil, func(s session) error {
 		r.session = s
 		return r.run()
 	})
 	cmd.Flags().BoolVar(&r.dryRun, "dry-run", false, "print the difference, and change nothing")
-	cmd.Flags().BoolVar(&r.partial, "partial", false, "leave out the queries that name a node or a cost space which is not here")
+	cmd.Flags().BoolVar(&r.partial, "partial", false, "leave out the queries that name a node, a cost space or a period which is not here")
 	return cmd
 }
 
@@ -94,14 +92,13 @@ func (r *restorer) run() error {
 	if err := takeSteps(r.before); err != nil {
 		return err
 	}
-	pending, err := r.carryOut(r.edits)
-	if err == nil {
-		err = takeSteps(r.after)
-	}
-	if err != nil {
+	if err := r.carryOut(r.edits); err != nil {
 		return err
 	}
-	return r.awaitPlaced(pending, 0)
+	if err := takeSteps(r.after); err != nil {
+		return err
+	}
+	return r.awaitPlaced(r.edits, 0)
 }
 
 func takeSteps(steps []step) error {
@@ -116,7 +113,7 @@ func takeSteps(steps []step) error {
 func errorOf[T any](_ T, err error) error { return err }
 
 func (r *restorer) prepareEndpoints(b backup.Backup) error {
-	if err := r.requireVersions(); err != nil {
+	if err := r.begin(r.dryRun); err != nil {
 		return err
 	}
 	list, err := r.agent.Endpoints(r.ctx)
@@ -124,17 +121,16 @@ func (r *restorer) prepareEndpoints(b backup.Backup) error {
 	for _, e := range list.Endpoints {
 		held[e.Name] = e
 	}
-	for _, e := range slices.Concat(list.Endpoints, b.Endpoints) {
-		r.cluster.Endpoints = append(r.cluster.Endpoints, query.Endpoint{Name: e.Name})
-		old, exists := held[e.Name]
-		if !exists {
-			r.added = append(r.added, e.Name)
-		}
-		if old.Address != e.Address || old.Site != e.Site {
+	for _, e := range b.Endpoints {
+		if old := held[e.Name]; old.Address != e.Address || old.Site != e.Site {
+			r.endpoints = append(r.endpoints, e.Name)
 			r.before = append(r.before, step{"endpoint " + e.Name + " at " + e.Address, func() error { return errorOf(r.agent.PutEndpoint(r.ctx, e)) }})
 		}
 	}
-	return err
+	if err != nil || len(r.endpoints) == 0 {
+		return err
+	}
+	return errorOf(r.agent.ValidateWith(r.ctx, nil, api.ValidateOptions{Endpoints: r.endpoints}))
 }
 
 func (r *restorer) prepareCluster(b backup.Backup) error {
@@ -143,13 +139,9 @@ func (r *restorer) prepareCluster(b backup.Backup) error {
 	if err := cmp.Or(statusErr, err); err != nil {
 		return err
 	}
-	r.cluster.Spaces = status.Spaces
 	nodes := map[string]api.Node{}
 	for _, n := range list.Nodes {
-		if slices.Contains(r.added, n.Name) {
-			return badInputf("the backup has an endpoint %s, and the cluster a node of that name; rename the node", n.Name)
-		}
-		nodes[n.Name], r.cluster.Nodes = n, append(r.cluster.Nodes, query.Node{Name: n.Name})
+		nodes[n.Name] = n
 	}
 	for _, name := range b.Draining {
 		if n, known := nodes[name]; !known {
@@ -169,26 +161,27 @@ func (r *restorer) prepareQueries(b backup.Backup) error {
 	if err != nil {
 		return err
 	}
-	var faults error
-	var checkable []query.Query // the agent would refuse a pin to an endpoint that is yet to come
+	opts := api.ValidateOptions{Endpoints: r.endpoints}
+	for _, q := range b.Queries {
+		opts.Team = cmp.Or(opts.Team, q.Team) // a cluster that takes one team takes all
+	}
+	faults, err := r.faults(mapped(b.Queries, func(q backup.Query) query.Query { return q.Spec }), opts)
+	if err != nil {
+		return err
+	}
+	if len(faults) > 0 && !r.partial {
+		return fmt.Errorf("%w\nnothing was changed; start the agents that are missing, or leave these queries out with --partial", joinByName(faults))
+	}
 	for _, q := range b.Queries {
 		name := q.Spec.Name
-		if err := r.cluster.Admit([]query.Query{q.Spec}); err != nil && r.partial {
-			say(r.cmd, "warning: leaving out %s: %v", name, err)
+		if faults[name] != nil {
+			say(r.cmd, "warning: leaving out %s: %v", name, faults[name])
 			continue
-		} else if err != nil {
-			faults = errors.Join(faults, err)
-		}
-		if !slices.ContainsFunc(q.Spec.Operators, func(op query.Operator) bool { return slices.Contains(r.added, op.Node) }) {
-			checkable = append(checkable, q.Spec)
 		}
 		r.edits = append(r.edits, editTo(q.Spec, q.Team, running[name]))
 		if q.Paused && !running[name].Paused {
 			r.after = append(r.after, step{"pause of " + name, func() error { return errorOf(r.agent.Pause(r.ctx, name)) }})
 		}
 	}
-	if faults != nil {
-		return badInputf("%w\nnothing was changed; start the agents that are missing, or leave these queries out with --partial", faults)
-	}
-	return r.validate(checkable)
+	return nil
 }
