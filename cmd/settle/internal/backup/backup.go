@@ -35,13 +35,21 @@ type Query struct {
 }
 
 type file struct {
-	Format int `json:"settle_backup"`
-	// SHA256 is that of Content without its white space, so that other line ends do no harm.
+	Format  int             `json:"settle_backup"`
 	SHA256  string          `json:"sha256"`
 	Content json.RawMessage `json:"content"`
 }
 
-func checksum(compact []byte) string { return fmt.Sprintf("%x", sha256.Sum256(compact)) }
+// checksum is that of the values in a JSON text, so that a program which saves it again with
+// other white space, escapes or order of keys does no harm.
+func checksum(text []byte) string {
+	var values any
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()                 // a config may hold integers that a float would round
+	_ = decoder.Decode(&values)         // callers have checked the text
+	canonical, _ := marshal(values, "") // they have just been decoded
+	return fmt.Sprintf("%x", sha256.Sum256(canonical))
+}
 
 func marshal(v any, indent string) ([]byte, error) {
 	var text bytes.Buffer
@@ -58,7 +66,7 @@ func (b Backup) Encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return marshal(file{format, checksum(bytes.TrimSpace(content)), content}, " ")
+	return marshal(file{format, checksum(content), content}, " ")
 }
 
 // Decode reads a whole backup, or nothing.
@@ -76,7 +84,7 @@ func Decode(data []byte) (b Backup, err error) {
 		return b, errors.New("it is no backup; give a file that 'settle backup' wrote")
 	case f.Format > format:
 		return b, fmt.Errorf("it has format %d, and this settle reads %d; restore it with the version that wrote it", f.Format, format)
-	case json.Compact(&content, f.Content) != nil || checksum(content.Bytes()) != f.SHA256:
+	case json.Compact(&content, f.Content) != nil || checksum(f.Content) != f.SHA256:
 		return b, errors.New("it is damaged or was edited, since its checksum does not match; use another copy")
 	}
 	decoder := json.NewDecoder(&content)

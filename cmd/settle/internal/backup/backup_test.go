@@ -2,6 +2,7 @@ package backup
 
 import (
 	"bytes"
+	"encoding/json"
 	"reflect"
 	"strings"
 	"testing"
@@ -32,6 +33,19 @@ func TestABackupSurvivesWindows(t *testing.T) {
 		if got, err := Decode([]byte(text)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, %v", got, err)
 		}
+	}
+}
+
+func TestABackupSurvivesOtherEscapesAndOrderOfKeys(t *testing.T) {
+	want, data := sample(t)
+	var values any
+	if err := json.Unmarshal(data, &values); err != nil {
+		t.Fatal(err)
+	}
+	resaved, _ := json.Marshal(values)
+	want.Queries[0].Spec.Operators[0].Config = []byte("{\"epl\":\"a \\u003c\u00a0b  \\u0026 c\"}")
+	if got, err := Decode(resaved); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }
 
