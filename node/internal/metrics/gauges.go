@@ -17,7 +17,7 @@ const (
 	fewQueries, fewNodes = 100, 50
 	// maxOwned bounds the queries that one agent shows, to those in trouble first.
 	maxOwned = 1000
-	// maxListed bounds the limits on bandwidth, to the fullest, and the drains.
+	// maxListed bounds the limits on bandwidth, the drains and the waits, each to the worst.
 	maxListed = 200
 )
 
@@ -173,8 +173,9 @@ func (g *gauges) addWaits(s State) {
 		}
 	}
 	wait := g.family("settle_move_wait_seconds", "The longest that a move has been waiting for a node's engine, or for a coordinator.", "host", "coordinator")
-	for key, seconds := range longest {
-		wait(seconds, key[:]...)
+	keys := slices.SortedFunc(maps.Keys(longest), func(a, b [2]string) int { return cmp.Compare(longest[b], longest[a]) })
+	for _, key := range keys[:min(maxListed, len(keys))] {
+		wait(longest[key], key[:]...)
 	}
 }
 

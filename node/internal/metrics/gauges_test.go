@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -30,11 +31,15 @@ func TestALargeClusterHasBoundedSeries(t *testing.T) {
 	for i := range 10_000 {
 		s.All = append(s.All, Query{Name: fmt.Sprint("q", i), Owner: fmt.Sprint("n", i%2), State: api.Placed})
 	}
+	for i, n := range s.Nodes {
+		s.All[i].Wait = &api.Wait{Nodes: []string{n.Name}, Since: time.Now().Add(-time.Duration(i) * time.Hour)}
+	}
 	s.All[9998] = Query{Name: "late", Owner: "n0", State: api.Pending, Troubled: true, Leaving: []string{"n999"}, Stuck: true}
 	text := scrape(s)
 	for series, want := range map[string]int{
 		"settle_query_cost{": maxOwned, `settle_query_cost{query="q1"}`: 0, `settle_query_state{query="late",state="pending"} 1`: 1,
 		"settle_node_capacity{": 1, "settle_drain_queries{": maxListed, `settle_drain_stuck_queries{node="n999"} 1`: 1,
+		"settle_move_wait_seconds{": maxListed, `host="n999"`: 1,
 	} {
 		if got := strings.Count(text, series); got != want {
 			t.Errorf("%s occurs %d times, want %d", series, got, want)
