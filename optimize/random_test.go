@@ -87,6 +87,9 @@ func randomQuery(r *rand.Rand, nodes int) query.Query {
 		op := query.Operator{Name: fmt.Sprint("op", i), Signature: fmt.Sprint("s", i)}
 		if i < sources {
 			op.Rate = new(oneOf(r, 0, 1e6, 3e6, 5e6, 8e6, 9e6))
+			if q.Periods != nil && r.IntN(2) == 0 {
+				op.Rates = oneOf(r, query.Amount{*op.Rate, *op.Rate / 4}, query.Amount{0, *op.Rate})
+			}
 			if r.IntN(8) > 0 {
 				op.Node = fmt.Sprint("n", r.IntN(nodes))
 			}
@@ -125,7 +128,7 @@ func randomWork(r *rand.Rand, op *query.Operator, q query.Query) {
 	}
 	cpu := query.Amount{3 * r.Float64()}
 	if q.Periods != nil {
-		cpu = append(cpu, 3*r.Float64())
+		cpu, op.Elastic = append(cpu, 3*r.Float64()), r.IntN(3) == 0
 	}
 	op.Demand = oneOf(r, nil, map[string]query.Amount{query.CPU: cpu}, map[string]query.Amount{query.CPU: cpu, query.Memory: {2}})
 }

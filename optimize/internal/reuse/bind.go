@@ -21,7 +21,7 @@ func (f *Finder) Bind(plan *logical.Plan, name string, s Service) *logical.Plan 
 	if theirs == nil {
 		return nil
 	}
-	next := &logical.Plan{Query: q, Frozen: maps.Clone(plan.Frozen), Reused: map[string]logical.Binding{}}
+	next := &logical.Plan{Query: q, Frozen: maps.Clone(plan.Frozen), Reused: map[string]logical.Binding{}, Elastic: plan.Elastic}
 	maps.Copy(next.Reused, plan.Reused)
 	upstream := map[string]bool{}
 	for own := range theirs {
