@@ -41,6 +41,9 @@ func (w *World) SolvePartial(ctx context.Context, req Request, solver allocate.S
 		return query.Plan{}, err
 	}
 	plan, err := c.optimise(ctx, opts)
+	if c.late && c.unplaced != nil {
+		plan.Notes = append(plan.Notes, "there was no time to try every way to make room; with a longer time limit, more queries may fit")
+	}
 	plan.Unplaced, plan.Seconds = c.unplaced, time.Since(began).Seconds()
 	return plan, err
 }
@@ -60,31 +63,43 @@ type chooser struct {
 	occupancy  snapshot.Occupancy
 	offering   *World
 	unplaced   []query.Unplaced
+	// late says that a try at making room ran out of time.
+	late bool
 }
 
 func (c *chooser) choose(ctx context.Context) error {
-	if fit, err := c.keepTogether(ctx, c.request.Queries); fit || err != nil {
+	first, cancel := search.Portion(ctx, attemptShare)
+	defer cancel()
+	if fit, err := c.keepTogether(first, c.request.Queries); fit || err != nil {
 		return err
 	}
-	for _, q := range lists.SortedBy(c.request.Queries, func(q query.Query) float64 { return -float64(q.Priority) }) {
+	queue := lists.SortedBy(c.request.Queries, func(q query.Query) float64 { return -float64(q.Priority) })
+	// streak counts the queries in a row that fit only together with the kept ones. As many are
+	// tried at once, so that a long row takes few solves.
+	for streak := 0; len(queue) > 0; {
+		q := queue[0]
 		err := c.keepBeside(ctx, q)
 		refused, isRefusal := errors.AsType[*NoPlacementError](err)
 		if !isRefusal {
 			if err != nil {
 				return err
 			}
+			queue, streak = queue[1:], 0
 			continue
 		}
-		if c.kept != nil && ctx.Err() == nil {
-			// It may fit if the others move, or share with it.
-			fit, err := c.keepTogether(ctx, append(slices.Clip(c.kept), q))
-			if err != nil {
-				return err
-			} else if fit {
-				continue
-			}
+		batch := queue[:min(max(1, streak), len(queue))]
+		fit, err := c.makeRoomFor(ctx, batch)
+		switch {
+		case err != nil:
+			return err
+		case fit:
+			queue, streak = queue[len(batch):], streak+len(batch)
+		case len(batch) > 1:
+			streak = 0
+		default:
+			c.unplaced = append(c.unplaced, query.Unplaced{Name: q.Name, Reasons: c.reasons(ctx, q, refused)})
+			queue, streak = queue[1:], 0
 		}
-		c.unplaced = append(c.unplaced, query.Unplaced{Name: q.Name, Reasons: c.reasons(ctx, q, refused)})
 	}
 	return nil
 }
@@ -96,17 +111,19 @@ func (c *chooser) about(queries ...query.Query) Request {
 	return req
 }
 
-func (c *chooser) keep(q query.Query, p query.Placement) {
-	c.kept, c.placements = append(c.kept, q), append(c.placements, p)
-	c.occupancy.AddPlaced(c.view, p)
-	c.offering.Offer(q, p)
+func (c *chooser) keep(queries []query.Query, placements []query.Placement) {
+	c.kept, c.placements = append(c.kept, queries...), append(c.placements, placements...)
+	c.occupancy.AddPlaced(c.view, placements...)
+	for k, p := range placements {
+		c.offering.Offer(queries[k], p)
+	}
 }
 
 // keepBeside keeps a query if it fits beside the kept ones where they are, perhaps by sharing.
 func (c *chooser) keepBeside(ctx context.Context, q query.Query) error {
 	plan, err := c.planAlone(ctx, c.offering, q, c.occupancy)
 	if err == nil {
-		c.keep(q, plan.Queries[0])
+		c.keep([]query.Query{q}, plan.Queries)
 	}
 	return err
 }
@@ -121,10 +138,22 @@ func (c *chooser) planAlone(ctx context.Context, w *World, q query.Query, beside
 	return r.solve(context.WithoutCancel(ctx), allocate.Builtin{}, r.forAnyPlan(), allocate.Options{Work: besideWork})
 }
 
-// keepTogether keeps some queries, in place of those kept so far, if it finds a plan for all.
-func (c *chooser) keepTogether(ctx context.Context, queries []query.Query) (fit bool, err error) {
+// makeRoomFor keeps some queries if there is time to find that they fit once the kept ones move.
+func (c *chooser) makeRoomFor(ctx context.Context, queries []query.Query) (fit bool, err error) {
+	if c.kept == nil {
+		return false, nil
+	}
 	ctx, cancel := search.Portion(ctx, attemptShare)
 	defer cancel()
+	if ctx.Err() == nil {
+		fit, err = c.keepTogether(ctx, slices.Concat(c.kept, queries))
+	}
+	c.late = c.late || (!fit && len(queries) == 1 && ctx.Err() != nil)
+	return fit, err
+}
+
+// keepTogether keeps some queries, in place of those kept so far, if it finds a plan for all.
+func (c *chooser) keepTogether(ctx context.Context, queries []query.Query) (fit bool, err error) {
 	r, err := c.region(c.world, c.about(queries...), snapshot.Occupancy{})
 	if _, refused := errors.AsType[*NoPlacementError](err); refused {
 		return false, nil
@@ -136,15 +165,13 @@ func (c *chooser) keepTogether(ctx context.Context, queries []query.Query) (fit 
 	if err != nil || found.Best == nil {
 		return false, err
 	}
-	providersFirst := make([]*logical.Query, len(queries))
+	providersFirst, specs := make([]*logical.Query, len(queries)), make([]query.Query, len(queries))
 	for k, p := range found.Best.Set {
-		providersFirst[k] = p.Query
+		providersFirst[k], specs[k] = p.Query, *p.Query.Query
 	}
 	plan, err := found.Best.Plan(providersFirst, c.world.offered.Running)
 	c.kept, c.placements, c.occupancy = nil, nil, snapshot.Occupancy{}
-	for k, p := range plan.Queries {
-		c.keep(*providersFirst[k].Query, p)
-	}
+	c.keep(specs, plan.Queries)
 	return true, err
 }
 

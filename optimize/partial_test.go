@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/internal/lists"
@@ -74,7 +75,9 @@ func TestRandomPartialPlansKeepEveryRule(t *testing.T) {
 		for k := range req.Queries {
 			req.Queries[k].Priority = r.IntN(2)
 		}
-		plan, err := optimize.FromCluster(c).SolvePartial(t.Context(), req, allocate.Builtin{}, brief)
+		ctx, cancel := context.WithTimeout(t.Context(), oneOf(r, 0, time.Hour))
+		defer cancel()
+		plan, err := optimize.FromCluster(c).SolvePartial(ctx, req, allocate.Builtin{}, brief)
 		if err != nil || len(plan.Queries)+len(plan.Unplaced) != len(req.Queries) {
 			t.Errorf("it places %d and leaves out %d: %v", len(plan.Queries), len(plan.Unplaced), err)
 		}
@@ -130,5 +133,35 @@ func TestAPartialPlanSharesEvenWhenTimeIsUp(t *testing.T) {
 	plan, err := optimize.FromCluster(servers(1)).SolvePartial(ctx, req, allocate.Builtin{}, work)
 	if err != nil || len(plan.Queries) != 4 {
 		t.Errorf("it leaves out %+v: %v", plan.Unplaced, err)
+	}
+}
+
+func TestAPartialPlanSaysWhenTimeKeptAQueryOut(t *testing.T) {
+	req := optimize.Request{Queries: []query.Query{job("a", 0, 6), job("b", 0, 6)}}
+	for limit, want := range map[time.Duration]bool{0: true, time.Hour: false} {
+		ctx, cancel := context.WithTimeout(t.Context(), limit)
+		plan, err := optimize.FromCluster(servers(1)).SolvePartial(ctx, req, allocate.Builtin{}, work)
+		cancel()
+		if says := strings.Contains(strings.Join(plan.Notes, "; "), "more queries may fit"); err != nil || says != want {
+			t.Errorf("within %v it notes %q: %v", limit, plan.Notes, err)
+		}
+	}
+}
+
+func TestAPartialPlanFillsALinkInEachPeriod(t *testing.T) {
+	c := servers(2)
+	c.Nodes[0].Capacity[query.NetOut] = 11 * megabyte
+	var req optimize.Request
+	for i := range 30 {
+		req.Queries = append(req.Queries, parse(t, fmt.Sprintf(`{name: q%d, periods: [day, night], operators: [
+			{name: in, node: n0, rate: [%dMB/s, %dMB/s]}, {name: out, inputs: [in], node: n1}]}`, i, i/15, 1-i/15))...)
+	}
+	plan, err := optimize.FromCluster(c).SolvePartial(t.Context(), req, allocate.Builtin{}, work)
+	var got []string
+	for _, q := range plan.Unplaced {
+		got = append(got, q.Name)
+	}
+	if want := "q11 q12 q13 q14 q26 q27 q28 q29"; err != nil || strings.Join(got, " ") != want {
+		t.Errorf("it leaves out %v (%v), want %s", got, err, want)
 	}
 }
