@@ -11,13 +11,14 @@ func (a *checkRun) checkDemand(c *placedCircuit, v *Vertex) {
 	if stated == nil {
 		return
 	}
-	right := true
-	stated.Combine(v.Demand, func(x, y float64) float64 {
-		right = right && nearlyEqual(x, y)
-		return 0
-	})
-	if !right {
-		a.failf("%s states a demand of %v, but has %v", c.path(v), stated, v.Demand)
+	both := stated.Plus(1, v.Demand)
+	for _, period := range sortedKeys(both) {
+		for _, resource := range sortedKeys(both[period]) {
+			if says, has := stated.In(period)[resource], v.Demand.In(period)[resource]; !nearlyEqual(says, has) {
+				a.failf("%s states a demand of %g of %s, but has %g", c.path(v), says, resource, has)
+				return
+			}
+		}
 	}
 }
 

@@ -14,7 +14,7 @@ func (a *checkRun) checkStream(c *placedCircuit, feed Feed, to *Vertex, owners [
 	from, stream := c.Vertex(feed.From), c.streams[[2]string{feed.From, to.Name}]
 	what := c.path(from) + " -> " + to.Name
 	if rate := feed.RateIn(c.period); !nearlyEqual(stream.Rate, rate) {
-		a.failf("%s states a rate of %g, but has %g", what, stream.Rate, rate)
+		a.failf("%s states a rate of %g MB/s, but has %g MB/s", what, stream.Rate/megabyte, rate/megabyte)
 	}
 	sender, reader := c.placed[from.Name], c.placed[to.Name]
 	sent, received, flows := map[string]float64{}, map[string]float64{}, map[[2]string]float64{}
