@@ -2,6 +2,7 @@ package optimize_test
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -30,6 +31,15 @@ func at(name string, x, y float64) optimize.Node {
 func with(n optimize.Node, change func(*optimize.Node)) optimize.Node {
 	change(&n)
 	return n
+}
+
+// servers returns a pool whose nodes cost 1 and are 1 ms apart.
+func servers(count int, cores float64) query.Cluster {
+	c := query.Cluster{Latency: query.Latency{UniformMs: 1}}
+	for i := range count {
+		c.Nodes = append(c.Nodes, query.Node{Name: fmt.Sprint("n", i), Price: 1, Capacity: query.Resources{query.CPU: cores}})
+	}
+	return c
 }
 
 func parse(t testing.TB, text string) []query.Query {

@@ -19,14 +19,6 @@ func job(name string, priority int, cores float64) query.Query {
 	return query.Query{Name: name, Priority: priority, Operators: []query.Operator{{Name: "work", Demand: map[string]query.Amount{query.CPU: {cores}}}}}
 }
 
-func servers(count int) query.Cluster {
-	c := query.Cluster{Latency: query.Latency{UniformMs: 1}}
-	for i := range count {
-		c.Nodes = append(c.Nodes, query.Node{Name: fmt.Sprint("n", i), Price: 1, Capacity: query.Resources{query.CPU: 8}})
-	}
-	return c
-}
-
 // packs reports whether some demands fit on nodes with so much left, by trying every way.
 func packs(demands, left []float64) bool {
 	if len(demands) == 0 {
@@ -55,7 +47,7 @@ func TestAPartialPlanKeepsEachQueryThatFitsWithThoseBeforeIt(t *testing.T) {
 				want = append(want, q.Name)
 			}
 		}
-		plan, err := optimize.FromCluster(servers(3)).SolvePartial(t.Context(), req, allocate.Builtin{}, work)
+		plan, err := optimize.FromCluster(servers(3, 8)).SolvePartial(t.Context(), req, allocate.Builtin{}, work)
 		var got []string
 		for _, q := range plan.Unplaced {
 			if got = append(got, q.Name); len(q.Reasons) == 0 {
@@ -86,7 +78,7 @@ func TestRandomPartialPlansKeepEveryRule(t *testing.T) {
 
 func TestAQueryThatFitsNowhereDoesNotBlameTheOthers(t *testing.T) {
 	req := optimize.Request{Queries: []query.Query{job("first", 0, 6), job("huge", 0, 9), job("second", 0, 6)}}
-	plan, err := optimize.FromCluster(servers(1)).SolvePartial(t.Context(), req, allocate.Builtin{}, work)
+	plan, err := optimize.FromCluster(servers(1, 8)).SolvePartial(t.Context(), req, allocate.Builtin{}, work)
 	if err != nil || len(plan.Unplaced) != 2 {
 		t.Fatal(plan.Unplaced, err)
 	}
@@ -98,7 +90,7 @@ func TestAQueryThatFitsNowhereDoesNotBlameTheOthers(t *testing.T) {
 }
 
 func TestRunningQueriesKeepTheirRoomUnlessPlannedAnew(t *testing.T) {
-	c := servers(3)
+	c := servers(3, 8)
 	c.Running = []query.RunningQuery{{Name: "old", Nodes: map[string]query.Resources{"n0": {query.CPU: 7}, "n2": {query.CPU: 2}}}}
 	w := optimize.FromCluster(c)
 	beside := solve(t, w, optimize.Request{Queries: []query.Query{job("new", 0, 6)}})
@@ -110,7 +102,7 @@ func TestRunningQueriesKeepTheirRoomUnlessPlannedAnew(t *testing.T) {
 }
 
 func TestRunningQueriesKeepTheirBandwidth(t *testing.T) {
-	c := servers(2)
+	c := servers(2, 8)
 	c.Nodes[0].Capacity[query.NetOut] = 3 * megabyte
 	queries := parse(t, `{name: q, operators: [{name: in, node: n0, rate: 2MB/s}, {name: out, inputs: [in], node: n1}]}`)
 	placed := solve(t, optimize.FromCluster(c), optimize.Request{Queries: queries}).Links[0]
@@ -130,7 +122,7 @@ func TestAPartialPlanSharesEvenWhenTimeIsUp(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	plan, err := optimize.FromCluster(servers(1)).SolvePartial(ctx, req, allocate.Builtin{}, work)
+	plan, err := optimize.FromCluster(servers(1, 8)).SolvePartial(ctx, req, allocate.Builtin{}, work)
 	if err != nil || len(plan.Queries) != 4 {
 		t.Errorf("it leaves out %+v: %v", plan.Unplaced, err)
 	}
@@ -140,7 +132,7 @@ func TestAPartialPlanSaysWhenTimeKeptAQueryOut(t *testing.T) {
 	req := optimize.Request{Queries: []query.Query{job("a", 0, 6), job("b", 0, 6)}}
 	for limit, want := range map[time.Duration]bool{0: true, time.Hour: false} {
 		ctx, cancel := context.WithTimeout(t.Context(), limit)
-		plan, err := optimize.FromCluster(servers(1)).SolvePartial(ctx, req, allocate.Builtin{}, work)
+		plan, err := optimize.FromCluster(servers(1, 8)).SolvePartial(ctx, req, allocate.Builtin{}, work)
 		cancel()
 		if says := strings.Contains(strings.Join(plan.Notes, "; "), "more queries may fit"); err != nil || says != want {
 			t.Errorf("within %v it notes %q: %v", limit, plan.Notes, err)
@@ -149,7 +141,7 @@ func TestAPartialPlanSaysWhenTimeKeptAQueryOut(t *testing.T) {
 }
 
 func TestAPartialPlanFillsALinkInEachPeriod(t *testing.T) {
-	c := servers(2)
+	c := servers(2, 8)
 	c.Nodes[0].Capacity[query.NetOut] = 11 * megabyte
 	var req optimize.Request
 	for i := range 30 {

@@ -80,17 +80,9 @@ func TestAQueryWithoutPinsGoesWhereItIsCheapest(t *testing.T) {
 	wantCost(t, plan, 1)
 }
 
-func pool(count int) query.Cluster {
-	c := query.Cluster{Latency: query.Latency{UniformMs: 1}}
-	for i := range count {
-		c.Nodes = append(c.Nodes, query.Node{Name: fmt.Sprint("n", i), Price: 1, Capacity: query.Resources{query.CPU: 1}})
-	}
-	return c
-}
-
 func TestAPoolShowsTheSolverOnlyWhatCouldBeNeeded(t *testing.T) {
 	queries := parse(t, `{name: q, operators: [{name: a, rate: 1kB/s, demand: {cpu: 0.6}}, {name: b, inputs: [a], distribution: free, demand: {cpu: 4.2}}]}`)
-	plan := solve(t, optimize.FromCluster(pool(5000)), optimize.Request{Queries: queries})
+	plan := solve(t, optimize.FromCluster(servers(5000, 1)), optimize.Request{Queries: queries})
 	wantProof(t, plan, query.ScopeCluster)
 	if len(plan.Nodes) != 5 || len(plan.Region) > 20 {
 		t.Errorf("it uses %d nodes of a region of %d, want 5 of a few", len(plan.Nodes), len(plan.Region))
@@ -99,7 +91,7 @@ func TestAPoolShowsTheSolverOnlyWhatCouldBeNeeded(t *testing.T) {
 
 func TestQueriesShareNodesAndTheirPrices(t *testing.T) {
 	queries := parse(t, `[{name: a, operators: [{name: x, demand: {cpu: 0.5}}]}, {name: b, operators: [{name: x, demand: {cpu: 0.5}}]}]`)
-	wantCost(t, solve(t, optimize.FromCluster(pool(4)), optimize.Request{Queries: queries}), 1)
+	wantCost(t, solve(t, optimize.FromCluster(servers(4, 1)), optimize.Request{Queries: queries}), 1)
 }
 
 func TestEachQueryIsPricedInItsOwnSpace(t *testing.T) {
