@@ -41,16 +41,16 @@ func (s *sim) addBroker() *broker {
 	return b
 }
 
-// lineWith is line, with a place on it for the broker.
-func (s *sim) lineWith(at map[string]float64, brokerAt float64, options ...option) {
+// lineWith is line, with the broker at 32 ms.
+func (s *sim) lineWith(at map[string]float64, options ...option) {
 	s.line(at, options...)
-	place := func(name string) float64 { return map[bool]float64{true: brokerAt, false: at[name]}[name == "kafka"] }
+	place := func(name string) float64 { return map[bool]float64{true: 32, false: at[name]}[name == "kafka"] }
 	s.net.SetRTT(func(from, to string) time.Duration { return ms(1 + max(place(from)-place(to), place(to)-place(from))) })
 }
 
 func TestWorkGoesNearItsEndpointAndIsToldTheAddress(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
-		s.lineWith(abc, 32)
+		s.lineWith(abc)
 		b := s.addBroker()
 		s.place(pipeline("q", "kafka", "a", "demand: {cpu: 1}"))
 		s.place(parse("{name: out, operators: [{name: in, node: a, rate: 1MB/s}, {name: store, inputs: [in], node: kafka}]}"))
@@ -76,7 +76,7 @@ func TestWorkGoesNearItsEndpointAndIsToldTheAddress(t *testing.T) {
 
 func TestEndpointIsMeasuredByFewAgentsAtABoundedRate(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
-		s.lineWith(abc, 32)
+		s.lineWith(abc)
 		b := s.addBroker()
 		if time.Sleep(10 * time.Minute); b.connects.Load() != 1 {
 			s.Errorf("%d connects to an endpoint that no query names", b.connects.Load())
@@ -93,7 +93,7 @@ func TestEndpointIsMeasuredByFewAgentsAtABoundedRate(t *testing.T) {
 
 func TestEndpointOutOfReachIsReportedAndStopsNothing(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
-		s.lineWith(map[string]float64{"a": 0, "b": 10, "c": 30, "d": 25}, 32)
+		s.lineWith(map[string]float64{"a": 0, "b": 10, "c": 30, "d": 25})
 		s.addBroker()
 		s.place(pipeline("q", "kafka", "a", "demand: {cpu: 1}"))
 		s.net.Partition("kafka")
@@ -120,7 +120,7 @@ func TestEndpointOutOfReachIsReportedAndStopsNothing(t *testing.T) {
 
 func TestNodeThatCannotReachAnEndpointGetsNoStreamOfIt(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
-		s.lineWith(abc, 32)
+		s.lineWith(abc)
 		s.addBroker()
 		s.net.Cut("c", "kafka")
 		for _, node := range s.names { // the time-out of a first connect outlasts a survey

@@ -280,7 +280,7 @@ func TestARebalanceMovesEveryKindOfQuery(t *testing.T) {
 
 func TestARebalanceLeavesAQueryWhoseEndpointIsOutOfReach(t *testing.T) {
 	simulate(t, 1, func(s *sim) {
-		s.lineWith(abc, 32)
+		s.lineWith(abc)
 		b := s.addBroker()
 		s.place(pipeline("q", "kafka", "a", "demand: {cpu: 1}"))
 		must(s.client("a").PutEndpoint(s.ctx, api.Endpoint{Name: "kafka", Address: b.Addr(), Site: "a"}))
