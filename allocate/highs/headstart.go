@@ -7,6 +7,7 @@ import (
 
 	"github.com/settle/settle/allocate"
 	"github.com/settle/settle/allocate/internal/problem"
+	"github.com/settle/settle/internal/lists"
 )
 
 // The built-in solver's head starts, in which it may make HiGHS unnecessary.
@@ -15,6 +16,9 @@ const (
 	briefly = 2 * time.Millisecond
 	// patiently is for a daemon, to which a core matters more than a moment.
 	patiently = 20 * time.Millisecond
+	// onTrees covers most proofs of trees of operators under the network's rules, where
+	// HiGHS has a column for each pair of nodes and is several times slower.
+	onTrees = 500 * time.Millisecond
 	// onPools covers the proofs of up to some 100 operators on identical nodes, which
 	// are far quicker than HiGHS's and would only lose a core to it.
 	onPools = 1500 * time.Millisecond
@@ -32,11 +36,28 @@ func (s *Solver) headStart(p *allocate.Problem) time.Duration {
 	switch {
 	case isPlainPool(p):
 		return onPools
+	case (*problem.Problem)(p).HasNetwork() && isForest(p):
+		return onTrees
 	case s.background:
 		return patiently
 	default:
 		return briefly
 	}
+}
+
+// isForest reports whether the streams between movable operators form no cycle.
+func isForest(p *allocate.Problem) bool {
+	trees := lists.NewPartition(len(p.Operators))
+	for _, s := range p.Streams {
+		if p.Operators[s.From].IsFixed() || p.Operators[s.To].IsFixed() {
+			continue
+		}
+		if trees.Of(s.From) == trees.Of(s.To) {
+			return false
+		}
+		trees.Join(s.From, s.To)
+	}
+	return true
 }
 
 // isPlainPool reports whether p has nodes of one kind at one site, and no rules.
