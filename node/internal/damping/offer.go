@@ -14,8 +14,9 @@ type offer struct {
 	peak float64
 }
 
-// leastVanished is the least part of the price of a move that a vanished gain counts as.
-const leastVanished = 0.25
+// vanishing is the least that a vanished gain adds to a penalty. Without it, a gain that keeps
+// coming and going would get through by luck in the end.
+const vanishing = 2
 
 // weighed returns what a gain beyond MinGain counts for: its cube, within bounds. A move
 // disturbs as much whatever it saves, so the few that a penalty allows should be the large ones.
@@ -82,8 +83,7 @@ func (d *Damper) watch(o *offer, p *penalty, level, gain float64, movedAt, now t
 	// A dip just below the least gain only uses up what was earned, or a gain that is
 	// large but noisy would never be taken.
 	if o.seen, o.excess = now, excess; o.earned < 0 || gain <= s.MinGain/2 {
-		// These add up, or a gain that keeps coming and going would get through by luck in the end.
-		*p = penalty{min(ceiling, p.level(d.gainHalfLife, now)+growth*max(o.peak/unit, leastVanished)), now}
+		*p = penalty{min(ceiling, max(p.level(d.gainHalfLife, now)+vanishing, growth*o.peak/unit)), now}
 		*o = offer{}
 		return 0, false
 	}
