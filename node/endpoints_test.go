@@ -42,8 +42,8 @@ func (s *sim) addBroker() *broker {
 }
 
 // lineWith is line, with the broker at 32 ms.
-func (s *sim) lineWith(at map[string]float64, options ...option) {
-	s.line(at, options...)
+func (s *sim) lineWith(at map[string]float64) {
+	s.line(at)
 	place := func(name string) float64 { return map[bool]float64{true: 32, false: at[name]}[name == "kafka"] }
 	s.net.SetRTT(func(from, to string) time.Duration { return ms(1 + max(place(from)-place(to), place(to)-place(from))) })
 }
