@@ -34,6 +34,7 @@ const (
 // TestNamespacesUplink sends 32 Mbit/s of events from a plant with an uplink of 8 Mbit/s.
 // Their filter is cheaper to run in the cloud.
 func TestNamespacesUplink(t *testing.T) {
+	binary(t)
 	unaware, aware := deliver(t, "{}"), deliver(t, "sites: {plant: {uplink: 8Mbit/s}}")
 	if unaware > 0.5 || aware < 0.99 {
 		t.Errorf("%.2f of the results arrive if the limit is unknown, and %.2f if it is known", unaware, aware)
