@@ -32,8 +32,8 @@ func TestARefusalIsProvenWhereNoRewriteOrReuseCouldHelp(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := attempt(t, optimize.NewWorld(row(1, nil), nil), optimize.Request{Queries: parse(t, c.queries)}, unmeasured)
-			if refusal(t, err).Proven != c.proven || !strings.Contains(err.Error(), c.cause) {
-				t.Errorf("got %q, want %q with proven %v", err, c.cause, c.proven)
+			if refusal(t, err).Proven != c.proven || !strings.Contains(err.Error(), c.cause) || strings.Contains(err.Error(), "in time") {
+				t.Errorf("got %q, want %q with proven %v, and no blame on time", err, c.cause, c.proven)
 			}
 		})
 	}

@@ -3,6 +3,7 @@ package optimize
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/settle/settle/optimize/internal/cost"
@@ -16,14 +17,19 @@ import (
 // cluster, never about a region.
 type NoPlacementError struct {
 	Reasons []string
-	// Proven is true if no placement exists, and false if none was found in time.
+	// Proven is true if no placement exists, and false if the search found none.
 	Proven bool
 }
+
+// searchEnded is the reason of a search that had time left, and proves nothing.
+const searchEnded = "no rewrite or reuse that the planner tries fits, and more time would not help; add capacity, or relax a rule"
 
 func (e *NoPlacementError) Error() string {
 	verdict := "no placement was found in time"
 	if e.Proven {
 		verdict = "no placement exists"
+	} else if slices.Contains(e.Reasons, searchEnded) {
+		verdict = "no placement was found"
 	}
 	if len(e.Reasons) == 0 {
 		return verdict
@@ -64,7 +70,7 @@ func (r *Region) refusal(ctx context.Context, in search.Request, found search.Re
 	case found.TooLarge:
 		reasons = append(reasons, fmt.Sprintf("the search would span over %d sites; plan fewer queries at once", region.MaxSites))
 	case !timedOut && noneFits && hasChoices:
-		reasons = append(reasons, "no rewrite or reuse that the planner tries fits, and more time would not help; add capacity, or relax a rule")
+		reasons = append(reasons, searchEnded)
 	default:
 		reasons = append(reasons, "nothing rules a placement out; allow more time, or add capacity")
 	}
