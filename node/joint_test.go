@@ -48,6 +48,8 @@ func (s *sim) rebalance(dryRun bool) (api.Rebalance, error) {
 // watchRoom fails if a node ever grants more than its capacity, or one of these queries stops.
 func (s *sim) watchRoom(running ...string) {
 	s.every(50*time.Millisecond, func() {
+		s.defining.Lock()
+		defer s.defining.Unlock()
 		for _, node := range s.names {
 			agent := s.agent(node)
 			if agent == nil {

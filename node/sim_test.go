@@ -32,6 +32,8 @@ type sim struct {
 	net   *netem.Network
 	nodes map[string]*simNode
 	names []string // in the order added
+	// defining guards both against a watcher that runs while nodes are added.
+	defining sync.Mutex
 
 	background sync.WaitGroup
 	over       chan struct{}
@@ -111,6 +113,8 @@ func (s *sim) define(name string, options ...option) *simNode {
 		change(n)
 	}
 	n.client = must(api.NewClient("127.0.0.1:1", api.WithToken(n.Token), api.WithHTTPClient(&http.Client{Transport: n})))
+	s.defining.Lock()
+	defer s.defining.Unlock()
 	s.nodes[name], s.names = n, append(s.names, name)
 	return n
 }
