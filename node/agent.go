@@ -102,6 +102,9 @@ func (a *Agent) runControl(ctx context.Context) {
 	}
 }
 
+// dipWindows is the time, in gain windows, for which a load's peak keeps optional moves away.
+const dipWindows = 4
+
 // restore builds the agent's parts from its store, short of starting gossip.
 func (a *Agent) restore() (err error) {
 	cfg := a.cfg
@@ -117,7 +120,7 @@ func (a *Agent) restore() (err error) {
 	a.readiness, a.lineage.onDisk = newReadiness(a, empty != nil), lineage
 	hostConfig := host.Config{
 		Node: cfg.node(), EngineAddr: cfg.EngineAddr, EngineRequired: cfg.EngineRequired,
-		EmptyStore: empty != nil, FindCapacity: cfg.FindCapacity,
+		EmptyStore: empty != nil, FindCapacity: cfg.FindCapacity, DipTime: dipWindows * cfg.Tuning.GainWindow,
 		Store: a.store, Catalog: a.catalog, Prober: endpoint.NewProber(cfg.Connect),
 		Changed: &a.changed, StoreFailed: a.storeFailed, DiskFailing: a.diskFailing.Load, Logger: cfg.Logger,
 	}

@@ -157,9 +157,9 @@ func TestWorkDoesNotMoveIntoADipInLoad(t *testing.T) {
 		const crest, dip = 0.55, 0.45 // the work fits on a only in a dip
 		ripple := func(wait func(time.Duration)) {
 			s.load("a", dip)
-			wait(20 * time.Second)
+			wait(100 * time.Second) // long enough for the gain, but not for the room
 			s.load("a", crest)
-			wait(100 * time.Second)
+			wait(20 * time.Second)
 		}
 		for range 3 {
 			ripple(time.Sleep)

@@ -39,7 +39,7 @@ type scheduler struct {
 	solveTime    time.Duration
 	unresponsive map[string]time.Time
 	// optional marks a look for a move that can wait. It has the queries on a node
-	// share its price.
+	// share its price, and counts on no room that is free only in a dip of load.
 	optional bool
 	// barred holds the nodes that get no work back yet.
 	barred map[string]bool

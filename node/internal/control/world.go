@@ -73,6 +73,9 @@ func (s *scheduler) reply(m gossip.Member) peer.SurveyReply {
 		if reply.NoEngine && s.coordinated() {
 			reply.Closed = ""
 		}
+		if s.optional {
+			reply.Room, reply.Spare = smaller(reply.Room, reply.Steady), reply.SteadySpare
+		}
 		return reply
 	}
 	held := s.held[m.Name]

@@ -40,6 +40,8 @@ type Config struct {
 	FindCapacity func() (query.Resources, error)
 	// Sample measures the machine; nil leaves load to reports.
 	Sample func() (used query.Resources, cpuPressure float64, err error)
+	// DipTime is the least that a slightly lower load has to last before optional moves count on it.
+	DipTime time.Duration
 
 	Store   *ledger.Store
 	Catalog *catalog.Catalog
@@ -71,6 +73,7 @@ type Host struct {
 	lease    lease
 	refusals map[string]string // by query
 	meter    load.Meter
+	peak     load.Peak
 	report   api.Load
 	series   map[string]*series // by operator ID
 	engine   engine
@@ -89,7 +92,7 @@ func Open(cfg Config) (*Host, error) {
 	h := &Host{
 		Config: cfg, stale: signal.NewQueue(), refusals: map[string]string{}, budget: network.Budget{},
 		series: map[string]*series{}, alarmed: map[string]alarmSent{}, askedSince: map[string]time.Time{},
-		caughtUp: make(chan struct{}),
+		caughtUp: make(chan struct{}), peak: load.Peak{Memory: cfg.DipTime},
 	}
 	if !cfg.EmptyStore {
 		close(h.caughtUp)
@@ -151,6 +154,7 @@ func (h *Host) expire() {
 	defer h.mu.Unlock()
 	now := time.Now()
 	h.table.Expire(now)
+	h.lastingFree(now) // so that no peak between two surveys is missed
 	for id, series := range h.series {
 		if series.Expired(now) {
 			delete(h.series, id)
@@ -224,6 +228,13 @@ func (h *Host) node(now time.Time) (n query.Node, stale bool) {
 	n = h.Node
 	n.Load, stale = h.meter.Load(now)
 	return n, stale
+}
+
+// lastingFree notes the present load, and returns what is free at its recent peak. The lock is held.
+func (h *Host) lastingFree(now time.Time) query.Resources {
+	n, _ := h.node(now)
+	n.Load = h.peak.Observe(n.Load, now)
+	return n.Free()
 }
 
 // Metadata returns what the node has to say of itself now.

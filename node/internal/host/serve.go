@@ -94,7 +94,8 @@ func (h *Host) offer(queries []string) peer.SurveyReply {
 	reply.Spare = query.Usage{query.OtherPeriods: n.Free()}.Plus(-1, total)
 	others := total.Plus(-1, reply.Held)
 	reply.Bearable = grants.Room(grants.Limit(n), others, nil)
-	reply.Steady = reply.Room
+	lasting := h.lastingFree(now)
+	reply.Steady, reply.SteadySpare = grants.Room(lasting, total, reply.Held), query.Usage{query.OtherPeriods: lasting}.Plus(-1, total)
 
 	for resource, capacity := range n.Capacity {
 		reply.Anchored = reply.Anchored || others.Peak()[resource] > wellUsed*capacity

@@ -91,8 +91,8 @@ type SurveyReply struct {
 	Bearable query.Usage
 	// Spare is what no query holds, whatever a lease keeps. It is negative in the headroom.
 	Spare query.Usage
-	// Steady repeats Room, for owners of the first release, which plan optional moves by it.
-	Steady query.Usage
+	// Steady and SteadySpare are Room and Spare at the recent peak of the load, for optional moves.
+	Steady, SteadySpare query.Usage
 	// Tenants counts the other queries. Anchored says that they will keep the node
 	// in use anyway, since they are pinned to it or fill much of it.
 	Tenants  int
