@@ -25,6 +25,8 @@ const (
 	improvingSolution = 4
 	mipInterrupt      = 6
 	solutionFeasible  = 2
+	// doubletonEquations is the bit of the presolve rule that substitutes a column out of a row of two.
+	doubletonEquations = 1 << 9
 )
 
 // running maps a HiGHS object to its *mipRun, since C may hold no Go pointer.
@@ -101,6 +103,8 @@ func (r *mipRun) configure() {
 	a.setDouble(h, "objective_bound", r.Cutoff)
 	// After presolve, a solution from this heuristic can make HiGHS 1.15.1 cut off a better one.
 	a.setBool(h, "mip_heuristic_run_feasibility_jump", 0)
+	// With this reduction it loses the optimum of some problems, or all their solutions.
+	a.setInt(h, "presolve_rule_off", doubletonEquations)
 	if !math.IsInf(r.Cutoff, 1) { // With a placement in hand, its searches for one only slow the proof.
 		a.setDouble(h, "mip_heuristic_effort", 0)
 		for _, name := range []string{"rins", "rens", "root_reduced_cost"} {

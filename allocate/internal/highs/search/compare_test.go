@@ -90,5 +90,11 @@ func TestProblemsThatHiGHSHasGotWrong(t *testing.T) {
 	if best := compareSolvers(t, api, "Random(4430)", alloctest.Random(4430)); !alloctest.Same(best, 34) {
 		t.Errorf("the best plan costs %v, want 34", best)
 	}
+	if best := compareSolvers(t, api, "RandomNetwork(8122)", alloctest.RandomNetwork(8122)); !alloctest.Same(best, 32e6/7) {
+		t.Errorf("the best plan costs %v, want %v", best, 32e6/7)
+	}
+	if best := compareSolvers(t, api, "RandomPeriods(5031)", alloctest.RandomPeriods(5031)); !alloctest.Same(best, 108.2) {
+		t.Errorf("the best plan costs %v, want 108.2", best)
+	}
 	compareSolvers(t, api, "packing(12476)", packing(12476))
 }
