@@ -41,7 +41,7 @@ func BenchmarkProof(b *testing.B) {
 
 func timeTextbook(b *testing.B, p *allocate.Problem) (seconds float64, proven bool) {
 	b.Helper()
-	searcher := search.Searcher{API: highstest.API(b), Method: search.PlainMIP}
+	searcher := search.Searcher{API: highstest.API(b), Method: search.PlainMIP, Presolve: true}
 	ctx, cancel := context.WithTimeout(b.Context(), textbookLimit)
 	defer cancel()
 	record, start := search.NewRecord(p, func([][]allocate.Share, float64) {}), time.Now()

@@ -14,6 +14,8 @@ type MIP struct {
 	Gap float64
 	// Cutoff is a cost that only cheaper solutions matter below; +Inf if none.
 	Cutoff float64
+	// Presolve lets HiGHS reduce the program first, at the risk of a false proof.
+	Presolve bool
 	// Found hears of each better solution, and must not keep x.
 	Found func(x []float64)
 	// Continue hears of the bound many times a second, and returns false to stop.
@@ -25,8 +27,6 @@ const (
 	improvingSolution = 4
 	mipInterrupt      = 6
 	solutionFeasible  = 2
-	// doubletonEquations is the bit of the presolve rule that substitutes a column out of a row of two.
-	doubletonEquations = 1 << 9
 )
 
 // running maps a HiGHS object to its *mipRun, since C may hold no Go pointer.
@@ -52,11 +52,6 @@ func (a *API) SolveMIP(p *linear.Program, m MIP) (bound float64, err error) {
 	defer running.Delete(in.h)
 
 	status := in.run()
-	if status == Optimal && !in.hasSolution() { // Presolve can forget that a column is whole.
-		a.setString(in.h, "presolve", "off")
-		a.clearSolver(in.h)
-		status = in.run()
-	}
 	if in.hasSolution() {
 		x := make([]float64, in.columns)
 		a.solution(in.h, x, nil, nil, nil)
@@ -101,10 +96,13 @@ func (r *mipRun) configure() {
 	a.setDouble(h, "mip_abs_gap", r.Gap)
 	a.setDouble(h, "mip_feasibility_tolerance", 10*tolerance)
 	a.setDouble(h, "objective_bound", r.Cutoff)
-	// After presolve, a solution from this heuristic can make HiGHS 1.15.1 cut off a better one.
+	// The presolve of HiGHS 1.15.1 loses the optimum of some problems, or all their solutions.
+	// Switching off single rules only changes which ones.
+	if !r.Presolve {
+		a.setString(h, "presolve", "off")
+	}
+	// A solution from this heuristic has made it cut off a better one.
 	a.setBool(h, "mip_heuristic_run_feasibility_jump", 0)
-	// With this reduction it loses the optimum of some problems, or all their solutions.
-	a.setInt(h, "presolve_rule_off", doubletonEquations)
 	if !math.IsInf(r.Cutoff, 1) { // With a placement in hand, its searches for one only slow the proof.
 		a.setDouble(h, "mip_heuristic_effort", 0)
 		for _, name := range []string{"rins", "rens", "root_reduced_cost"} {

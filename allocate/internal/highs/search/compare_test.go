@@ -84,17 +84,22 @@ func TestSolversAgree(t *testing.T) {
 
 func TestProblemsThatHiGHSHasGotWrong(t *testing.T) {
 	api := highstest.API(t)
-	if best := compareSolvers(t, api, "packing(4377)", packing(4377)); !alloctest.Same(best, 0.004) {
-		t.Errorf("the best plan costs %v, want 0.004", best)
-	}
-	if best := compareSolvers(t, api, "Random(4430)", alloctest.Random(4430)); !alloctest.Same(best, 34) {
-		t.Errorf("the best plan costs %v, want 34", best)
-	}
-	if best := compareSolvers(t, api, "RandomNetwork(8122)", alloctest.RandomNetwork(8122)); !alloctest.Same(best, 32e6/7) {
-		t.Errorf("the best plan costs %v, want %v", best, 32e6/7)
-	}
-	if best := compareSolvers(t, api, "RandomPeriods(5031)", alloctest.RandomPeriods(5031)); !alloctest.Same(best, 108.2) {
-		t.Errorf("the best plan costs %v, want 108.2", best)
+	for _, c := range []struct {
+		generate func(uint64) *allocate.Problem
+		seed     uint64
+		want     float64
+	}{
+		{packing, 4377, 0.004},
+		{alloctest.Random, 4430, 34},
+		{alloctest.RandomNetwork, 8122, 32e6 / 7},
+		{alloctest.RandomNetwork, 11381, 0.0141},
+		{alloctest.RandomPeriods, 611, 4.75e6},
+		{alloctest.RandomPeriods, 2232, 0.0214},
+		{alloctest.RandomPeriods, 5031, 108.2},
+	} {
+		if best := compareSolvers(t, api, fmt.Sprint("seed ", c.seed), c.generate(c.seed)); !alloctest.Same(best, c.want) {
+			t.Errorf("seed %d: the best plan costs %v, want %v", c.seed, best, c.want)
+		}
 	}
 	compareSolvers(t, api, "packing(12476)", packing(12476))
 }

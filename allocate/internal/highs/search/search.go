@@ -25,6 +25,8 @@ type Searcher struct {
 	Method Method
 	// Threads is the number of cores that it may use; 0 means 1.
 	Threads int
+	// Presolve is for a benchmark's baseline, which has to run as HiGHS does by default.
+	Presolve bool
 }
 
 // Run improves the record until it is proven, nothing more can be tried, or ctx ends.
@@ -38,7 +40,7 @@ func (s Searcher) Run(ctx context.Context, r *Record) error {
 	}
 	err := s.branchAndBound(ctx, r, m)
 	if s.Method == Auto && err == nil && ctx.Err() == nil && !r.Closed() && !model.Relaxed(r.p) {
-		// The tree gave a node up to rounding errors, which presolving may avoid.
+		// The tree gave a node up to rounding errors, which another search may avoid.
 		return s.branchAndCut(ctx, r, m)
 	}
 	return err
@@ -46,9 +48,10 @@ func (s Searcher) Run(ctx context.Context, r *Record) error {
 
 func (s Searcher) branchAndCut(ctx context.Context, r *Record, m *model.Model) error {
 	bound, err := s.API.SolveMIP(&m.Program, capi.MIP{
-		Gap:    gap,
-		Cutoff: r.Cutoff(),
-		Found:  func(x []float64) { r.Offer(m.Shares(x)) },
+		Gap:      gap,
+		Presolve: s.Presolve,
+		Cutoff:   r.Cutoff(),
+		Found:    func(x []float64) { r.Offer(m.Shares(x)) },
 		Continue: func(bound float64) bool {
 			r.Prove(bound)
 			return ctx.Err() == nil && !r.Closed()
