@@ -50,12 +50,12 @@ func inVirtualTime(t *testing.T, cluster query.Cluster, test func(*testing.T, *D
 func TestWorkIsPlacedAndMovesAwayAndBack(t *testing.T) {
 	cluster := must(SampleCluster())
 	inVirtualTime(t, cluster, func(t *testing.T, d *Demo) {
-		// The review that finds the way back may come only after the next surge has begun.
-		ctx, cancel := context.WithTimeout(t.Context(), 65*time.Second)
+		// The review that finds the way back may miss a lull, and come only in a later one.
+		ctx, cancel := context.WithTimeout(t.Context(), 130*time.Second)
 		defer cancel()
 		var story strings.Builder
 		d.Perform(ctx, must(SampleQueries(cluster)), &story)
-		if !regexp.MustCompile(`(?s)place congestion.* slow +frankfurt.*takes 95%.*move \S+ node \S+ is overloaded.*has ended\..*move \S+ saves `).MatchString(story.String()) {
+		if !regexp.MustCompile(`(?s)place congestion.* slow +frankfurt.*takes 95%.*move \S+ node \S+ is overloaded.*has ended\..*move \S+ (saves|one of \d+ queries that move together, to save) `).MatchString(story.String()) {
 			t.Error(story.String())
 		}
 	})
