@@ -101,7 +101,7 @@ func (r *mipRun) configure() {
 	if !r.Presolve {
 		a.setString(h, "presolve", "off")
 	}
-	// A solution from this heuristic has made it cut off a better one.
+	// A solution from this heuristic can make it cut off a better one.
 	a.setBool(h, "mip_heuristic_run_feasibility_jump", 0)
 	if !math.IsInf(r.Cutoff, 1) { // With a placement in hand, its searches for one only slow the proof.
 		a.setDouble(h, "mip_heuristic_effort", 0)
